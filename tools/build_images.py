@@ -1,0 +1,118 @@
+"""Build images with buildah into .local/images/NAME.tar, as localhost/NAME:dev.
+
+An image is a folder with a Dockerfile: in images/ for the product, in tools/images/ for the embedded
+cluster. It is built again only when its Dockerfile, the files that it copies or its arguments change.
+"""
+
+import argparse
+import hashlib
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from tools.paths import LOCAL, ROOT
+from tools.progress import step
+
+ARCHIVES = LOCAL / "images"
+DOCKERFILES = {path.parent.name: path for glob in ("images/*/", "tools/images/*/") for path in ROOT.glob(glob + "Dockerfile")}
+BASE = "python"
+HOST_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
+
+
+def run(*command: str | Path) -> str:
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    if result.returncode:
+        sys.exit(f"{command[0]} failed:\n{result.stdout[-3000:]}{result.stderr[-3000:]}")
+    return result.stdout
+
+
+def buildah(*arguments: str | Path) -> str:
+    # A mount namespace of its own, so that an interrupted build leaves no mount on the host.
+    store = LOCAL / "buildah"
+    return run("unshare", "--mount", "buildah", "--root", store / "root", "--runroot", store / "run", *arguments)
+
+
+def make_debian() -> None:
+    archive = ARCHIVES / "debian.tar"
+    if not archive.exists():
+        with step("Making a Debian base"):
+            partial = ARCHIVES / "partial.tar"
+            packages = "--include=python3,python3-venv,ca-certificates"
+            run("unshare", "--mount", "mmdebstrap", "--variant=apt", packages, "bookworm", partial)
+            partial.rename(archive)
+
+
+def fingerprint(name: str, arguments: dict[str, str]) -> str:
+    text = DOCKERFILES[name].read_text()
+    digest = hashlib.sha256(text.encode())
+    digest.update(repr([value for key, value in arguments.items() if key in text]).encode())
+    if name != BASE:
+        digest.update(DOCKERFILES[BASE].read_bytes())
+    for line in re.findall(r"^COPY (.+) \S+$", text, re.MULTILINE):
+        for path in sorted(path for glob in line.split() for path in ROOT.glob(glob) if path.is_file()):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def pip_settings() -> list[str]:
+    """Let a build reach packages the way that the host does, without leaving the settings in the image."""
+    settings = [f"--env={key}" for key in ("PIP_INDEX_URL", "PIP_DEFAULT_TIMEOUT") if key in os.environ]
+    settings += [f"--env=PIP_CERT={HOST_CERTIFICATES}", f"--volume={HOST_CERTIFICATES}:{HOST_CERTIFICATES}:ro"]
+    return [*settings, "--unsetenv=PIP_INDEX_URL", "--unsetenv=PIP_DEFAULT_TIMEOUT", "--unsetenv=PIP_CERT"]
+
+
+def build(name: str, arguments: dict[str, str]) -> None:
+    stamp, archive, tag = ARCHIVES / f"{name}.built", ARCHIVES / f"{name}.tar", f"localhost/{name}:dev"
+    wanted = fingerprint(name, arguments)
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    if name == BASE:
+        make_debian()
+    with step(f"Building {tag}"):
+        stamp.unlink(missing_ok=True)
+        archive.unlink(missing_ok=True)
+        flags = [f"--build-arg={key}={value}" for key, value in arguments.items()]
+        flags += ["--isolation=chroot", "--file", str(DOCKERFILES[name]), *pip_settings()]
+        # Only the base is kept in buildah's store: the others would take gigabytes twice.
+        buildah("build", *flags, "--tag", tag if name == BASE else f"docker-archive:{archive}:{tag}", ".")
+        if name == BASE:
+            buildah("push", tag, f"docker-archive:{archive}:{tag}")
+        stamp.write_text(wanted)
+
+
+def load(names: list[str]) -> None:
+    on_node = (ROOT / "tools/cluster/cluster.sh", "run", "ctr", "--namespace", "k8s.io", "images")
+    present = run(*on_node, "list", "--quiet").split()
+    for name in names:
+        built, stamp = (ARCHIVES / f"{name}.built").read_text(), ARCHIVES / f"{name}.loaded"
+        if f"localhost/{name}:dev" not in present or not stamp.exists() or stamp.read_text() != built:
+            with step(f"Loading localhost/{name}:dev"):
+                run(*on_node, "import", ARCHIVES / f"{name}.tar")
+                stamp.write_text(built)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(DOCKERFILES)} (default: all)")
+    parser.add_argument("--load", action="store_true", help="also load the images into the embedded cluster")
+    parser.add_argument("--base-image", default=os.environ.get("BASE_IMAGE"), help="default: a Debian made here")
+    parser.add_argument("--tensorflow-spec", default=os.environ.get("TENSORFLOW_SPEC"), help="pip spec for the trainer")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(DOCKERFILES):
+        parser.error(f"no image is named {', '.join(unknown)}")
+
+    arguments = {"BASE_IMAGE": options.base_image or f"localhost/{BASE}:dev"}
+    if options.tensorflow_spec:
+        arguments["TENSORFLOW_SPEC"] = options.tensorflow_spec
+    names = list(dict.fromkeys([*([] if options.base_image else [BASE]), *(options.names or DOCKERFILES)]))
+    ARCHIVES.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        build(name, arguments)
+    if options.load:
+        load(names)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,4 @@
+# Holds each pod's namespaces open.
+ARG BASE_IMAGE
+FROM ${BASE_IMAGE}
+ENTRYPOINT ["sleep", "infinity"]
