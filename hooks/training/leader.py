@@ -1,0 +1,157 @@
+"""The leader's decisions: when the tasks start, when they start again, and how the run ends.
+
+A round starts when every task is present and idle. It is over when a task that the others need is lost.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import time
+
+from hooks.training.plan import EVALUATOR, Plan
+from hooks.training.wire import Message, Wire, log
+
+# How PreemptionCheckpointHandler exits after saving: 42, or 143 on Google Cloud.
+PREEMPTION_CODES = (42, 143)
+LONGEST_PAUSE_SECONDS = 30
+LINGER_SECONDS = 10
+
+
+@dataclasses.dataclass
+class Member:
+    wire: Wire
+    address: str
+    busy: bool = False
+    leaving: bool = False
+
+
+class Leader:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.tasks = dict.fromkeys(plan.tasks)
+        self.members: dict[str, Member] = {}
+        self.cluster: dict[str, list[str]] | None = None  # set while a round is on
+        self.succeeded: set[str] = set()
+        self.crashes = 0
+        self.restarts = 0
+        self.peak_memory_bytes: dict[str, int] = {}
+        self.verdict: Message | None = None
+        self.told: set[str] = set()
+        self.waiting_since = self.not_before = time.monotonic()
+
+    async def serve(self, wire: Wire) -> None:
+        """Follow one task from its hello to the end of its connection."""
+        messages = wire.messages()
+        async for hello in messages:
+            task = str(hello.get("task"))
+            if hello.get("generation") != self.plan.generation or task not in (*self.tasks, EVALUATOR):
+                return
+            member = self.join(task, Member(wire, str(hello.get("address"))))
+            async for message in messages:
+                if self.members.get(task) is not member:
+                    return
+                if message.get("kind") == "leaving":
+                    member.leaving = True
+                    self.lose(task, "is being shut down", save=True)
+                elif message.get("kind") == "exited":
+                    member.busy = False
+                    self.exited(task, message)
+            if self.members.get(task) is member:
+                del self.members[task]
+                self.lose(task, "is gone", save=False)
+
+    def join(self, task: str, member: Member) -> Member:
+        if task in self.members:
+            self.members.pop(task).wire.close()
+            self.lose(task, "was replaced", save=False)
+        self.members[task] = member
+        log(f"{task} has joined")
+        member.wire.send("welcome")
+        if self.verdict:
+            self.tell_verdict(task)
+        return member
+
+    def lose(self, task: str, how: str, save: bool) -> None:
+        """End the round, unless it can go on without this task."""
+        if self.cluster is None or self.verdict or task not in self.tasks or task in self.succeeded:
+            return
+        if self.plan.is_replaceable(task):
+            log(f"{task} {how}; the others go on")
+            return
+        log(f"{task} {how}; stopping all tasks")
+        self.cluster = None
+        self.restarts += 1
+        self.waiting_since = time.monotonic()
+        for member in self.members.values():
+            if member.busy:
+                member.wire.send("stop", save=save)
+
+    def exited(self, task: str, message: Message) -> None:
+        self.peak_memory_bytes[task] = max(self.peak_memory_bytes.get(task, 0), message["peak_memory_bytes"])
+        if self.cluster is None or self.verdict or self.members[task].leaving:
+            return  # it was asked to, or followed the one that failed first
+        if message["code"] == 0:
+            self.succeeded.add(task)
+            log(f"{task} has finished")
+            if self.plan.deciders <= self.succeeded:
+                self.end(True, "the run has succeeded")
+            return
+        preempted = message["code"] in PREEMPTION_CODES
+        if not preempted:
+            self.crashes += 1
+            if self.crashes > self.plan.backoff_limit:
+                tries = f"failure {self.crashes}, and run.backoffLimit is {self.plan.backoff_limit}"
+                self.end(False, f"{task} {message['how']} ({tries}). Its last output:\n{message['stderr']}")
+                return
+        pause = 1 if preempted else min(2 ** (self.crashes - 1) - 1, LONGEST_PAUSE_SECONDS)
+        self.not_before = time.monotonic() + pause
+        self.lose(task, message["how"], save=preempted)
+
+    def advance(self) -> None:
+        """Start whatever can start now."""
+        if time.monotonic() < self.not_before:
+            return
+        present = {task: member for task, member in self.members.items() if task in self.tasks and not member.leaving}
+        idle = {task: member for task, member in present.items() if not member.busy}
+        if self.cluster is None and len(idle) == len(self.tasks):
+            self.cluster = self.plan.cluster({task: member.address for task, member in idle.items()})
+            self.succeeded.clear()
+            log(f"starting {len(idle)} tasks")
+        if self.cluster is not None:
+            for task, member in idle.items():
+                if task not in self.succeeded:
+                    member.busy = True
+                    member.wire.send("start", cluster=self.cluster)
+        elif time.monotonic() - self.waiting_since > self.plan.start_deadline_seconds:
+            missing = [task for task in self.tasks if task not in present]
+            if missing:
+                self.end(False, never_arrived(missing, self.plan))
+
+    def end(self, ok: bool, reason: str) -> None:
+        self.verdict = {"ok": ok, "reason": reason}
+        for task in self.members:
+            self.tell_verdict(task)
+
+    def tell_verdict(self, task: str) -> None:
+        assert self.verdict
+        self.members[task].wire.send("end", **self.verdict)
+        self.told.add(task)
+
+    async def run(self) -> None:
+        """Return when the run has ended and the tasks know it."""
+        while not self.verdict:
+            self.advance()
+            await asyncio.sleep(0.05)
+        # A task that is just arriving would otherwise wait for a leader that has gone.
+        deadline = time.monotonic() + LINGER_SECONDS
+        while self.verdict["ok"] and not self.told >= set(self.tasks) and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+
+
+def never_arrived(tasks: list[str], plan: Plan) -> str:
+    names = ", ".join(tasks[:10]) + (f" and {len(tasks) - 10} more" if len(tasks) > 10 else "")
+    return (
+        f"{names} did not arrive within run.startDeadlineSeconds ({plan.start_deadline_seconds:g} s). "
+        "`kubectl get events` shows why a pod is not running."
+    )

@@ -1,0 +1,1 @@
+"""What runs beside the viewer, with the standard library alone."""

@@ -1,0 +1,229 @@
+"""Real launchers, one to a loopback address, around small programs."""
+
+import dataclasses
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from hooks.training.plan import Plan
+from tools.kube import wait_for
+from tools.paths import ROOT
+
+PRELUDE = """
+import json, os, pathlib, signal, sys, time
+config = json.loads(os.environ["TF_CONFIG"])
+task = "{type}-{index}".format(**config["task"])
+with open(f"{task}.starts", "a") as starts:
+    print(os.getpid(), file=starts)
+attempt = len(pathlib.Path(f"{task}.starts").read_text().split())
+def wait_until(name):
+    while not os.path.exists(name):
+        time.sleep(0.02)
+"""
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder, self.launchers, self.started = folder, {}, []
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.plan = Plan(
+            generation="one",
+            mode="multiWorker",
+            replicas={"worker": 2},
+            hostnames={"worker": "worker-{}.run"},
+            port=1,
+            control_port=port,
+            leader="worker-0",
+            leader_host="127.0.0.1",
+            success_rule="chief",
+            backoff_limit=1,
+            start_deadline_seconds=60,
+            stop_grace_seconds=30,
+            frozen_seconds=0,
+        )
+
+    def configure(self, **changes):
+        self.plan = dataclasses.replace(self.plan, **changes)
+
+    def start(self, program, *tasks):
+        for task in tasks or self.plan.tasks:
+            role, index = task.split("-")
+            address = "127.0.0.1" if task == self.plan.leader else f"127.0.0.{len(self.started) + 1}"
+            plan = self.folder / f"{task}.plan"
+            plan.write_text(json.dumps(dataclasses.asdict(self.plan)))
+            command = [sys.executable, ROOT / "hooks", "training.launcher", f"--plan={plan}", f"--role={role}"]
+            command += [f"--index={index}", f"--address={address}", f"--listen={address}"]
+            command += ["--", sys.executable, "-c", PRELUDE + textwrap.dedent(program)]
+            with (self.folder / f"{task}.log").open("a") as log:
+                env = {**os.environ, "RUN_DIR": str(self.folder)}
+                self.launchers[task] = subprocess.Popen(command, cwd=self.folder, env=env, stdout=log, stderr=log)
+            self.started.append(self.launchers[task])
+
+    def text(self, name):
+        return (self.folder / name).read_text() if (self.folder / name).exists() else ""
+
+    def starts(self, task):
+        return [int(pid) for pid in self.text(f"{task}.starts").split()]
+
+    def wait_for_start(self, task, count=1):
+        wait_for(f"start {count} of {task}", lambda: len(self.starts(task)) >= count, 60)
+
+    def wait_for_file(self, name):
+        wait_for(name, (self.folder / name).exists, 60)
+
+    def touch(self, name):
+        (self.folder / name).touch()
+
+    def codes(self):
+        return [launcher.wait(60) for launcher in self.launchers.values()]
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    cluster = Cluster(tmp_path)
+    yield cluster
+    for launcher in cluster.started:
+        launcher.terminate()
+    for launcher in cluster.started:
+        launcher.wait(60)
+
+
+def test_every_task_gets_the_same_cluster_and_its_own_place_in_it(cluster):
+    cluster.start("pathlib.Path(task).write_text(json.dumps(config))")
+    assert cluster.codes() == [0, 0]
+    for index in (0, 1):
+        assert json.loads(cluster.text(f"worker-{index}")) == {
+            "cluster": {"worker": ["127.0.0.1:1", "127.0.0.2:1"]},
+            "task": {"type": "worker", "index": index},
+        }
+
+
+def test_one_crash_restarts_everyone(cluster):
+    cluster.start("""
+        if attempt == 1:
+            wait_until("worker-0.ready" if task == "worker-1" else pathlib.Path("worker-0.ready").touch() or "never")
+            sys.exit(1)
+    """)
+    assert cluster.codes() == [0, 0]
+    assert [len(cluster.starts(task)) for task in cluster.plan.tasks] == [2, 2]
+
+
+def test_a_program_that_always_crashes_fails_every_task_with_its_own_error(cluster):
+    cluster.start("1 / 0 if task == 'worker-1' else wait_until('never')")
+    assert cluster.codes() == [3, 3]
+    assert len(cluster.starts("worker-1")) == 2
+    assert "ERROR: worker-1 exited with code 1" in cluster.text("worker-0.log")
+    assert "ZeroDivisionError" in cluster.text("worker-0.log")
+
+
+@pytest.mark.parametrize("code", [42, 143])
+def test_a_preemption_exit_is_no_failure(cluster, code):
+    cluster.configure(backoff_limit=0, replicas={"worker": 1})
+    cluster.start(f"sys.exit({code} if attempt < 3 else 0)")
+    assert cluster.codes() == [0]
+    assert len(cluster.starts("worker-0")) == 3
+
+
+@pytest.mark.parametrize("evicted", ["worker-0", "worker-1"])
+def test_an_eviction_lets_every_task_save_and_costs_no_retry(cluster, evicted):
+    program = """
+        if attempt == 1:
+            signal.signal(signal.SIGTERM, lambda *_: (pathlib.Path(f"{task}.saved").touch(), sys.exit(1)))
+            pathlib.Path(f"{task}.ready").touch()
+            wait_until("never")
+    """
+    cluster.configure(backoff_limit=0)
+    cluster.start(program)
+    for task in cluster.plan.tasks:
+        cluster.wait_for_file(f"{task}.ready")
+    cluster.launchers[evicted].terminate()
+    assert cluster.launchers[evicted].wait(60) == 143
+    cluster.start(program, evicted)
+    assert cluster.codes() == [0, 0]
+    assert len(list(cluster.folder.glob("*.saved"))) == 2
+
+
+def test_a_program_that_swallows_signals_is_still_stopped(cluster):
+    cluster.configure(replicas={"worker": 1}, stop_grace_seconds=0)
+    cluster.start("""
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        signal.signal(signal.SIGINT, lambda *_: pathlib.Path("interrupted").touch())
+        pathlib.Path("ready").touch()
+        wait_until("never")
+    """)
+    cluster.wait_for_file("ready")
+    cluster.launchers["worker-0"].terminate()
+    assert cluster.codes() == [143]
+    assert (cluster.folder / "interrupted").exists()
+
+
+def test_a_frozen_program_is_restarted(cluster):
+    cluster.configure(replicas={"worker": 1}, frozen_seconds=1)
+    cluster.start("attempt == 1 and os.kill(os.getpid(), signal.SIGSTOP)")
+    assert cluster.codes() == [0]
+    assert "was frozen" in cluster.text("worker-0.log")
+
+
+@pytest.mark.parametrize(("present", "missing"), [("worker-0", "worker-1"), ("worker-1", "worker-0")])
+def test_a_peer_that_never_arrives_is_named(cluster, present, missing):
+    cluster.configure(start_deadline_seconds=2)
+    cluster.start("", present)
+    assert cluster.codes() == [3]
+    assert f"{missing} did not arrive" in cluster.text(f"{present}.log")
+    assert not cluster.starts(present)
+
+
+def test_a_task_of_another_generation_is_not_let_in(cluster):
+    cluster.configure(start_deadline_seconds=3)
+    cluster.start("", "worker-0")
+    cluster.configure(generation="two")
+    cluster.start("", "worker-1")
+    assert cluster.codes() == [3, 3]
+    assert not cluster.starts("worker-0")
+
+
+@pytest.mark.parametrize(("rule", "code"), [("chief", 0), ("worker0", 0), ("all", 3)])
+def test_the_success_rule_says_whose_exit_counts(cluster, rule, code):
+    cluster.configure(success_rule=rule, backoff_limit=0)
+    cluster.start("""
+        while task == "worker-1" and "worker-0 has finished" not in pathlib.Path("worker-0.log").read_text():
+            time.sleep(0.02)
+        sys.exit(task == "worker-1")
+    """)
+    assert cluster.codes() == [code, code]
+
+
+def test_the_chief_trains_on_while_a_parameter_server_worker_is_restarted(cluster):
+    cluster.configure(mode="parameterServer", replicas={"chief": 1, "worker": 1, "ps": 1}, leader="chief-0")
+    cluster.configure(backoff_limit=5)
+    cluster.start("wait_until('done')")
+    for task in cluster.plan.tasks:
+        cluster.wait_for_start(task)
+    os.kill(cluster.starts("worker-0")[0], signal.SIGKILL)
+    cluster.wait_for_start("worker-0", 2)
+    assert len(cluster.starts("chief-0")) == 1
+    os.kill(cluster.starts("ps-0")[0], signal.SIGKILL)
+    cluster.wait_for_start("chief-0", 2)
+    cluster.touch("done")
+    assert cluster.codes() == [0, 0, 0]
+
+
+@pytest.mark.parametrize(("exit_code", "outcome"), [(0, 0), (1, 3)])
+def test_the_evaluator_outlives_a_success_but_not_a_failure(cluster, exit_code, outcome):
+    cluster.configure(replicas={"worker": 1}, backoff_limit=0)
+    cluster.start(f"wait_until('evaluator-0.starts'); wait_until('go'); sys.exit({exit_code})")
+    cluster.start("wait_until('evaluated')", "evaluator-0")
+    wait_for("the evaluator to join", lambda: "evaluator-0 has joined" in cluster.text("worker-0.log"), 60)
+    cluster.touch("go")
+    assert cluster.launchers["worker-0"].wait(60) == outcome
+    if outcome == 0:
+        assert cluster.launchers["evaluator-0"].poll() is None
+        cluster.touch("evaluated")
+    assert cluster.launchers["evaluator-0"].wait(60) == outcome
