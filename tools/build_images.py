@@ -16,7 +16,9 @@ from tools.paths import LOCAL, ROOT
 from tools.progress import step
 
 ARCHIVES = LOCAL / "images"
-DOCKERFILES = {path.parent.name: path for glob in ("images/*/", "tools/images/*/") for path in ROOT.glob(glob + "Dockerfile")}
+DOCKERFILES = {
+    path.parent.name: path for glob in ("images/*/", "tools/images/*/") for path in ROOT.glob(glob + "Dockerfile")
+}
 BASE = "python"
 HOST_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 

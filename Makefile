@@ -1,0 +1,87 @@
+# Everything that a target installs goes under .local/.
+PYTHON ?= $(shell command -v python3.11 || echo python3)
+VENV := .local/venv/bin
+CLUSTER := tools/cluster/cluster.sh
+INSTALL := $(VENV)/python -m tools.install
+IMAGES := $(VENV)/python -m tools.build_images
+PYTEST := $(VENV)/pytest $(PYTEST_ARGS)
+GENERATED := charts/*/values.schema.json charts/*/README.md
+
+MAKEFLAGS += --no-print-directory
+.SILENT:
+.NOTPARALLEL:
+.PHONY: help demo test e2e e2e-slow lint bench generate lock images package cluster-up cluster-down cluster-check
+
+help: ## List the targets
+	awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+demo: $(if $(KUBE_CONTEXT),,cluster-check) .local/venv/installed ## Train, capture, and print the viewer's URL; KUBE_CONTEXT=name uses your cluster
+	$(if $(KUBE_CONTEXT),$(INSTALL) cli,$(MAKE) cluster-up)
+	$(VENV)/python -m tools.demo $(if $(KUBE_CONTEXT),--context "$(KUBE_CONTEXT)")
+
+test: .local/venv/installed ## Test the rendered charts and the hooks; no root, no cluster
+	$(INSTALL) cli helm3 servers
+	$(PYTEST) -q -n auto tests/render tests/hooks
+
+e2e: cluster-up ## Test both charts on the embedded cluster
+	$(INSTALL) helm3 servers
+	$(IMAGES) --load
+	$(PYTEST) -v -n 3 --dist loadgroup --durations 10 -m "not slow" tests/e2e
+
+e2e-slow: cluster-up ## The e2e tests that are too long for CI
+	$(INSTALL) helm3 servers
+	$(IMAGES) --load
+	$(PYTEST) -v -m slow tests/e2e
+
+lint: .local/venv/installed ## Check style, types, shell scripts, the charts, and that generated files are current
+	$(INSTALL) cli lint
+	$(VENV)/ruff check .
+	$(VENV)/ruff format --check .
+	$(VENV)/mypy
+	.local/bin/shellcheck .ci/run tools/cluster/*.sh
+	for chart in xprofiler tf-distributed; do .local/bin/helm lint --quiet charts/$$chart -f values/local/$$chart.yaml || exit; done
+	before=$$(cksum $(GENERATED)); $(MAKE) generate; [ "$$before" = "$$(cksum $(GENERATED))" ] || \
+		{ echo "The schemas or the values references were out of date: commit the new ones"; exit 1; }
+
+bench: cluster-up ## Measure both charts against their baselines; BENCH=name picks one of tools/bench/
+	$(INSTALL) servers
+	$(IMAGES) --load
+	$(VENV)/python -m tools.bench $(BENCH)
+
+generate: .local/venv/installed ## Write each chart's schema and values reference from its values.yaml
+	$(INSTALL) lint
+	$(VENV)/python -m tools.schema
+	.local/bin/helm-docs --chart-search-root charts --sort-values-order file --log-level warning
+
+lock: .local/venv/installed ## Write each hash-locked requirements .txt from its .in
+	for list in hooks/requirements/*.in images/*/*.in requirements/*.in; do \
+		$(VENV)/uv pip compile -q --generate-hashes --no-header --no-annotate --python-version 3.11 \
+			$$list -o $${list%.in}.txt || exit; done
+
+images: cluster-check .local/venv/installed ## Build images/ into .local/images/; takes BASE_IMAGE and TENSORFLOW_SPEC
+	tools/cluster/host-packages.sh .local
+	$(IMAGES) hooks trainer viewer
+
+package: .local/venv/installed ## Build both charts and the hooks' wheel into dist/
+	$(INSTALL) cli
+	.local/bin/helm package charts/* --destination dist
+	$(VENV)/python -m build --wheel --no-isolation --outdir dist . >/dev/null
+
+cluster-up: cluster-check .local/venv/installed ## Start the embedded cluster, with the images that the demo needs
+	$(INSTALL) cli cluster
+	echo "==> Starting the embedded cluster"; start=$$(date +%s); \
+		$(CLUSTER) up && echo "    done in $$(($$(date +%s) - start)) s"
+	$(IMAGES) --load pause hooks trainer viewer
+
+cluster-down: ## Close the demo's URL, and stop the embedded cluster
+	[ ! -e .local/demo/pid ] || $(VENV)/python -m tools.demo --stop
+	$(CLUSTER) down
+
+cluster-check:
+	$(CLUSTER) check
+
+.local/venv/installed: requirements/dev.txt
+	echo "==> Installing Python libraries into .local/venv"; start=$$(date +%s); \
+		$(PYTHON) -m venv .local/venv && $(VENV)/pip install --quiet --require-hashes -r $< && \
+		echo "    done in $$(($$(date +%s) - start)) s"
+	touch $@

@@ -1,0 +1,26 @@
+{{- $generation := include "tf-distributed.generation" . }}
+{{- range $role, $replicas := include "tf-distributed.roles" . | fromJson }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  {{- include "tf-distributed.metadata" (list $ (include "tf-distributed.roles.jobName" (list $ $role $generation))) | nindent 2 }}
+    app.kubernetes.io/component: {{ $role }}
+spec:
+  completionMode: Indexed
+  completions: {{ int $replicas }}
+  parallelism: {{ int $replicas }}
+  {{- /* The launcher restarts the program in place. This limit is for pods that die with their launcher. */}}
+  backoffLimit: {{ int $.Values.run.backoffLimit }}
+  podFailurePolicy:
+    rules:
+      - action: Ignore
+        onPodConditions:
+          - {type: DisruptionTarget, status: "True"}
+      - action: FailJob
+        onExitCodes: {operator: In, values: [3]}
+      - action: Ignore
+        onExitCodes: {operator: In, values: [143]}
+  template:
+    {{- include "tf-distributed.pod" (list $ $role $generation) | nindent 4 }}
+{{- end }}

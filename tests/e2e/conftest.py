@@ -1,0 +1,34 @@
+import pytest
+
+from tools.kube import scratch_namespace
+from tools.paths import KUBECONFIG
+
+
+@pytest.fixture(scope="module")
+def kube_config():
+    """pytest-helm-charts would take the ambient KUBECONFIG."""
+    assert KUBECONFIG.exists(), "the embedded cluster is not running: make cluster-up"
+    return str(KUBECONFIG)
+
+
+@pytest.fixture
+def namespace(kube_cluster):
+    """A new namespace that enforces the `restricted` Pod Security level."""
+    with scratch_namespace("test") as namespace:
+        yield namespace
+
+
+@pytest.fixture(scope="module")
+def module_namespace(kube_cluster):
+    """The same, shared by a module's tests. Mark them with one `xdist_group`."""
+    with scratch_namespace("test") as namespace:
+        yield namespace
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    for name in ("namespace", "module_namespace"):
+        if report.failed and name in getattr(item, "funcargs", {}):
+            report.sections.append((name, item.funcargs[name].describe()))
+    return report

@@ -1,0 +1,122 @@
+"""One namespace of a cluster, for the demo, the benchmarks and the e2e tests."""
+
+import json
+import re
+import subprocess
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tools.helm import Helm, Values
+from tools.paths import BIN, KUBECONFIG, VALUES
+
+T = TypeVar("T")
+Object = dict[str, Any]
+
+
+class KubectlError(Exception):
+    pass
+
+
+def wait_for(what: str, condition: Callable[[], T | None], timeout: float = 240) -> T:
+    """Return the first true result of `condition`."""
+    deadline, pause = time.monotonic() + timeout, 0.2
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {timeout:g} s for {what}")
+        time.sleep(pause)
+        pause = min(pause * 1.3, 1)  # each look costs CPU that the cluster could use
+    return result
+
+
+class Namespace:
+    def __init__(self, name: str, kubeconfig: Path = KUBECONFIG) -> None:
+        self.name = name
+        self.command = [str(BIN / "kubectl"), "--kubeconfig", str(kubeconfig), "--namespace", name]
+        self.helm = Helm(4, kubeconfig, name)
+        self.helm3 = Helm(3, kubeconfig, name)
+
+    def kubectl(self, *arguments: str, stdin: str | None = None, check: bool = True) -> str:
+        result = subprocess.run([*self.command, *arguments], input=stdin, capture_output=True, text=True, check=False)
+        if check and result.returncode:
+            raise KubectlError(f"kubectl {' '.join(arguments)}: {result.stderr}")
+        return result.stdout
+
+    def create(self, security: str = "restricted") -> None:
+        self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name}})
+        self.enforce(security)
+        self.kubectl("wait", "--for=create", "serviceaccount/default")
+
+    def enforce(self, security: str) -> None:
+        self.kubectl("label", "--overwrite", "namespace", self.name, f"pod-security.kubernetes.io/enforce={security}")
+
+    def apply(self, *objects: Object) -> None:
+        manifest = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        self.kubectl("apply", "--server-side", "--force-conflicts", "-f", "-", stdin=manifest)
+
+    def get(self, *arguments: str) -> Object:
+        return dict(json.loads(self.kubectl("get", *arguments, "-o", "json")))
+
+    def find(self, kind: str, **labels: str) -> list[Object]:
+        """Objects by their app.kubernetes.io/ labels: find("pods", instance="train", component="worker")."""
+        selector = ",".join(f"app.kubernetes.io/{key}={value}" for key, value in labels.items())
+        return list(self.get(kind, "--selector", selector)["items"])
+
+    def logs(self, target: str, *flags: str) -> str:
+        """Empty while the container has not started."""
+        return self.kubectl("logs", target, *flags, check=False)
+
+    def install(self, release: str, chart: str, *values: Values, flags: tuple[str, ...] = (), helm: int = 4) -> str:
+        """Install or upgrade with the embedded cluster's values, and `values` over them."""
+        local = VALUES / "local" / f"{chart}.yaml"
+        return {4: self.helm, 3: self.helm3}[helm].install(release, chart, local, *values, flags=flags)
+
+    def job_outcome(self, name: str, timeout: float = 240) -> str:
+        """Wait for a Job to end, and return `Complete` or `Failed`."""
+
+        def outcome() -> str | None:
+            conditions = self.get("job", name)["status"].get("conditions", [])
+            return next((c["type"] for c in conditions if c["type"] in ("Complete", "Failed")), None)
+
+        return wait_for(f"job {name} to end", outcome, timeout)
+
+    @contextmanager
+    def port_forward(self, target: str, port: int = 80) -> Iterator[str]:
+        """Yield a loopback URL."""
+        with tempfile.NamedTemporaryFile("w") as log:
+            command = [*self.command, "port-forward", "--address=127.0.0.1", target, f":{port}"]
+            with subprocess.Popen(command, stdout=log, stderr=log) as process:
+                try:
+                    yield wait_for(f"a port-forward to {target}", lambda: forwarded_url(Path(log.name)), 60)
+                finally:
+                    process.terminate()
+
+    def describe(self) -> str:
+        """What someone would look at first when something went wrong."""
+        parts = [self.kubectl("get", "pods,jobs,events", check=False)]
+        for pod in self.kubectl("get", "pods", "-o", "name", check=False).split():
+            parts.append(f"--- {pod}\n{self.logs(pod, '--all-containers', '--ignore-errors', '--tail=30')}")
+        return "\n".join(parts)
+
+
+def forwarded_url(log: Path) -> str | None:
+    match = re.search(r"Forwarding from (127\.0\.0\.1:\d+)", log.read_text())
+    return f"http://{match[1]}" if match else None
+
+
+@contextmanager
+def scratch_namespace(prefix: str) -> Iterator[Namespace]:
+    """A new namespace on the embedded cluster that enforces the `restricted` Pod Security level."""
+    namespace = Namespace(f"{prefix}-{uuid.uuid4().hex[:6]}")
+    namespace.create()
+    try:
+        yield namespace
+    finally:
+        # Pods first: the namespace controller would let them burn CPU for several seconds more.
+        namespace.kubectl("delete", "jobs,deployments,statefulsets", "--all", "--wait=false", check=False)
+        namespace.kubectl("delete", "pods", "--all", "--grace-period=1", "--wait=false", check=False)
+        namespace.kubectl("delete", "namespace", namespace.name, "--wait=false", check=False)

@@ -1,0 +1,82 @@
+"""Write each chart's values.schema.json from its values.yaml.
+
+A key under a `# --` comment is a setting, typed by its default. Any other key is a section, which is closed.
+A `# @schema` comment above the description adds JSON Schema keywords, or replaces the inferred ones.
+"""
+
+import argparse
+import json
+import sys
+from itertools import takewhile
+from typing import Any
+
+import yaml
+
+from tools.paths import CHARTS
+
+Schema = dict[str, Any]
+
+
+def inferred(key: str, default: Any) -> Schema:
+    if isinstance(default, bool):
+        return {"type": "boolean"}
+    if isinstance(default, int):
+        return {"type": "integer", "minimum": 0, "maximum": 2**31 - 1}
+    if key == "tag":
+        return {"type": ["string", "number"]}  # the templates say what is wrong with a number, and how to mend it
+    return {"type": {"str": "string", "list": "array", "dict": "object"}[type(default).__name__]}
+
+
+def accept_digits(schema: Schema) -> Schema:
+    """Let "4" stand for 4, as --set-string and many generators write it. The templates apply `int`."""
+    if schema.get("type") != "integer":
+        return schema
+    digits = "[1-9][0-9]{0,8}" if schema["minimum"] else "0|[1-9][0-9]{0,8}"
+    return {**schema, "type": ["integer", "string"], "pattern": f"^({digits})$"}
+
+
+def section(node: Any, defaults: dict[str, Any], lines: list[str]) -> Schema:
+    properties, required = {}, []
+    for key_node, value_node in node.value:
+        key, default = key_node.value, defaults[key_node.value]
+        above = reversed(lines[: key_node.start_mark.line])
+        comment = [line.strip() for line in takewhile(lambda line: line.strip().startswith("#"), above)][::-1]
+        start = next((i for i, line in enumerate(comment) if line.startswith("# -- ")), None)
+        if start is None:
+            if not isinstance(default, dict):
+                sys.exit(f"values.yaml, line {key_node.start_mark.line + 1}: {key} needs a `# --` comment")
+            properties[key] = section(value_node, default, lines)
+            required.append(key)
+            continue
+        schema = inferred(key, default)
+        for line in comment[:start]:
+            if line.startswith("# @schema "):
+                schema |= yaml.safe_load(line.removeprefix("# @schema "))
+        description = " ".join(line.removeprefix("# --").removeprefix("#").strip() for line in comment[start:])
+        properties[key] = {"description": description, **accept_digits(schema)}
+        # A null removes a default. That is harmless for a map, a list or an empty text, and an error otherwise.
+        if isinstance(default, int) or (isinstance(default, str) and default and key not in ("tag", "digest")):
+            required.append(key)
+        elif "type" in schema and "enum" not in schema:
+            types = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+            properties[key]["type"] = [*types, "null"]
+    return {"type": "object", "additionalProperties": False, "required": required, "properties": properties}
+
+
+def generate(text: str) -> str:
+    schema = section(yaml.compose(text), yaml.safe_load(text), text.splitlines())
+    # An umbrella chart hands all of its globals down, and may switch a subchart with `condition: NAME.enabled`.
+    schema["required"].remove("global")
+    schema["properties"]["global"]["additionalProperties"] = True
+    schema["properties"]["enabled"] = {"description": "For an umbrella chart's `condition`.", "type": "boolean"}
+    return json.dumps({"$schema": "http://json-schema.org/draft-07/schema#", **schema}, indent=2) + "\n"
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    for values in sorted(CHARTS.glob("*/values.yaml")):
+        values.with_name("values.schema.json").write_text(generate(values.read_text()))
+
+
+if __name__ == "__main__":
+    main()
