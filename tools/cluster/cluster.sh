@@ -84,7 +84,7 @@ run() {
 remove_cgroup() {
   local deadline=$((SECONDS + 60))
   while [ -d "$1" ]; do
-    find "$1" -name cgroup.procs -exec cat {} + 2>/dev/null | xargs -r kill -KILL 2>/dev/null || true
+    grep -rhs --include cgroup.procs . "$1" | xargs -r kill -KILL 2>/dev/null || true
     find "$1" -name freezer.state -exec sh -c 'echo THAWED >"$1"' - {} \; 2>/dev/null || true
     find "$1" -depth -type d -delete 2>/dev/null || sleep 0.2
     ((SECONDS < deadline)) || die "Processes in $1 do not end"
