@@ -38,7 +38,7 @@ lint: .local/venv/installed ## Check style, types, shell scripts, the charts, an
 	$(VENV)/ruff check .
 	$(VENV)/ruff format --check .
 	$(VENV)/mypy
-	.local/bin/shellcheck .ci/run tools/cluster/*.sh
+	.local/bin/shellcheck .ci/run $(wildcard tools/cluster/*.sh charts/*/files/*.sh)
 	for chart in xprofiler tf-distributed; do .local/bin/helm lint --quiet charts/$$chart -f values/local/$$chart.yaml || exit; done
 	before=$$(cksum $(GENERATED)); $(MAKE) generate; [ "$$before" = "$$(cksum $(GENERATED))" ] || \
 		{ echo "The schemas or the values references were out of date: commit the new ones"; exit 1; }
@@ -71,7 +71,7 @@ cluster-up: cluster-check .local/venv/installed ## Start the embedded cluster, w
 	$(INSTALL) cli cluster
 	echo "==> Starting the embedded cluster"; start=$$(date +%s); \
 		$(CLUSTER) up && echo "    done in $$(($$(date +%s) - start)) s"
-	$(IMAGES) --load pause hooks trainer viewer
+	$(IMAGES) --load pause hooks trainer viewer nginx
 
 cluster-down: ## Close the demo's URL, and stop the embedded cluster
 	[ ! -e .local/demo/pid ] || $(VENV)/python -m tools.demo --stop
