@@ -38,6 +38,20 @@ Usage: include "xprofiler.values.textMap" (list "podLabels" .Values.podLabels)
 {{- end }}
 
 {{/*
+The same for labels and node selectors, whose values Kubernetes restricts.
+Usage: include "xprofiler.values.labels" (list "podLabels" .Values.podLabels)
+*/}}
+{{- define "xprofiler.values.labels" -}}
+{{- $text := include "xprofiler.values.textMap" . }}
+{{- range $name, $value := fromYaml $text }}
+{{- if not (regexMatch `^([a-zA-Z0-9]([\w.-]{0,61}[a-zA-Z0-9])?)?$` $value) }}
+{{- fail (printf "%s.%s: %q cannot be a label's value. Use at most 63 letters, digits, and - _ . between them." (first $) $name $value) }}
+{{- end }}
+{{- end }}
+{{- $text }}
+{{- end }}
+
+{{/*
 A container's env, from pairs of a key and its variables. Each is a map or a Kubernetes list, and a later one wins.
 Usage: include "xprofiler.values.env" (list (list "defaults" $defaults) (list "env" .Values.env))
 */}}
