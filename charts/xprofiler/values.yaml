@@ -10,8 +10,34 @@ nameOverride: ""
 # -- Replaces the full name, which is `<release>-xprofiler`, or the release's name if that holds `xprofiler`.
 fullnameOverride: ""
 
-# -- Where the profiles are: `gs://bucket/path` or `pvc://claim/path`. Required.
+# -- Where the profiles are: `gs://bucket/path`, `s3://bucket/path`, `pvc://claim/path`, or an absolute path
+# under one of `volumeMounts`. Required.
 logdir: ""
+credentials:
+  # -- A Secret with a key for the bucket. Workload Identity and IRSA need none: see `serviceAccount.annotations`.
+  secretName: ""
+  # -- The file in that Secret. The default is `key.json` for `gs://`, and `credentials` for `s3://`.
+  key: ""
+s3:
+  # -- The server's URL, if it is not Amazon's.
+  endpoint: ""
+  # -- The bucket's region.
+  region: ""
+  image:
+    # -- rclone, which mirrors the profiles into each viewer pod, since XProf cannot read S3.
+    repository: rclone/rclone
+    # -- Its tag.
+    tag: "1.73.3"
+    # -- Its digest, which wins over the tag.
+    digest: ""
+    # @schema enum: [Always, IfNotPresent, Never]
+    # -- Its pull policy.
+    pullPolicy: IfNotPresent
+# -- How often to look for new scalars, for sessions to pre-warm, and for files to mirror. 0 looks once, at the start.
+pollSeconds: 10
+preflight:
+  # -- Check the logdir's claim or bucket at an install or upgrade, and fail with the cause.
+  enabled: true
 
 image:
   # -- The viewer: an image with TensorBoard and the profile plugin. images/viewer builds a small one.
@@ -39,7 +65,8 @@ autoscaling:
   # -- CPU use to aim for, as a share of the request.
   targetCPUUtilizationPercentage: 60
 
-# -- Resources of the viewer. A conversion needs about 20 times the profile's size in memory.
+# -- Resources of the viewer. A conversion needs about 20 times the profile's size in memory, and those that do not
+# fit under the limit together take turns.
 resources:
   requests:
     cpu: 500m
@@ -47,7 +74,7 @@ resources:
   limits:
     memory: 4Gi
 # @schema type: [object, array]
-# -- Variables for the viewer, as a map or as a Kubernetes list.
+# -- Variables for the viewer and for what reads its storage, as a map or as a Kubernetes list.
 env: {}
 # -- More volumes for the viewer's pods.
 volumes: []
@@ -64,6 +91,39 @@ tolerations: []
 # -- Affinity of the viewer's pods.
 affinity: {}
 
+gateway:
+  # -- Put nginx before the viewers. It caches, merges equal requests, and asks for the password.
+  enabled: true
+  # @schema minimum: 1
+  # -- Its pods. Each has a cache of its own.
+  replicaCount: 1
+  # @schema minimum: 1
+  # -- The most disk that the cache takes in each pod, in MiB.
+  cacheMiB: 2048
+  image:
+    # -- nginx, 1.27.3 or later.
+    repository: nginx
+    # -- Its tag.
+    tag: "1.30.0-alpine"
+    # -- Its digest, which wins over the tag.
+    digest: ""
+    # @schema enum: [Always, IfNotPresent, Never]
+    # -- Its pull policy.
+    pullPolicy: IfNotPresent
+  # -- Resources of nginx.
+  resources:
+    requests:
+      cpu: 50m
+      memory: 64Mi
+    limits:
+      memory: 512Mi
+prewarm:
+  # -- Convert new sessions into the gateway's cache before anyone asks. This takes one more pod like a viewer's.
+  enabled: true
+  # @schema minimum: 1
+  # -- How many of the newest sessions to keep warm.
+  sessions: 10
+
 service:
   # @schema enum: [ClusterIP, NodePort, LoadBalancer]
   # -- The type of the Service that people open.
@@ -78,6 +138,18 @@ service:
 
 # -- Serve the viewer under this path, such as `/profiles`.
 pathPrefix: ""
+# -- Allow the page's Capture Profile button. Whoever can open the page can then make the viewer dial any address.
+captureFromPage: false
+
+networkPolicy:
+  # -- Let nothing but the gateway reach the viewers.
+  enabled: true
+  # -- Who may reach the Service besides the release's own pods, as NetworkPolicy peers. If this is empty: nobody,
+  # or everybody once an Ingress, a route, a load balancer or a proxy on the node's network has to.
+  from: []
+podDisruptionBudget:
+  # -- Let a node drain take only one viewer, and one gateway, at a time.
+  enabled: true
 
 auth:
   # -- A Secret whose key `auth` is an htpasswd file. The gateway then asks everyone for a password.
@@ -170,7 +242,7 @@ hooks:
   # @schema type: [object, array]
   # -- Variables for the hooks, such as `PIP_INDEX_URL` or `HTTPS_PROXY`.
   env: {}
-  # -- Resources of each hook container.
+  # -- Resources of each hook and sidecar container.
   resources:
     requests:
       cpu: 50m

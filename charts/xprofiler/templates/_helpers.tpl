@@ -35,10 +35,51 @@ nodeSelector:
 
 {{/* What every hook container has, but for its name and mounts. Usage: include "xprofiler.hookContainer" . */}}
 {{- define "xprofiler.hookContainer" -}}
-{{ include "xprofiler.values.image" (list . "hooks.image" .Values.hooks.image) }}
+{{ include "xprofiler.hookContainerWith" (list . dict dict) }}
+{{- end }}
+
+{{/* The same, with the chart's variables and the user's. Usage: include "xprofiler.hookContainerWith" (list $ $ours .Values.env) */}}
+{{- define "xprofiler.hookContainerWith" -}}
+{{- $root := first . -}}
+{{ include "xprofiler.values.image" (list $root "hooks.image" $root.Values.hooks.image) }}
 command: [python3, -u, /opt/chart/hooks]
-env: {{ include "xprofiler.values.env" (list (list "hooks.env" .Values.hooks.env)) }}
-resources: {{ .Values.hooks.resources | default dict | toJson }}
-securityContext: {{ .Values.securityContext | default dict | toJson }}
+env: {{ include "xprofiler.values.env" (list (list "defaults" (index . 1)) (list "env" (index . 2)) (list "hooks.env" $root.Values.hooks.env)) }}
+resources: {{ $root.Values.hooks.resources | default dict | toJson }}
+securityContext: {{ $root.Values.securityContext | default dict | toJson }}
 terminationMessagePolicy: FallbackToLogsOnError
+{{- end }}
+
+{{/* The metadata of a component's object. Usage: include "xprofiler.metadata" (list $ "-gateway" "gateway") */}}
+{{- define "xprofiler.metadata" -}}
+name: {{ include "xprofiler.fullname" (first .) }}{{ index . 1 }}
+namespace: {{ (first .).Release.Namespace | quote }}
+labels:
+  {{- include "xprofiler.labels" (first .) | nindent 2 }}
+  app.kubernetes.io/component: {{ index . 2 }}
+{{- end }}
+
+{{/* The labels that select a component's pods. Usage: include "xprofiler.componentLabels" (list $ "gateway") */}}
+{{- define "xprofiler.componentLabels" -}}
+{{ include "xprofiler.selectorLabels" (first .) }}
+app.kubernetes.io/component: {{ index . 1 }}
+{{- end }}
+
+{{/* `pathPrefix` as "" or "/a/b". Usage: include "xprofiler.pathPrefix" . */}}
+{{- define "xprofiler.pathPrefix" -}}
+{{- range .Values.pathPrefix | default "" | trim | splitList "/" | compact }}
+{{- if not (regexMatch "^[a-zA-Z0-9][-_.~a-zA-Z0-9]*$" .) }}
+{{- fail (printf "pathPrefix: %q is not a plain path. Use letters, digits and - _ . ~ between slashes, as in /team-a/profiles." $.Values.pathPrefix) }}
+{{- end }}
+{{- printf "/%s" . }}
+{{- end }}
+{{- end }}
+
+{{/* Changes with the code that the viewer's and the gateway's sidecars run. Usage: include "xprofiler.sidecarChecksum" . */}}
+{{- define "xprofiler.sidecarChecksum" -}}
+{{- printf "%s%s" (.Files.Glob "files/hooks/*.py").AsConfig (.Files.Glob "files/hooks/viewer/*.py").AsConfig | sha256sum }}
+{{- end }}
+
+{{/* "true" if `replicaCount: 0` has parked the release, which stops the gateway and the warmer too. Usage: include "xprofiler.parked" . */}}
+{{- define "xprofiler.parked" -}}
+{{- if not (or .Values.autoscaling.enabled (int .Values.replicaCount)) }}true{{ end }}
 {{- end }}

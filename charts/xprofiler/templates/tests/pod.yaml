@@ -18,7 +18,13 @@ spec:
   containers:
     - name: check
       {{- include "xprofiler.hookContainer" . | nindent 6 }}
-      args: [viewer.check, "http://{{ $name }}:{{ int .Values.service.port }}"]
+      {{- $prefix := include "xprofiler.pathPrefix" . }}
+      {{- $front := printf "http://%s:%d%s" $name (int .Values.service.port) $prefix }}
+      args:
+        - viewer.check
+        - --health={{ $front }}/healthz
+        {{- /* This pod knows no password. */}}
+        - {{ ternary $front (printf "http://%s-viewer:8080%s" $name $prefix) (empty .Values.auth.secretName) }}
       volumeMounts:
         - {name: hooks, mountPath: /opt/chart/hooks}
   volumes:
