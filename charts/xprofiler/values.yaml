@@ -178,6 +178,9 @@ httpRoute:
   parentRefs: []
   # -- Its hostnames.
   hostnames: []
+  # @schema maximum: 99999
+  # -- How long a page may take. 0 leaves it to the Gateway, for those that take no timeout from a route.
+  timeoutSeconds: 600
 
 # -- For a ReadWriteOnce claim: keep every pod that mounts it on the node where it is in use.
 followClaim: false

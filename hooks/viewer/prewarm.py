@@ -30,7 +30,7 @@ class Prewarmer:
 
     def get(self, target: str, headers: dict[str, str] | None = None) -> Reply:
         reply = fetch(self.port, target, headers)
-        if reply.status in (502, 503):
+        if reply.status in (502, 503, 504):
             raise ConnectionError("the warmer is not ready")
         if reply.status != 200:
             raise Failure(f"{reply.status} {reply.text().strip()[:500]}")

@@ -10,7 +10,7 @@ gateway:
 s3:
   image: {repository: localhost/rclone, tag: dev, pullPolicy: Never}
 proxy:
-  image: {repository: localhost/agent, tag: dev, digest: "", pullPolicy: Never}
+  image: {repository: localhost/standins, tag: dev, digest: "", pullPolicy: Never}
   resources:
     requests: {cpu: 10m}
 hooks:

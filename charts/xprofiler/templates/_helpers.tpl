@@ -30,7 +30,7 @@ securityContext: {{ .Values.podSecurityContext | default dict | toJson }}
 imagePullSecrets: {{ .Values.imagePullSecrets | default list | toJson }}
 tolerations: {{ .Values.tolerations | default list | toJson }}
 nodeSelector:
-  {{- include "xprofiler.values.textMap" (list "nodeSelector" .Values.nodeSelector) | nindent 2 }}
+  {{- include "xprofiler.values.labels" (list "nodeSelector" .Values.nodeSelector) | nindent 2 }}
 {{- end }}
 
 {{/* What every hook container has, but for its name and mounts. Usage: include "xprofiler.hookContainer" . */}}

@@ -57,7 +57,7 @@ Usage: include "xprofiler.viewer.pod" (list $ "viewer")
 metadata:
   {{- $labels := merge (include "xprofiler.componentLabels" (list . $component) | fromYaml) (include "xprofiler.claim.labels" . | fromYaml) }}
   labels:
-    {{- include "xprofiler.values.textMap" (list "podLabels" (merge $labels (.Values.podLabels | default dict))) | nindent 4 }}
+    {{- include "xprofiler.values.labels" (list "podLabels" (merge $labels (.Values.podLabels | default dict))) | nindent 4 }}
   {{- $annotations := dict "checksum/hooks" (include "xprofiler.sidecarChecksum" .) "kubectl.kubernetes.io/default-container" "viewer" }}
   annotations:
     {{- include "xprofiler.values.textMap" (list "podAnnotations" (merge $annotations (.Values.podAnnotations | default dict))) | nindent 4 }}

@@ -1,0 +1,33 @@
+"""Real profiles, and claims to put them on, for tests that need no training run.
+
+The two files are one capture of tf-distributed's example program on two workers.
+"""
+
+import lzma
+from pathlib import Path
+
+from tools.kube import Namespace, wait_for
+from tools.paths import LOCAL
+
+
+def profile(worker: int = 0) -> bytes:
+    return lzma.decompress(Path(__file__).with_name(f"worker-{worker}.xplane.pb.xz").read_bytes())
+
+
+def write_session(logdir: Path, run: str, **hosts: bytes) -> Path:
+    """Write what the plugin will list as `run`, with one file for each host. The default is one real profile."""
+    parent, _, session = run.rpartition("/")
+    folder = logdir / parent / "plugins/profile" / session
+    folder.mkdir(parents=True, exist_ok=True)
+    for host, content in (hosts or {"worker0": profile()}).items():
+        (folder / f"{host}.xplane.pb").write_bytes(content)
+    return folder
+
+
+def new_claim(namespace: Namespace, name: str) -> Path:
+    """Make a claim on the embedded cluster, and return its folder on this machine."""
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    namespace.apply({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec})
+    folder: Path = LOCAL / "cluster/state/lib/volumes" / namespace.get("pvc", name)["metadata"]["uid"]
+    wait_for(f"the folder of claim {name}", folder.exists)
+    return folder
