@@ -38,7 +38,7 @@ lint: .local/venv/installed ## Check style, types, shell scripts, the charts, an
 	$(VENV)/ruff check .
 	$(VENV)/ruff format --check .
 	$(VENV)/mypy
-	.local/bin/shellcheck .ci/run $(wildcard tools/cluster/*.sh charts/*/files/*.sh)
+	.local/bin/shellcheck .ci/run $(wildcard tools/cluster/*.sh charts/*/files/*.sh charts/*/files/gateway/*.sh)
 	for chart in xprofiler tf-distributed; do .local/bin/helm lint --quiet charts/$$chart -f values/local/$$chart.yaml || exit; done
 	before=$$(cksum $(GENERATED)); $(MAKE) generate; [ "$$before" = "$$(cksum $(GENERATED))" ] || \
 		{ echo "The schemas or the values references were out of date: commit the new ones"; exit 1; }

@@ -2,7 +2,6 @@ import http.server
 import os
 import threading
 
-import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
@@ -17,21 +16,16 @@ class NotGoogleCloud(http.server.BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture(scope="session", autouse=True)
-def nothing_ambient():
-    """No test may reach the machine's own cluster, credentials or metadata server."""
-    with (
-        http.server.ThreadingHTTPServer(("127.0.0.1", 0), NotGoogleCloud) as server,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        for name in ("GCE_METADATA_HOST", "GCE_METADATA_IP"):
-            patch.setenv(name, f"127.0.0.1:{server.server_port}")
-        for name in list(os.environ):
-            if name.startswith(("KUBERNETES_", "HELM_", "GOOGLE_", "AWS_")):
-                patch.delenv(name)
-        patch.setenv("KUBECONFIG", os.devnull)
-        patch.setenv("CLOUDSDK_CONFIG", os.devnull)
-        patch.setenv("TERMINATION_LOG", os.devnull)
-        yield
-        server.shutdown()
+def pytest_configure():
+    """No test may reach the machine's own cluster, credentials or metadata server.
+
+    This is no fixture, because google-auth reads its variables when it is imported.
+    """
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), NotGoogleCloud)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    for name in list(os.environ):
+        if name.startswith(("KUBERNETES_", "HELM_", "GOOGLE_", "AWS_")):
+            del os.environ[name]
+    address = f"127.0.0.1:{server.server_port}"
+    os.environ.update(GCE_METADATA_HOST=address, GCE_METADATA_IP=address, AWS_METADATA_ENDPOINT=f"http://{address}")
+    os.environ.update(KUBECONFIG=os.devnull, CLOUDSDK_CONFIG=os.devnull, TERMINATION_LOG=os.devnull)
