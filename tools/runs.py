@@ -1,14 +1,19 @@
 """Watch and drive a tf-distributed release."""
 
 import io
+import json
 import re
 import subprocess
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
+from tools.helm import Values
 from tools.kube import KubectlError, Namespace, Object, wait_for
+from tools.paths import LOCAL
 
 
 @dataclass
@@ -66,6 +71,61 @@ class Run:
 
     def outcome(self, role: str = "worker", timeout: float = 240) -> str:
         return self.namespace.job_outcome(self.jobs()[role]["metadata"]["name"], timeout)
+
+    def install(self, *values: Values, helm: int = 4) -> None:
+        self.namespace.install(self.release, "tf-distributed", *values, helm=helm)
+
+    def set(self, setting: str, helm: int = 4) -> None:
+        client = self.namespace.helm if helm == 4 else self.namespace.helm3
+        client.install(self.release, "tf-distributed", flags=["--reuse-values", f"--set={setting}"])
+
+    def python(self, task: str, code: str) -> str:
+        return self.namespace.kubectl(
+            "exec", self.pod_name(task), "--container=tensorflow", "--", "python3", "-c", code
+        )
+
+    def signal(self, task: str, number: int) -> None:
+        """Signal the program: -1 is every process of the container but the launcher and the sender."""
+        self.python(task, f"import os; os.kill(-1, {int(number)})")
+
+    def evict(self, task: str) -> None:
+        pod = self.pod_name(task)
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+        path = f"/api/v1/namespaces/{self.namespace.name}/pods/{pod}/eviction"
+        self.namespace.kubectl("create", "--raw", path, "-f", "-", stdin=json.dumps(eviction))
+
+    @cached_property
+    def shared(self) -> Path:
+        """/shared, as the embedded cluster keeps it on this machine."""
+        uid = self.namespace.get("pvc", f"{self.release}-shared")["metadata"]["uid"]
+        return LOCAL / "cluster/state/lib/volumes" / str(uid)
+
+    def summary(self) -> Object:
+        path = self.shared / self.release / "summary.json"
+        return dict(json.loads(path.read_text())) if path.exists() else {}
+
+    def messages(self) -> str:
+        """The termination messages of the run's pods."""
+        pods = self.namespace.find("pods", instance=self.release)
+        statuses = [
+            s
+            for pod in pods
+            for key in ("initContainerStatuses", "containerStatuses")
+            for s in pod["status"].get(key, [])
+        ]
+        return "\n".join(status["state"].get("terminated", {}).get("message", "") for status in statuses)
+
+    def starts(self) -> int:
+        summary = self.summary()
+        return int(summary["restarts"] + len(summary["resizes"])) if summary else -1
+
+    @contextmanager
+    def recovering(self, leader: str = "worker-0") -> Iterator[None]:
+        """After the block, wait until the tasks have started again and the bundled example has taken a step."""
+        starts = self.starts()
+        yield
+        wait_for("the tasks to start again", lambda: self.starts() > starts)
+        wait_for("a step", lambda: " loss " in self.log(leader).rpartition("[launcher] starting")[2])
 
     def capture(self) -> tuple[str, str]:
         """Start a capture as a user would, and return its outcome and log."""

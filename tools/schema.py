@@ -1,7 +1,7 @@
 """Write each chart's values.schema.json from its values.yaml.
 
 A key under a `# --` comment is a setting, typed by its default. Any other key is a section, which is closed.
-A `# @schema` comment above the description adds JSON Schema keywords, or replaces the inferred ones.
+`# @schema` lines above the description are YAML: JSON Schema keywords that add to or replace the inferred ones.
 """
 
 import argparse
@@ -49,9 +49,8 @@ def section(node: Any, defaults: dict[str, Any], lines: list[str]) -> Schema:
             required.append(key)
             continue
         schema = inferred(key, default)
-        for line in comment[:start]:
-            if line.startswith("# @schema "):
-                schema |= yaml.safe_load(line.removeprefix("# @schema "))
+        keywords = [line.removeprefix("# @schema ") for line in comment[:start] if line.startswith("# @schema ")]
+        schema |= yaml.safe_load("\n".join(keywords)) or {}
         description = " ".join(line.removeprefix("# --").removeprefix("#").strip() for line in comment[start:])
         properties[key] = {"description": description, **accept_digits(schema)}
         # A null removes a default. That is harmless for a map, a list or an empty text, and an error otherwise.

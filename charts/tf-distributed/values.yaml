@@ -5,12 +5,12 @@ global:
   imageRegistry: ""
 # -- Secrets for pulling images, as `[{name: my-secret}]`.
 imagePullSecrets: []
-# -- Replaces the chart's name in labels, and is added to the full name.
+# -- Makes the full name `<release>-<this>`.
 nameOverride: ""
 # -- Replaces the full name, which is the release's name.
 fullnameOverride: ""
 
-# @schema enum: [multiWorker]
+# @schema enum: [multiWorker, parameterServer, tpu, servers]
 # -- The shape of the cluster.
 mode: multiWorker
 
@@ -31,6 +31,8 @@ script: ""
 command: []
 # -- Arguments for the program.
 args: []
+# -- The folder that the program starts in. The default is the image's.
+workingDir: ""
 # @schema type: [object, array]
 # -- Variables for every task, as a map or as a Kubernetes list.
 env: {}
@@ -48,6 +50,7 @@ resources:
   requests:
     cpu: 250m
     memory: 1Gi
+# @schema pattern: "^[1-9][0-9]*([.][0-9]+)?([KMGT]i|[kMGT])$"
 # -- The size of `/dev/shm`.
 shmSize: 1Gi
 # -- More volumes for every task.
@@ -66,10 +69,10 @@ tolerations: []
 affinity: {}
 
 worker:
-  # @schema {minimum: 1, maximum: 9999}
+  # @schema minimum: 1
   # -- The number of workers. Change it with `helm upgrade` to resize a run.
   replicas: 2
-  # -- Replaces `command` for this role.
+  # -- Replaces `script`, `command` and `args` for this role.
   command: []
   # @schema type: [object, array]
   # -- Laid over `env`.
@@ -82,6 +85,107 @@ worker:
   tolerations: []
   # -- Replaces `affinity`.
   affinity: {}
+
+chief:
+  # -- Add a chief in `multiWorker` mode. `parameterServer` and `tpu` always have one, which runs the program.
+  enabled: false
+  # -- Replaces `script`, `command` and `args` for this role.
+  command: []
+  # @schema type: [object, array]
+  # -- Laid over `env`.
+  env: {}
+  # -- Replaces `resources`.
+  resources: {}
+  # -- Replaces `nodeSelector`.
+  nodeSelector: {}
+  # -- Replaces `tolerations`.
+  tolerations: []
+  # -- Replaces `affinity`.
+  affinity: {}
+
+ps:
+  # -- The number of parameter servers, in `parameterServer` and `servers` modes.
+  replicas: 1
+  # -- Replaces `script`, `command` and `args` for this role.
+  command: []
+  # @schema type: [object, array]
+  # -- Laid over `env`.
+  env: {}
+  # -- Replaces `resources`.
+  resources: {}
+  # -- Replaces `nodeSelector`.
+  nodeSelector: {}
+  # -- Replaces `tolerations`.
+  tolerations: []
+  # -- Replaces `affinity`.
+  affinity: {}
+
+evaluator:
+  # -- Add a task that runs the program as TF_CONFIG's `evaluator`, outside the cluster. It may outlive the run.
+  enabled: false
+  # -- Replaces `script`, `command` and `args` for this role.
+  command: []
+  # @schema type: [object, array]
+  # -- Laid over `env`.
+  env: {}
+  # -- Replaces `resources`.
+  resources: {}
+  # -- Replaces `nodeSelector`.
+  nodeSelector: {}
+  # -- Replaces `tolerations`.
+  tolerations: []
+  # -- Replaces `affinity`.
+  affinity: {}
+
+servers:
+  # -- Start the image's own entry point with `--cluster_spec`, `--job_name` and `--task_id`, as `k8s_tensorflow.py` did.
+  legacyFlags: false
+  # -- Give every server a Service, `<prefix>-worker<i>` or `<prefix>-ps<i>`, and use those in the cluster spec.
+  taskServices: false
+  # @schema pattern: "^([a-z][-a-z0-9]{0,49})?$"
+  # -- That prefix. The default is the full name.
+  namePrefix: ""
+  loadBalancer:
+    # -- Expose worker 0. The servers have no login and run any code that they are sent.
+    enabled: false
+    # -- Expose every worker.
+    allWorkers: false
+    # @schema items: {type: string, pattern: "^[0-9a-fA-F:.]+/[0-9]{1,3}$"}
+    # -- The address ranges to admit, such as `203.0.113.0/24`. Required.
+    sourceRanges: []
+    # -- Annotations of the load balancers.
+    annotations: {}
+
+tpu:
+  # -- A Cloud TPU's name, or a target that is not gRPC, such as `local`.
+  name: ""
+  # @schema type: [string, integer]
+  # -- The Cloud TPU's project, by id or number.
+  project: ""
+  # -- The Cloud TPU's zone.
+  zone: ""
+  # @schema {type: [array, string], items: {type: string}}
+  # -- `grpc://host:port` endpoints. With no name, endpoints or slice, GKE must inject KUBE_GOOGLE_CLOUD_TPU_ENDPOINTS.
+  endpoints: []
+  slice:
+    # @schema enum: ["", tpu-v4-podslice, tpu-v5-lite-podslice, tpu-v5p-slice, tpu-v6e-slice]
+    # -- The accelerator of a GKE slice.
+    accelerator: ""
+    # -- Its topology, such as `4x4` or `2x2x2`.
+    topology: ""
+    # -- Chips on each host. 0 derives it; 8 selects the single-host form of a v5e or v6e `2x4`.
+    chipsPerHost: 0
+  coordinator:
+    # @schema pattern: "^([a-zA-Z][a-zA-Z0-9_]*)?$"
+    # -- Add a job of this name to the cluster spec, for input pipelines.
+    name: ""
+    # -- That job's `host:port`. Without one, a TensorFlow server runs beside the program.
+    address: ""
+  # @schema minimum: 1
+  # -- How long a Cloud TPU may take to become ready. Keep it under Helm's `--timeout`.
+  timeoutSeconds: 270
+  # -- The Cloud TPU API.
+  apiUrl: https://tpu.googleapis.com
 
 run:
   # @schema enum: [chief, worker0, all]
@@ -96,21 +200,116 @@ run:
   stopGraceSeconds: 10
   # -- Restart a task that has not answered on its ports for this long. 0 turns that off.
   frozenSeconds: 60
+  # -- Fail the run after this long. The clock starts again at a resize or a resume. 0 is no limit.
+  deadlineSeconds: 0
+  # -- Save, stop and free every pod. Set it back to resume.
+  suspend: false
+
+scheduling:
+  # -- The Kueue LocalQueue that admits the run.
+  queue: ""
+  # @schema enum: [none, volcano, coscheduling]
+  # -- Create a PodGroup, so that this gang scheduler starts all tasks or none.
+  gang: none
+  # -- The scheduler. The default is `volcano` with that gang scheduler, and otherwise the cluster's.
+  schedulerName: ""
+  # -- The tasks' PriorityClass.
+  priorityClassName: ""
+
+# -- Let Istio inject its sidecar. It is kept out because it would hold finished pods open.
+istioSidecar: false
+
+networkPolicy:
+  # -- Admit only the run's own pods, its capture job, and a load balancer's source ranges.
+  enabled: true
+  # -- More peers to admit to TensorFlow's port, as in a NetworkPolicy's `from`: clients, or a Cloud TPU's range.
+  extraFrom: []
 
 storage:
-  # -- A claim to mount at `/shared`. Without one, the chart creates `<full name>-shared`, and keeps it at uninstall.
+  # -- Share `/shared` between the pods. If off, each pod has an empty folder there.
+  enabled: true
+  # -- A claim to mount there. Without one, the chart creates `<full name>-shared`, and keeps it at uninstall.
   existingClaim: ""
+  # @schema pattern: "^(/.*)?$"
+  # -- A folder of the node to mount there instead. This needs the `privileged` Pod Security level.
+  hostPath: ""
   # @schema enum: [ReadWriteOnce, ReadWriteMany]
   # -- The access mode of the created claim. `ReadWriteOnce` keeps all of the run's pods on one node.
   accessMode: ReadWriteOnce
-  # -- The class of the created claim. The default is the cluster's.
+  # -- Its class. A claim's class and mode cannot change, so they go into its name: other ones give a new, empty claim.
   storageClassName: ""
-  # -- The size of the created claim.
+  # @schema pattern: "^[1-9][0-9]*([.][0-9]+)?([KMGT]i|[kMGT])$"
+  # -- Its size, which can grow if the class allows that.
   size: 10Gi
+
+setup:
+  scratch:
+    # @schema enum: [emptyDir, claim, memory]
+    # -- What backs each pod's `/data`: the node's disk, a claim that lives as long as the pod, or memory.
+    type: emptyDir
+    # @schema pattern: "^([1-9][0-9]*([.][0-9]+)?([KMGT]i|[kMGT]))?$"
+    # -- Its size. `/data` exists if this is set, or if anything is downloaded or checked out.
+    size: ""
+    # -- The class of that claim.
+    storageClassName: ""
+  credentials:
+    # -- A Secret for set-up and the program, with Google's `key.json`, or `AWS_ACCESS_KEY_ID` and
+    # `AWS_SECRET_ACCESS_KEY`. Workload Identity and IRSA need none.
+    secretName: ""
+    # @schema enum: [google, aws]
+    # -- Which of the two it holds.
+    type: google
+  s3:
+    # -- The URL of an S3 server other than Amazon's.
+    endpoint: ""
+    # -- The buckets' region.
+    region: ""
+  # @schema items:
+  # @schema   type: object
+  # @schema   additionalProperties: false
+  # @schema   required: [url]
+  # @schema   properties:
+  # @schema     url: {type: string}
+  # @schema     path: {type: string}
+  # @schema     sha256: {type: string, pattern: "^[0-9a-fA-F]{64}$"}
+  # @schema     unpack: {type: boolean}
+  # @schema     anonymous: {type: boolean}
+  # -- Objects or prefixes to fetch, as `{url, path, sha256, unpack, anonymous}`. `path` is a folder in `/data`
+  # (the default), or in `/shared`, where it is fetched once for the run.
+  downloads: []
+  # @schema pattern: "^[1-9][0-9]*([.][0-9]+)?([KMGT]i|[kMGT])$"
+  # -- The most that one archive may unpack to.
+  maxUnpackedSize: 200Gi
+  # @schema items:
+  # @schema   type: object
+  # @schema   additionalProperties: false
+  # @schema   required: [url]
+  # @schema   properties:
+  # @schema     url: {type: string}
+  # @schema     ref: {type: string}
+  # @schema     path: {type: string}
+  # @schema     secretName: {type: string}
+  # @schema     forceUpdate: {type: boolean}
+  # @schema     pythonPath: {type: array, items: {type: string}}
+  # -- Git repositories to check out in `/data`, as `{url, ref, path, secretName, forceUpdate, pythonPath}`.
+  repositories: []
+  # @schema items: {type: string, pattern: "^[^-\\s]"}
+  # -- pip specs to install over the image's packages, such as `tensorflow==2.21.0`.
+  packages: []
+  # @schema additionalProperties:
+  # @schema   type: [object, "null"]
+  # @schema   additionalProperties: false
+  # @schema   minProperties: 1
+  # @schema   patternProperties:
+  # @schema     "^(min|max)$": {type: [number, string], pattern: "^-?[0-9]*[.]?[0-9]+([eE][-+]?[0-9]+)?$"}
+  # -- Fail the run if a metric in `$METRICS_FILE` is missing or out of bounds, as `{accuracy: {min: 0.9}}`.
+  bounds: {}
 
 capture:
   # -- Create the CronJob `<full name>-capture`, from which a capture is started.
   enabled: true
+  # -- Also capture on this cron schedule, such as `*/30 * * * *`.
+  schedule: ""
   # -- Where profiles go: a path on shared storage, or `gs://`. The default is `$RUN_DIR/logs`.
   logdir: ""
   # @schema minimum: 1
@@ -124,6 +323,27 @@ capture:
     requests:
       cpu: 100m
       memory: 768Mi
+
+hooks:
+  image:
+    # -- The image for downloads, git and TPU discovery. On this default they install their libraries when
+    # they start; an image built from images/hooks has them.
+    repository: python
+    # -- Its tag.
+    tag: "3.11.13-slim-bookworm"
+    # -- Its digest, which wins over the tag.
+    digest: ""
+    # @schema enum: [Always, IfNotPresent, Never]
+    # -- Its pull policy.
+    pullPolicy: IfNotPresent
+  # @schema type: [object, array]
+  # -- Variables for those hooks and for `setup.packages`, laid over `env`, such as `PIP_INDEX_URL`.
+  env: {}
+  # -- Resources of those hooks. There is no memory limit, because files in a `memory` scratch drive count towards it.
+  resources:
+    requests:
+      cpu: 50m
+      memory: 192Mi
 
 rbac:
   # -- Let the run's ServiceAccount list pods, which a new task does in order to wait for the old ones.

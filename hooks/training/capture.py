@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
+import fcntl
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from hooks.errors import HookError
+from hooks.training.pod import write_json
 from hooks.training.probe import probe
 
 
@@ -66,13 +70,29 @@ def capture(targets: list[str], logdir: str, duration_ms: int) -> str:
     return session
 
 
+@contextlib.contextmanager
+def taking_turns(folder: Path | None) -> Iterator[None]:
+    """Two captures at once both fail, and a CronJob's concurrencyPolicy does not cover those started by hand."""
+    with contextlib.ExitStack() as stack:
+        if folder:
+            with contextlib.suppress(OSError):  # not every file system has locks
+                folder.mkdir(parents=True, exist_ok=True)
+                fcntl.flock(stack.enter_context((folder / ".lock").open("a")), fcntl.LOCK_EX)
+        yield
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--logdir", required=True, help="a folder that both the workers and this program can reach")
     parser.add_argument("--duration-ms", type=int, default=2000)
     parser.add_argument("--wait-seconds", type=float, default=120, help="how long workers may take to answer")
     parser.add_argument("targets", nargs="+", help="HOST:PORT, or COUNT*HOST:PORT with {} for the index")
+    parser.add_argument("--records", type=Path, help="a folder in which to note the session, for the run's summary")
     options = parser.parse_args()
     targets = expand(options.targets)
-    wait_for(targets, options.wait_seconds)
-    print(f"Captured {len(targets)} workers into {capture(targets, options.logdir, options.duration_ms)}")
+    with taking_turns(options.records):
+        wait_for(targets, options.wait_seconds)
+        session = capture(targets, options.logdir, options.duration_ms)
+    if options.records:
+        write_json(options.records / f"{session.rpartition('/')[2]}.json", {"session": session})
+    print(f"Captured {len(targets)} workers into {session}")

@@ -19,6 +19,7 @@ from typing import Any
 
 from hooks.errors import EXIT_FAILED, HookError
 from hooks.training.plan import Plan, host_and_port, index_of, role_of
+from hooks.training.pod import Pod
 
 GENERATION = "tf-distributed/generation"
 ALIVE = "status.phase!=Succeeded,status.phase!=Failed"
@@ -39,7 +40,7 @@ class Pods:
 
     def find(self, labels: str, fields: str = "") -> list[dict[str, Any]]:
         query = urllib.parse.urlencode(
-            {"labelSelector": f"{self.selector},{labels}", "fieldSelector": fields, "limit": 10}
+            {"labelSelector": f"{self.selector},{labels}", "fieldSelector": fields, "limit": 100}
         )
         token = (self.credentials / "token").read_text()
         request = urllib.request.Request(f"{self.url}?{query}", headers={"Authorization": f"Bearer {token}"})
@@ -54,49 +55,58 @@ def predecessors(pods: Pods, plan: Plan, job: str, job_uid: str) -> list[str]:
     return [pod["metadata"]["name"] for pod in earlier or pods.find(namesakes, ALIVE)]
 
 
-def verdict(pods: Pods, plan: Plan) -> dict[str, Any] | None:
+def leaders(pods: Pods, plan: Plan) -> list[dict[str, Any]]:
+    """The pods of the leader's Job, newest first."""
+    labels = f"app.kubernetes.io/component={role_of(plan.leader)},{GENERATION}={plan.generation}"
+    found = pods.find(f"{labels},batch.kubernetes.io/job-completion-index={index_of(plan.leader)}")
+    found = [pod for pod in found if "deletionTimestamp" not in pod["metadata"]]
+    return sorted(found, key=lambda pod: pod["metadata"]["creationTimestamp"], reverse=True)
+
+
+def verdict(leader: dict[str, Any]) -> dict[str, Any] | None:
     """How the run ended, if it did so before this pod came: its leader is no longer there to say."""
-    leader = f"app.kubernetes.io/component={role_of(plan.leader)}"
-    leader += f",batch.kubernetes.io/job-completion-index={index_of(plan.leader)},{GENERATION}={plan.generation}"
-    for pod in pods.find(leader):
-        for container in pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", []):
-            ended = container["state"].get("terminated", {})
-            if ended.get("exitCode") == EXIT_FAILED:
-                return {"ok": False, "reason": ended.get("message", "the leader failed")}
-        if pod["status"]["phase"] == "Succeeded":
-            return {"ok": True, "reason": "the run has already succeeded"}
-    return None
+    status = leader["status"]
+    for container in status.get("initContainerStatuses", []) + status.get("containerStatuses", []):
+        ended = container["state"].get("terminated", {})
+        if ended.get("exitCode") == EXIT_FAILED:
+            return {"ok": False, "code": EXIT_FAILED, "reason": ended.get("message", "the leader failed")}
+    return (
+        {"ok": True, "code": 0, "reason": "the run has already succeeded"} if status["phase"] == "Succeeded" else None
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--plan", type=Path, required=True, help="the run's plan.json")
+    Pod.add_argument(parser)
     parser.add_argument("--selector", required=True, help="the labels of the release's pods")
     parser.add_argument("--job", required=True, help="the name of this pod's Job")
     parser.add_argument("--job-uid", required=True)
     parser.add_argument("--credentials", type=Path, required=True, help="a folder with token, ca.crt and namespace")
-    parser.add_argument("--verdict", type=Path, required=True, help="written if the run is already over")
+    parser.add_argument("--outlives-success", action="store_true", help="this task runs even if the run has succeeded")
     options = parser.parse_args()
-    plan, pods = Plan.load(options.plan), Pods(options.credentials, options.selector)
+    plan, pods = options.pod.plan(), Pods(options.credentials, options.selector)
 
     start, said = time.monotonic(), ""
     while True:
         try:
-            waiting = ", ".join(predecessors(pods, plan, options.job, options.job_uid))
-            if not waiting:
-                if ended := verdict(pods, plan):
-                    options.verdict.write_text(json.dumps(ended))
-                return
-            obstacle = f"pods of an earlier generation are still there: {waiting}"
+            if waiting := predecessors(pods, plan, options.job, options.job_uid):
+                obstacle = f"pods of an earlier generation are still there: {', '.join(waiting)}"
+            elif found := leaders(pods, plan):
+                break
+            else:
+                obstacle = f"{plan.leader} has no pod"
         except OSError as error:
             obstacle = f"cannot list this namespace's pods: {error}"
             # A new RoleBinding can take a moment to apply.
             if isinstance(error, urllib.error.HTTPError) and error.code == 403 and time.monotonic() - start > 30:
-                raise HookError(
-                    f"{obstacle}. Let the run's ServiceAccount list pods, or set rbac.create=true"
-                ) from None
+                raise HookError(f"{obstacle}. Let the ServiceAccount list pods, or set rbac.create=true") from None
         if time.monotonic() - start > plan.start_deadline_seconds:
             raise HookError(f"after run.startDeadlineSeconds ({plan.start_deadline_seconds:g} s), {obstacle}")
         if obstacle != said:
             print(f"Waiting: {(said := obstacle)}", flush=True)
         time.sleep(0.3 + len(plan.tasks) / 100)
+
+    options.pod.put("launch", found[0]["metadata"]["labels"]["batch.kubernetes.io/controller-uid"])
+    ended = verdict(found[0])
+    if ended and not (ended["ok"] and options.outlives_success):
+        options.pod.put("verdict", ended)

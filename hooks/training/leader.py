@@ -9,13 +9,15 @@ import asyncio
 import dataclasses
 import time
 
+from hooks.errors import EXIT_FAILED, EXIT_STOPPED
 from hooks.training.plan import EVALUATOR, Plan
+from hooks.training.summary import Summary
 from hooks.training.wire import Message, Wire, log
 
 # How PreemptionCheckpointHandler exits after saving: 42, or 143 on Google Cloud.
 PREEMPTION_CODES = (42, 143)
 LONGEST_PAUSE_SECONDS = 30
-LINGER_SECONDS = 10
+LINGER_SECONDS = 5
 
 
 @dataclasses.dataclass
@@ -27,15 +29,12 @@ class Member:
 
 
 class Leader:
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, plan: Plan, summary: Summary) -> None:
+        self.plan, self.summary = plan, summary
         self.tasks = dict.fromkeys(plan.tasks)
         self.members: dict[str, Member] = {}
         self.cluster: dict[str, list[str]] | None = None  # set while a round is on
         self.succeeded: set[str] = set()
-        self.crashes = 0
-        self.restarts = 0
-        self.peak_memory_bytes: dict[str, int] = {}
         self.verdict: Message | None = None
         self.told: set[str] = set()
         self.waiting_since = self.not_before = time.monotonic()
@@ -48,6 +47,10 @@ class Leader:
             if hello.get("generation") != self.plan.generation or task not in (*self.tasks, EVALUATOR):
                 return
             member = self.join(task, Member(wire, str(hello.get("address"))))
+            if task in self.tasks:
+                self.summary.describe(task, hello["facts"])
+                if hello["failure"] and not self.verdict:
+                    self.end(False, f"{task}: {hello['failure']}")
             async for message in messages:
                 if self.members.get(task) is not member:
                     return
@@ -81,30 +84,33 @@ class Leader:
             return
         log(f"{task} {how}; stopping all tasks")
         self.cluster = None
-        self.restarts += 1
         self.waiting_since = time.monotonic()
         for member in self.members.values():
             if member.busy:
                 member.wire.send("stop", save=save)
 
     def exited(self, task: str, message: Message) -> None:
-        self.peak_memory_bytes[task] = max(self.peak_memory_bytes.get(task, 0), message["peak_memory_bytes"])
+        self.summary.note_memory(task, message["peak_memory_bytes"])
         if self.cluster is None or self.verdict or self.members[task].leaving:
             return  # it was asked to, or followed the one that failed first
         if message["code"] == 0:
             self.succeeded.add(task)
             log(f"{task} has finished")
             if self.plan.deciders <= self.succeeded:
-                self.end(True, "the run has succeeded")
+                missed = self.summary.missed_bounds()
+                self.end(not missed, missed or "the run has succeeded")
             return
         preempted = message["code"] in PREEMPTION_CODES
-        if not preempted:
-            self.crashes += 1
-            if self.crashes > self.plan.backoff_limit:
-                tries = f"failure {self.crashes}, and run.backoffLimit is {self.plan.backoff_limit}"
-                self.end(False, f"{task} {message['how']} ({tries}). Its last output:\n{message['stderr']}")
-                return
-        pause = 1 if preempted else min(2 ** (self.crashes - 1) - 1, LONGEST_PAUSE_SECONDS)
+        failures = 0 if preempted else self.summary.count_failure()
+        if failures > self.plan.backoff_limit or not self.plan.restarts_in_place:
+            tries = f"failure {failures}, and run.backoffLimit is {self.plan.backoff_limit}"
+            reason = f"{task} {message['how']} ({tries}). Its last output:\n{message['stderr']}"
+            # The Job replaces a pod that exits with any code but EXIT_FAILED.
+            self.end(
+                False, reason, EXIT_FAILED if failures > self.plan.backoff_limit else EXIT_STOPPED if preempted else 1
+            )
+            return
+        pause = 1 if preempted else min(2 ** (failures - 1) - 1, LONGEST_PAUSE_SECONDS)
         self.not_before = time.monotonic() + pause
         self.lose(task, message["how"], save=preempted)
 
@@ -118,6 +124,7 @@ class Leader:
             self.cluster = self.plan.cluster({task: member.address for task, member in idle.items()})
             self.succeeded.clear()
             log(f"starting {len(idle)} tasks")
+            self.summary.start()
         if self.cluster is not None:
             for task, member in idle.items():
                 if task not in self.succeeded:
@@ -126,10 +133,10 @@ class Leader:
         elif time.monotonic() - self.waiting_since > self.plan.start_deadline_seconds:
             missing = [task for task in self.tasks if task not in present]
             if missing:
-                self.end(False, never_arrived(missing, self.plan))
+                self.end(False, self.plan.never_arrived(missing))
 
-    def end(self, ok: bool, reason: str) -> None:
-        self.verdict = {"ok": ok, "reason": reason}
+    def end(self, ok: bool, reason: str, code: int = EXIT_FAILED) -> None:
+        self.verdict = {"ok": ok, "reason": reason, "code": 0 if ok else code}
         for task in self.members:
             self.tell_verdict(task)
 
@@ -143,15 +150,13 @@ class Leader:
         while not self.verdict:
             self.advance()
             await asyncio.sleep(0.05)
-        # A task that is just arriving would otherwise wait for a leader that has gone.
-        deadline = time.monotonic() + LINGER_SECONDS
-        while self.verdict["ok"] and not self.told >= set(self.tasks) and time.monotonic() < deadline:
+        # A task that is just arriving would wait for a leader that has gone; one that is stopping has figures to send.
+        start = time.monotonic()
+        while (waited := time.monotonic() - start) < LINGER_SECONDS + 2 * self.plan.stop_grace_seconds:
+            stopping = any(member.busy for member in self.members.values())
+            if not stopping and (self.told >= set(self.tasks) or waited > LINGER_SECONDS):
+                break
             await asyncio.sleep(0.05)
-
-
-def never_arrived(tasks: list[str], plan: Plan) -> str:
-    names = ", ".join(tasks[:10]) + (f" and {len(tasks) - 10} more" if len(tasks) > 10 else "")
-    return (
-        f"{names} did not arrive within run.startDeadlineSeconds ({plan.start_deadline_seconds:g} s). "
-        "`kubectl get events` shows why a pod is not running."
-    )
+        self.summary.end(
+            {0: "succeeded", EXIT_FAILED: "failed"}.get(self.verdict["code"], "stopped"), self.verdict["reason"]
+        )

@@ -6,6 +6,7 @@ import dataclasses
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 EVALUATOR = "evaluator-0"
 
@@ -34,11 +35,14 @@ class Plan:
     control_port: int
     leader: str
     leader_host: str
+    run_dir: str
     success_rule: str
     backoff_limit: int
     start_deadline_seconds: float
     stop_grace_seconds: float
     frozen_seconds: float
+    bounds: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
+    tpu: dict[str, Any] = dataclasses.field(default_factory=dict)  # see the chart's tf-distributed.tpu
 
     @classmethod
     def load(cls, path: Path) -> Plan:
@@ -54,6 +58,11 @@ class Plan:
         if self.success_rule == "all":
             return {task for task in self.tasks if role_of(task) != "ps"}
         return {"worker-0" if self.success_rule == "worker0" else self.leader}
+
+    @property
+    def restarts_in_place(self) -> bool:
+        """A Cloud TPU may have moved since the program started, and only a new pod looks it up again."""
+        return self.tpu.get("kind") != "cloud"
 
     def is_replaceable(self, task: str) -> bool:
         """Whether the others train on while this task is away."""
@@ -76,4 +85,11 @@ class Plan:
 
     def alone(self, task: str) -> Plan:
         """The plan of a task that starts, restarts and ends by itself."""
-        return dataclasses.replace(self, replicas={role_of(task): 1}, leader=task, success_rule="chief")
+        return dataclasses.replace(self, replicas={role_of(task): 1}, leader=task, success_rule="chief", tpu={})
+
+    def never_arrived(self, tasks: list[str]) -> str:
+        names = ", ".join(tasks[:10]) + (f" and {len(tasks) - 10} more" if len(tasks) > 10 else "")
+        return (
+            f"{names} did not arrive within run.startDeadlineSeconds ({self.start_deadline_seconds:g} s). "
+            "`kubectl get events` shows why a pod is not running."
+        )

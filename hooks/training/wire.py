@@ -1,7 +1,8 @@
 """The line between a task's launcher and the leader's: one JSON object a line, over TCP.
 
-To the leader:    hello {generation, task, address}, exited {code, how, stderr, peak_memory_bytes}, leaving
-From the leader:  welcome, start {cluster}, stop {save}, end {ok, reason}
+To the leader:    hello {generation, task, address, facts, failure}, leaving,
+                  exited {code, how, stderr, peak_memory_bytes}
+From the leader:  welcome, start {cluster}, stop {save}, end {ok, reason, code}
 """
 
 from __future__ import annotations

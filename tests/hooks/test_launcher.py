@@ -11,7 +11,8 @@ import textwrap
 
 import pytest
 
-from hooks.training.plan import Plan
+from hooks.training.pod import write_json
+from tests.hooks.plans import plan
 from tools.kube import wait_for
 from tools.paths import ROOT
 
@@ -33,37 +34,20 @@ class Cluster:
         self.folder, self.launchers, self.started = folder, {}, []
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
-        self.plan = Plan(
-            generation="one",
-            mode="multiWorker",
-            replicas={"worker": 2},
-            hostnames={"worker": "worker-{}.run"},
-            port=1,
-            control_port=port,
-            leader="worker-0",
-            leader_host="127.0.0.1",
-            success_rule="chief",
-            backoff_limit=1,
-            start_deadline_seconds=60,
-            stop_grace_seconds=30,
-            frozen_seconds=0,
-        )
+        self.plan = plan(control_port=port, run_dir=str(folder))
 
     def configure(self, **changes):
         self.plan = dataclasses.replace(self.plan, **changes)
 
     def start(self, program, *tasks):
         for task in tasks or self.plan.tasks:
-            role, index = task.split("-")
             address = "127.0.0.1" if task == self.plan.leader else f"127.0.0.{len(self.started) + 1}"
-            plan = self.folder / f"{task}.plan"
-            plan.write_text(json.dumps(dataclasses.asdict(self.plan)))
-            command = [sys.executable, ROOT / "hooks", "training.launcher", f"--plan={plan}", f"--role={role}"]
-            command += [f"--index={index}", f"--address={address}", f"--listen={address}"]
+            write_json(self.folder / f"{task}.pod/run/plan.json", dataclasses.asdict(self.plan))
+            command = [sys.executable, ROOT / "hooks", "training.launcher", f"--pod={task}.pod"]
+            command += [f"--task={task}", f"--address={address}", f"--listen={address}"]
             command += ["--", sys.executable, "-c", PRELUDE + textwrap.dedent(program)]
             with (self.folder / f"{task}.log").open("a") as log:
-                env = {**os.environ, "RUN_DIR": str(self.folder)}
-                self.launchers[task] = subprocess.Popen(command, cwd=self.folder, env=env, stdout=log, stderr=log)
+                self.launchers[task] = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
             self.started.append(self.launchers[task])
 
     def text(self, name):
@@ -227,3 +211,20 @@ def test_the_evaluator_outlives_a_success_but_not_a_failure(cluster, exit_code, 
         assert cluster.launchers["evaluator-0"].poll() is None
         cluster.touch("evaluated")
     assert cluster.launchers["evaluator-0"].wait(60) == outcome
+
+
+def test_a_failed_set_up_ends_the_run_and_is_in_its_summary(cluster):
+    write_json(cluster.folder / "worker-1.pod/state/failure.json", "set-up step download failed: 404")
+    write_json(cluster.folder / "worker-1.pod/state/steps.json", [{"step": "download", "seconds": 2, "ok": False}])
+    cluster.start("")
+    assert cluster.codes() == [3, 3]
+    summary = json.loads(cluster.text("summary.json"))
+    assert (summary["outcome"], summary["reason"]) == ("failed", "worker-1: set-up step download failed: 404")
+    assert summary["tasks"]["worker-1"]["setup"][0]["seconds"] == 2
+
+
+def test_a_missed_bound_fails_a_run_whose_program_succeeded(cluster):
+    cluster.configure(replicas={"worker": 1}, bounds={"accuracy": {"min": 0.9}})
+    cluster.start("pathlib.Path('metrics.json').write_text(json.dumps({'accuracy': 0.5}))")
+    assert cluster.codes() == [3]
+    assert "ERROR: setup.bounds: accuracy is 0.5" in cluster.text("worker-0.log")

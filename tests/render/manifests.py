@@ -8,7 +8,7 @@ import kubernetes_validate
 import yaml
 
 # Kinds that Kubernetes does not define; each has a test of its own.
-CUSTOM_GROUPS = ("gateway.networking.k8s.io/",)
+CUSTOM_GROUPS = ("gateway.networking.k8s.io/", "scheduling.volcano.sh/", "scheduling.x-k8s.io/")
 
 
 class StrictLoader(yaml.CSafeLoader):

@@ -2,6 +2,10 @@
 image: {repository: localhost/trainer, tag: dev, pullPolicy: Never}
 resources:
   requests: {cpu: 20m, memory: 256Mi}
+hooks:
+  image: {repository: localhost/hooks, tag: dev, pullPolicy: Never}
+  resources:
+    requests: {cpu: 10m}
 capture:
   resources:
     requests: {cpu: 20m, memory: 256Mi}

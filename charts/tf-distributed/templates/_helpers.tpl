@@ -14,9 +14,13 @@ Usage: include "tf-distributed.fullname" .
 {{- .Values.serviceAccount.name | default (ternary (include "tf-distributed.fullname" .) "default" .Values.serviceAccount.create) }}
 {{- end }}
 
-{{/* The labels that tell this release's pods from all others. Usage: include "tf-distributed.selectorLabels" . */}}
+{{/*
+The labels that tell this run's pods from all others. No value changes them, since a selector is immutable and
+new tasks find the old ones by them.
+Usage: include "tf-distributed.selectorLabels" .
+*/}}
 {{- define "tf-distributed.selectorLabels" -}}
-app.kubernetes.io/name: {{ .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" | quote }}
+app.kubernetes.io/name: {{ .Chart.Name | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 

@@ -1,16 +1,20 @@
-{{- if .Values.capture.enabled }}
-{{- $name := include "tf-distributed.fullname" . }}
+{{- if include "tf-distributed.capture.enabled" . }}
 {{- $generation := include "tf-distributed.generation" . }}
-{{- $logdir := .Values.capture.logdir | default (printf "%s/logs" (include "tf-distributed.runDir" .)) }}
+{{- $runDir := include "tf-distributed.runDir" . }}
+{{- $logdir := .Values.capture.logdir | default (printf "%s/logs" $runDir) }}
+{{- /* Only in multiWorker mode does the chief compute. */}}
+{{- $profiled := pick (include "tf-distributed.roles" . | fromJson) "worker" "ps" (eq .Values.mode "multiWorker" | ternary "chief" "") }}
 apiVersion: batch/v1
 kind: CronJob
 metadata:
-  {{- include "tf-distributed.metadata" (list . (printf "%s-capture" $name)) | nindent 2 }}
+  {{- include "tf-distributed.metadata" (list . (printf "%s-capture" (include "tf-distributed.fullname" .))) | nindent 2 }}
     app.kubernetes.io/component: capture
 spec:
-  # A template for `kubectl create job --from`.
-  suspend: true
-  schedule: "@yearly"
+  {{- /* With no schedule, this is only a template for `kubectl create job --from`. */}}
+  suspend: {{ or (empty .Values.capture.schedule) .Values.run.suspend }}
+  schedule: {{ .Values.capture.schedule | default "@yearly" | quote }}
+  concurrencyPolicy: Forbid
+  startingDeadlineSeconds: 60
   jobTemplate:
     metadata:
       labels:
@@ -18,30 +22,26 @@ spec:
         app.kubernetes.io/component: capture
     spec:
       backoffLimit: 0
+      activeDeadlineSeconds: {{ add .Values.capture.waitSeconds (div .Values.capture.durationMs 1000) 1800 }}
       template:
         metadata:
-          labels:
-            {{- include "tf-distributed.selectorLabels" . | nindent 12 }}
-            app.kubernetes.io/component: capture
+          {{- include "tf-distributed.pod.metadata" (list . "capture" dict dict) | nindent 10 }}
         spec:
-          {{- include "tf-distributed.pod.defaults" (list . dict) | nindent 10 }}
+          {{- include "tf-distributed.pod.defaults" (list . (pick .Values.worker "tolerations")) | nindent 10 }}
           restartPolicy: Never
           containers:
             - name: capture
-              {{- include "tf-distributed.values.image" (list . "image" .Values.image) | nindent 14 }}
+              {{- include "tf-distributed.pod.trainerContainer" (list . (dict "resources" (.Values.capture.resources | default .Values.hooks.resources))) | nindent 14 }}
               command: [python3, /opt/chart/hooks, training.capture]
               args:
                 - {{ include "tf-distributed.values.literal" (list "capture.logdir" (printf "--logdir=%s" $logdir)) | toJson }}
+                - --records={{ $runDir }}/captures
                 - --duration-ms={{ int .Values.capture.durationMs }}
                 - --wait-seconds={{ int .Values.capture.waitSeconds }}
-                {{- range $role, $replicas := include "tf-distributed.roles" . | fromJson }}
-                - {{ int $replicas }}*{{ include "tf-distributed.roles.jobName" (list $ $role $generation) }}-{}.{{ $name }}:{{ int $.Values.port }}
+                {{- range $role, $replicas := $profiled }}
+                - {{ int $replicas }}*{{ include "tf-distributed.roles.hostname" (list $ $role $generation) }}:{{ include "tf-distributed.roles.port" $ }}
                 {{- end }}
-              env: {{ include "tf-distributed.values.env" (list (list "defaults" (include "tf-distributed.pod.env" . | fromYaml)) (list "env" .Values.env)) }}
-              envFrom: {{ .Values.envFrom | default list | toJson }}
-              resources: {{ .Values.capture.resources | default dict | toJson }}
-              securityContext: {{ .Values.securityContext | default dict | toJson }}
-              terminationMessagePolicy: FallbackToLogsOnError
+              {{- include "tf-distributed.pod.env" (list . (list "fixed" (dict "TPU_LOAD_LIBRARY" "0"))) | nindent 14 }}
               volumeMounts:
                 {{- include "tf-distributed.pod.mounts" . | nindent 16 }}
           volumes:

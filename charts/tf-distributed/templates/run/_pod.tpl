@@ -1,67 +1,72 @@
 {{/*
 The pod template of a role's Job.
-Usage: include "tf-distributed.pod" (list $ "worker" $generation)
+Usage: include "tf-distributed.run.pod" (list $ "worker" $generation)
 */}}
-{{- define "tf-distributed.pod" -}}
+{{- define "tf-distributed.run.pod" -}}
 {{- $root := index . 0 }}
 {{- $role := index . 1 }}
-{{- $generation := index . 2 }}
 {{- $values := $root.Values }}
 {{- $own := get $values $role }}
-{{- $name := include "tf-distributed.fullname" $root }}
-{{- $labels := merge (include "tf-distributed.selectorLabels" $root | fromYaml) (dict "app.kubernetes.io/component" $role "tf-distributed/generation" $generation) -}}
+{{- $tpuEnv := dict }}
+{{- if eq $values.mode "tpu" }}
+{{- $tpuEnv = include "tf-distributed.tpu.env" . | fromYaml }}
+{{- if eq $role "worker" }}
+{{- $own = merge (include "tf-distributed.tpu.host" $root | fromYaml) $own }}
+{{- end }}
+{{- end -}}
 metadata:
-  labels:
-    {{- include "tf-distributed.values.textMap" (list "podLabels" (merge $labels ($values.podLabels | default dict))) | nindent 4 }}
-  annotations:
-    {{- include "tf-distributed.values.textMap" (list "podAnnotations" $values.podAnnotations) | nindent 4 }}
+  {{- include "tf-distributed.task.metadata" . | nindent 2 }}
 spec:
   {{- include "tf-distributed.pod.defaults" (list $root $own) | nindent 2 }}
+  {{- include "tf-distributed.task.scheduling" . | nindent 2 }}
   restartPolicy: Never
-  subdomain: {{ $name }}
+  subdomain: {{ include "tf-distributed.fullname" $root }}
   terminationGracePeriodSeconds: {{ add $values.run.stopGraceSeconds 10 }}
   initContainers:
     - name: gate
-      {{- include "tf-distributed.values.image" (list $root "image" $values.image) | nindent 6 }}
+      {{- include "tf-distributed.pod.trainerContainer" (list $root (dict "resources" $values.hooks.resources)) | nindent 6 }}
       command: [python3, /opt/chart/hooks, training.gate]
       args:
-        - --plan=/opt/chart/run/plan.json
-        - --selector=app.kubernetes.io/instance={{ $root.Release.Name }},app.kubernetes.io/name={{ get $labels "app.kubernetes.io/name" }}
-        - --job={{ include "tf-distributed.roles.jobName" . }}
+        - --selector=app.kubernetes.io/instance={{ $root.Release.Name }},app.kubernetes.io/name={{ $root.Chart.Name }}
+        - --job={{ include "tf-distributed.roles.workload" . }}
         - --job-uid=$(JOB_UID)
-        - --credentials=/opt/chart/credentials
-        - --verdict=/opt/chart/state/verdict.json
+        - --credentials=/opt/chart/gate
+        {{- if eq $role "evaluator" }}
+        - --outlives-success
+        {{- end }}
       env:
         - name: JOB_UID
           valueFrom:
             fieldRef:
               fieldPath: metadata.labels['batch.kubernetes.io/controller-uid']
-      resources: {{ $own.resources | default $values.resources | default dict | toJson }}
-      securityContext: {{ $values.securityContext | default dict | toJson }}
       volumeMounts:
-        - {name: hooks, mountPath: /opt/chart/hooks}
-        - {name: run, mountPath: /opt/chart/run}
-        - {name: state, mountPath: /opt/chart/state}
-        - {name: gate-credentials, mountPath: /opt/chart/credentials}
+        {{- include "tf-distributed.pod.codeMounts" $root | nindent 8 }}
+        - {name: gate, mountPath: /opt/chart/gate}
+    {{- include "tf-distributed.setup.containers" . | nindent 4 }}
+    {{- if and (eq $role "chief") (include "tf-distributed.tpu.isCloudTpu" $root) }}
+    {{- include "tf-distributed.tpu.discoveryContainer" $root | nindent 4 }}
+    {{- end }}
   containers:
     - name: tensorflow
-      {{- include "tf-distributed.values.image" (list $root "image" $values.image) | nindent 6 }}
+      {{- include "tf-distributed.pod.trainerContainer" (list $root $own) | nindent 6 }}
       command:
         - python3
         - /opt/chart/hooks
         - training.launcher
-        - --plan=/opt/chart/run/plan.json
-        - --role={{ $role }}
-        - --index=$(JOB_COMPLETION_INDEX)
+        - --task={{ $role }}-$(JOB_COMPLETION_INDEX)
         - --address=$(POD_IP)
-        - --verdict=/opt/chart/state/verdict.json
+        {{- if include "tf-distributed.roles.isServer" . }}
+        - --server
+        {{- end }}
         - --
-      args: {{ include "tf-distributed.roles.program" (list $root $role) }}
-      {{- $fixed := dict "POD_IP" (dict "valueFrom" (dict "fieldRef" (dict "fieldPath" "status.podIP"))) }}
-      env: {{ include "tf-distributed.values.env" (list (list "defaults" (include "tf-distributed.pod.env" $root | fromYaml)) (list "env" $values.env) (list (printf "%s.env" $role) $own.env) (list "fixed" $fixed)) }}
-      envFrom: {{ $values.envFrom | default list | toJson }}
+      args: {{ include "tf-distributed.roles.program" . }}
+      {{- with $values.workingDir }}
+      workingDir: {{ toJson . }}
+      {{- end }}
+      {{- $downward := include "tf-distributed.run.downward" . | fromYaml }}
+      {{- include "tf-distributed.pod.env" (list $root (list "tpu" $tpuEnv) (list "env" $values.env) (list (printf "%s.env" $role) $own.env) (list "fixed" $downward)) | nindent 6 }}
       ports:
-        - {name: grpc, containerPort: {{ int $values.port }}}
+        - {name: grpc, containerPort: {{ include "tf-distributed.roles.port" $root }}}
         - {name: control, containerPort: {{ int $values.controlPort }}}
       {{- with int $values.run.frozenSeconds }}
       {{- /* The launcher watches the program; this watches the launcher. */}}
@@ -73,28 +78,21 @@ spec:
         failureThreshold: 4
         terminationGracePeriodSeconds: 1
       {{- end }}
-      resources: {{ $own.resources | default $values.resources | default dict | toJson }}
-      securityContext: {{ $values.securityContext | default dict | toJson }}
       volumeMounts:
-        {{- include "tf-distributed.pod.mounts" $root | nindent 8 }}
-        - {name: run, mountPath: /opt/chart/run}
-        - {name: state, mountPath: /opt/chart/state}
-        - {name: shm, mountPath: /dev/shm}
+        {{- include "tf-distributed.task.mounts" . | nindent 8 }}
   volumes:
-    {{- include "tf-distributed.pod.volumes" (list $root $generation) | nindent 4 }}
-    - name: run
-      configMap:
-        name: {{ $name }}-run-{{ $generation }}
-    - {name: state, emptyDir: {}}
-    - name: shm
-      emptyDir: {medium: Memory, sizeLimit: {{ $values.shmSize | quote }}}
-    - name: gate-credentials
+    {{- include "tf-distributed.task.volumes" . | nindent 4 }}
+    - name: gate
       projected:
         sources:
           - serviceAccountToken: {path: token}
-          - configMap:
-              name: kube-root-ca.crt
+          - configMap: {name: kube-root-ca.crt}
           - downwardAPI:
               items:
                 - {path: namespace, fieldRef: {fieldPath: metadata.namespace}}
+{{- end }}
+
+{{- define "tf-distributed.run.downward" -}}
+POD_IP: {valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+NODE_NAME: {valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
 {{- end }}

@@ -1,12 +1,22 @@
+{{- if ne .Values.mode "servers" }}
 {{- $generation := include "tf-distributed.generation" . }}
 {{- range $role, $replicas := include "tf-distributed.roles" . | fromJson }}
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
-  {{- include "tf-distributed.metadata" (list $ (include "tf-distributed.roles.jobName" (list $ $role $generation))) | nindent 2 }}
+  {{- include "tf-distributed.metadata" (list $ (include "tf-distributed.roles.workload" (list $ $role $generation))) | nindent 2 }}
     app.kubernetes.io/component: {{ $role }}
+    {{- with $.Values.scheduling.queue }}
+    kueue.x-k8s.io/queue-name: {{ quote . }}
+    {{- end }}
 spec:
+  {{- if $.Values.run.suspend }}
+  suspend: true
+  {{- end }}
+  {{- with int $.Values.run.deadlineSeconds }}
+  activeDeadlineSeconds: {{ . }}
+  {{- end }}
   completionMode: Indexed
   completions: {{ int $replicas }}
   parallelism: {{ int $replicas }}
@@ -22,5 +32,6 @@ spec:
       - action: Ignore
         onExitCodes: {operator: In, values: [143]}
   template:
-    {{- include "tf-distributed.pod" (list $ $role $generation) | nindent 4 }}
+    {{- include "tf-distributed.run.pod" (list $ $role $generation) | nindent 4 }}
+{{- end }}
 {{- end }}

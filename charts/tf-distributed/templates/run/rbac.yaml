@@ -1,4 +1,4 @@
-{{- if .Values.rbac.create }}
+{{- if and .Values.rbac.create (ne .Values.mode "servers") }}
 {{- $name := printf "%s-gate" (include "tf-distributed.fullname" .) }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -1,17 +1,5 @@
+{{- if ne .Values.mode "servers" }}
 {{- $name := include "tf-distributed.fullname" . }}
-# Gives each task a name.
-apiVersion: v1
-kind: Service
-metadata:
-  {{- include "tf-distributed.metadata" (list . $name) | nindent 2 }}
-spec:
-  clusterIP: None
-  publishNotReadyAddresses: true
-  selector:
-    {{- include "tf-distributed.selectorLabels" . | nindent 4 }}
-  ports:
-    - {name: grpc, port: {{ int .Values.port }}}
----
 # Where the tasks meet. Its address exists before any pod does and outlives them all, so no DNS cache delays a start.
 apiVersion: v1
 kind: Service
@@ -26,3 +14,4 @@ spec:
     tf-distributed/generation: {{ include "tf-distributed.generation" . | quote }}
   ports:
     - {name: control, port: {{ int .Values.controlPort }}}
+{{- end }}

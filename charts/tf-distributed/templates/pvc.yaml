@@ -1,9 +1,9 @@
 {{- with .Values.storage }}
-{{- if not .existingClaim }}
+{{- if include "tf-distributed.storage.createdClaim" $ }}
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
-  {{- include "tf-distributed.metadata" (list $ (printf "%s-shared" (include "tf-distributed.fullname" $))) | nindent 2 }}
+  {{- include "tf-distributed.metadata" (list $ (include "tf-distributed.storage.createdClaim" $)) | nindent 2 }}
   annotations:
     helm.sh/resource-policy: keep
     argocd.argoproj.io/sync-options: Delete=false,Prune=false

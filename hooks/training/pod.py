@@ -1,0 +1,103 @@
+"""The files through which the containers of one task's pod hand things on."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import json
+import os
+import time
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hooks.errors import HookError, report
+from hooks.training.plan import Plan
+
+
+def write_json(path: Path, value: Any) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        with partial.open("w") as file:
+            json.dump(value, file, indent=2)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_json(path: Path, default: Any = None) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return default
+
+
+class Pod:
+    """run/ holds what the chart wrote. state/ holds what earlier containers found:
+
+    launch       the id of this install or upgrade: the uid of the leader's Job
+    verdict      how the run ended, if it did so before this pod came
+    steps        the seconds that each set-up step took
+    commits      by repository folder
+    search_paths folders to put first in PATH and PYTHONPATH
+    failure      why set-up failed
+    """
+
+    def __init__(self, folder: str) -> None:
+        self.folder = Path(folder)
+        self.state = self.folder / "state"
+
+    @classmethod
+    def add_argument(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--pod", type=cls, default="/opt/chart", help="the folder that holds run/ and state/")
+
+    def plan(self) -> Plan:
+        return Plan.load(self.folder / "run" / "plan.json")
+
+    def setup(self) -> Any:
+        return read_json(self.folder / "run" / "setup.json")
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return read_json(self.state / f"{name}.json", default)
+
+    def put(self, name: str, value: Any) -> None:
+        write_json(self.state / f"{name}.json", value)
+
+    def add_search_paths(self, variable: str, folders: list[str]) -> None:
+        paths = self.get("search_paths", {})
+        self.put("search_paths", {**paths, variable: paths.get(variable, []) + folders})
+
+    @contextlib.contextmanager
+    def step(self, name: str, subject: str) -> Iterator[None]:
+        """Time a set-up step, whether or not it fails, and name it in its error."""
+        start, ok = time.monotonic(), False
+        try:
+            yield
+            ok = True
+        except (HookError, OSError) as error:
+            raise HookError(f"set-up step {name} ({subject}) failed: {error}") from None
+        finally:
+            record = {"step": name, "subject": subject, "seconds": round(time.monotonic() - start, 3), "ok": ok}
+            print(json.dumps(record), flush=True)
+            with contextlib.suppress(OSError):  # a full disk must not hide the step's own error
+                self.put("steps", [*self.get("steps", []), record])
+
+    def needs_setup(self) -> bool:
+        return not self.get("verdict") and not self.get("failure")
+
+    @contextlib.contextmanager
+    def deferring_failure(self) -> Iterator[None]:
+        """Leave a failure to the launcher, which can end the whole run with it and have it put in the summary."""
+        try:
+            yield
+        except HookError as error:
+            try:
+                self.put("failure", str(error))
+            except OSError:
+                raise error from None
+            report(str(error))
