@@ -1,0 +1,63 @@
+"""Check out one commit of a git repository. dulwich speaks git, so the image needs no git program."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from pathlib import Path
+from typing import Any
+
+from dulwich import porcelain
+from dulwich.client import HTTPUnauthorized, get_transport_and_path
+from dulwich.errors import GitProtocolError, NotGitRepository
+from dulwich.objectspec import AmbiguousShortId, parse_commit
+from dulwich.repo import Repo
+
+from hooks.errors import HookError
+
+
+def credentials(secret: str) -> dict[str, Any]:
+    """A Secret of type kubernetes.io/basic-auth. Editors and `echo` add a newline that is no part of the token."""
+    if not secret:
+        return {}
+    found = {key: path.read_text().strip() for key in ("username", "password") if (path := Path(secret, key)).exists()}
+    if "password" not in found:
+        raise HookError("its Secret has no key `password`")
+    return {"username": "git", **found}
+
+
+def fetch(repository: Repo, url: str, ref: str, secret: str) -> bytes:
+    """Return what `ref` names, having fetched as little as the server allows."""
+    client, path = get_transport_and_path(url, quiet=True, timeout=60, **credentials(secret))
+    refs: dict[Any, Any] = client.get_refs(path.encode()).refs
+    names = (ref, f"refs/tags/{ref}", f"refs/heads/{ref}")
+    wanted = next((refs[name.encode()] for name in names if refs.get(name.encode())), None)
+    if not wanted and not re.fullmatch("[0-9a-f]{7,40}", ref):
+        raise HookError(f"it has no branch or tag {ref!r}")
+    wanted = wanted or ref.encode()
+    if len(wanted) == 40:
+        # Not every server hands out a commit that no branch ends at.
+        with contextlib.suppress(GitProtocolError, ConnectionError):
+            client.fetch(path, repository, lambda *_, **__: [wanted], depth=1)
+    if len(wanted) < 40 or wanted not in repository.object_store:
+        client.fetch(path, repository)
+    return bytes(wanted)
+
+
+def check_out(url: str, ref: str, folder: Path, secret: str = "") -> str:
+    """Return the commit's hash."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with Repo.init(str(folder)) as repository:
+            commit = parse_commit(repository, fetch(repository, url, ref, secret)).id
+            (folder / ".git" / "HEAD").write_bytes(commit + b"\n")
+            porcelain.reset(repository, "hard", commit)
+    except (KeyError, AmbiguousShortId):
+        raise HookError(f"it has no branch, tag or single commit {ref!r}") from None
+    except HTTPUnauthorized:
+        raise HookError("access is denied. Give a secretName with `username` and `password` (a token)") from None
+    except NotGitRepository:
+        raise HookError("there is no git repository at that URL, or it is private") from None
+    except (GitProtocolError, porcelain.Error) as error:
+        raise HookError(str(error)) from None
+    return commit.decode()

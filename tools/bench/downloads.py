@@ -1,0 +1,99 @@
+"""Set-up's downloads against curl and rclone, as whole processes, over loopback."""
+
+import dataclasses
+import os
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from hooks.training.plan import Plan
+from hooks.training.pod import Pod, write_json
+from hooks.training.probe import probe
+from tools.kube import wait_for
+from tools.paths import BIN, LOCAL, ROOT
+from tools.progress import step
+from tools.standins.s3 import s3_server
+
+REPEATS = 5
+Command = Sequence[str | Path]
+# The kernel starts a child's peak memory at its parent's, so a small process stands between.
+PEAK = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+
+
+@contextmanager
+def nginx(folder: Path) -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    server = f"sendfile on; access_log off; server {{ listen 127.0.0.1:{port}; root {folder}; }}"
+    (folder / "conf").write_text(f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ {server} }}")
+    with subprocess.Popen([BIN / "nginx", "-e", "/dev/null", "-c", folder / "conf"]) as process:
+        try:
+            wait_for("nginx", lambda: probe("127.0.0.1", port, 1) != "absent")
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()
+
+
+def hook(folder: Path, url: str) -> Command:
+    pod = Pod(tempfile.mkdtemp(dir=folder))
+    plan = Plan("", "multiWorker", {}, {}, 0, 0, "worker-0", "", str(folder), "chief", 0, 0, 0, 0)
+    setup = {"downloads": [{"url": url, "path": str(folder / "out")}], "repositories": [], "shared": ""}
+    limits = {"scratch": str(folder / "out"), "scratch_size": "", "max_unpacked_size": ""}
+    write_json(pod.folder / "run/plan.json", dataclasses.asdict(plan))
+    write_json(pod.folder / "run/setup.json", {**setup, **limits})
+    return [sys.executable, ROOT / "hooks", "setup.stage", f"--pod={pod.folder}", "--task=worker-0"]
+
+
+def measurer(out: Path, env: dict[str, str]) -> Callable[[Command, int], tuple[float, str]]:
+    def measure(command: Command, size: int) -> tuple[float, str]:
+        shutil.rmtree(out, ignore_errors=True)
+        out.mkdir()
+        os.sync()
+        start = time.monotonic()
+        output = subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
+        seconds = time.monotonic() - start
+        if sum(path.stat().st_size for path in out.iterdir() if path.is_file()) != size:
+            sys.exit(f"{command} did not fetch {size} bytes: {output}")
+        return seconds, output
+
+    return measure
+
+
+def main() -> None:
+    with (
+        tempfile.TemporaryDirectory(dir=LOCAL) as name,
+        nginx(folder := Path(name)) as web,
+        s3_server(folder, "data") as s3,
+    ):
+        out, small = folder / "out", folder / "small"
+        measure, rows = measurer(out, s3.environment() | {"AWS_ENDPOINT_URL": s3.endpoint}), []
+        with step("Making the files"):
+            block = os.urandom(10**8)
+            (folder / "100MB").write_bytes(block)
+            (folder / "1GB").write_bytes(block * 10)
+            small.mkdir()
+            for index in range(1000):
+                (small / str(index)).write_bytes(os.urandom(10_000))
+            s3.rclone("copy", "--transfers=16", small, ":s3:data/small")
+
+        curl: Command = ["curl", "--silent", "--fail", "--output", out / "1GB", f"{web}/1GB"]
+        rclone: Command = [BIN / "rclone", "--config=/dev/null", "copy", "--transfers=16", ":s3:data/small", out]
+        for title, url, size, baseline, target in (
+            ("1 GB over HTTP, against curl", f"{web}/1GB", 10**9, curl, "1.2 x"),
+            ("1,000 objects of 10 kB from S3, against rclone", "s3://data/small/", 10**7, rclone, "1.5 x"),
+        ):
+            with step(title):
+                pairs = [(measure(hook(folder, url), size)[0], measure(baseline, size)[0]) for _ in range(REPEATS)]
+            ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+            rows.append(f"| {title} | {ours:.2f} s against {theirs:.2f} s: {ours / theirs:.2f} x | {target} |")
+        for file, size in (("100MB", 10**8), ("1GB", 10**9)):
+            output = measure([sys.executable, "-S", "-c", PEAK, *hook(folder, f"{web}/{file}")], size)[1]
+            rows.append(f"| peak memory for {file} | {int(output.split()[-1]) * 1024 / 1e6:.0f} MB | 150 MB |")
+    print("\n| Measure | Result | Target |\n|---|---|---|", *rows, sep="\n")
