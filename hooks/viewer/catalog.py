@@ -54,14 +54,10 @@ class Catalog:
         known, faults = self.inspected.get(session.run, (None, {}))
         if known != session:
             faults = self.storage.faults(session)
-            self.blame(session, faults)
+            self.inspected[session.run] = session, faults
+            if faults:
+                log.warning("%s: %s", session.run, describe(faults))
         return faults
-
-    def blame(self, session: Session, faults: dict[str, str]) -> None:
-        """Holds until the session's files change."""
-        self.inspected[session.run] = session, faults
-        if faults:
-            log.warning("%s: %s", session.run, describe(faults))
 
     def runs(self) -> list[str]:
         """The plugin's own list, with a notice after each damaged session, and the storage's at the end."""

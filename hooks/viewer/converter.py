@@ -57,7 +57,10 @@ class Converter:
         if needs_modules and self.listed.get(session.run) != session.version:
             self.list_tools(session, headers)
         target = route.target if current else route.target.replace("?", "?use_saved_result=false&", 1)
-        return fetch(self.port, target, headers)
+        reply = fetch(self.port, target, headers)
+        if reply.status == 404 and self.listed.get(session.run) != session.version:
+            self.list_tools(session, headers)  # of a damaged file, XProf says only "No Data"
+        return reply
 
     def list_tools(self, session: Session, headers: dict[str, str]) -> Reply:
         target = f"{self.plugin}run_tools?{urlencode({'run': session.run})}"

@@ -12,7 +12,7 @@ IDLE_BYTES = 640 * MIB  # TensorBoard at rest, in an image that has TensorFlow
 
 
 def conversion_bytes(profile_bytes: int) -> int:
-    return 32 * MIB + 20 * profile_bytes
+    return 32 * MIB + 25 * profile_bytes
 
 
 class Budget:

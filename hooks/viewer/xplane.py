@@ -1,13 +1,19 @@
-"""Tell a whole profile from a cut one, by reading a few bytes of it."""
+"""Tell a usable profile from a cut or empty one, by reading a few bytes of it.
+
+A profile is a protocol buffer: an XSpace holds planes, a plane holds lines, and a line holds events.
+"""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-PLANE = 1 << 3 | 2  # field 1 of the XSpace message
-MOST_FIELDS = 100_000
+PLANES, LINES, EVENTS = 1, 3, 4  # field numbers
+VARINT, MESSAGE, FIXED_BYTES = 0, 2, {1: 8, 5: 4}  # wire types
+
+Span = tuple[int, int]
 
 
 def varint(file: BinaryIO) -> int:
@@ -19,32 +25,39 @@ def varint(file: BinaryIO) -> int:
         value |= (byte[0] & 0x7F) << shift
         if byte[0] < 0x80:
             return value
-    raise ValueError
+    raise ValueError("a number does not end")
 
 
-def is_whole(file: BinaryIO) -> bool:
-    """An XSpace is a row of length-prefixed fields. They must end where the file ends, and one must be a plane."""
-    size, position, tags = file.seek(0, os.SEEK_END), 0, set()
-    for _ in range(MOST_FIELDS):
-        if position >= size:
-            break
+def children(file: BinaryIO, span: Span, number: int) -> Iterator[Span]:
+    """Where the message in `span` holds messages in the field of that number."""
+    position, end = span
+    while position < end:
         file.seek(position)
-        try:
-            tag, length = varint(file), varint(file)
-        except ValueError:
-            return False
-        if tag & 7 != 2:
-            return False
-        tags.add(tag)
-        position = file.tell() + length
-    return position == size and PLANE in tags
+        field, kind = divmod(varint(file), 8)
+        if not field or kind not in (VARINT, MESSAGE, *FIXED_BYTES):
+            raise ValueError("not a field")
+        length = FIXED_BYTES.get(kind) or varint(file)
+        start = file.tell()
+        position = start if kind == VARINT else start + length
+        if position > end:
+            raise ValueError("a field runs past the end")
+        if (field, kind) == (number, MESSAGE):
+            yield start, position
+
+
+def fault_in(file: BinaryIO) -> str | None:
+    """Plugin 2.21.1 dies when asked for the trace of a file with no events."""
+    try:
+        planes = list(children(file, (0, file.seek(0, os.SEEK_END)), PLANES))
+        lines = (line for plane in planes for line in children(file, plane, LINES))
+        return None if any(event for line in lines for event in children(file, line, EVENTS)) else "empty"
+    except ValueError:
+        return "damaged or half-written"
 
 
 def fault(path: Path) -> str | None:
     try:
         with path.open("rb") as file:
-            if not file.read(1):
-                return "empty"
-            return None if path.suffix != ".pb" or is_whole(file) else "damaged or half-written"
+            return None if path.suffix == ".riegeli" and file.read(1) else fault_in(file)
     except OSError as error:
         return f"not readable by user {os.getuid()}: {error.strerror}"

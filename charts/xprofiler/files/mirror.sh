@@ -4,7 +4,7 @@
 #   mirror.sh sync SOURCE FOLDER SECONDS   again every SECONDS; with 0, until it has worked once
 #   mirror.sh check SOURCE FOLDER          only list the top of SOURCE, into FOLDER/listing
 set -u
-mode=$1 source=$2 folder=$3
+mode=$1 source=$2/ folder=$3 # without the slash, rclone first asks whether SOURCE is a file
 
 attempt() {
   rclone "$@" --config /dev/null --log-level ERROR --retries 1 --low-level-retries 3 --contimeout 5s --timeout 60s \
