@@ -65,7 +65,7 @@ autoscaling:
   # -- CPU use to aim for, as a share of the request.
   targetCPUUtilizationPercentage: 60
 
-# -- Resources of the viewer. A conversion needs about 25 times the profile's size in memory, and those that do not
+# -- Resources of the viewer. A conversion needs 25 to 36 times the profile's size in memory, and those that do not
 # fit under the limit together take turns.
 resources:
   requests:

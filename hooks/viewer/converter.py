@@ -17,6 +17,18 @@ KEPT_SESSIONS = 20  # whose working files stay on the pod's disk
 CRASHES_ALLOWED = 2  # one may be another session's doing
 
 
+def memory_for(route: Route, session: Session) -> int:
+    size = sum(file.size for file in session.files_of(route.hosts))
+    return conversion_bytes(size, trace=route.query.get("tag", "").startswith("trace_viewer"))
+
+
+def crash_message(route: Route, session: Session) -> str:
+    return (
+        f"{session.run}: the viewer died while reading it. A file is damaged, or resources.limits.memory is "
+        f"too low: this page takes up to {memory_for(route, session) // MIB} MiB."
+    )
+
+
 class Converter:
     def __init__(self, catalog: Catalog, port: int, prefix: str, memory_limit: int) -> None:
         self.catalog, self.storage, self.port, self.plugin = catalog, catalog.storage, port, prefix + PLUGIN
@@ -34,8 +46,7 @@ class Converter:
             current = self.storage.present(session)
             if route.endpoint == "hosts":
                 return fetch(self.port, route.target, headers)
-            size = sum(file.size for file in session.files_of(route.hosts))
-            with self.budget.hold(conversion_bytes(size)):
+            with self.budget.hold(memory_for(route, session)):
                 start = time.monotonic()
                 try:
                     reply = self.convert(route, session, headers, current)
@@ -44,7 +55,7 @@ class Converter:
                 except ConnectionError:
                     self.crashes[session.version] += 1
                     self.tidy(session.run)
-                    raise Refusal(500, self.crash_message(session, size)) from None
+                    raise Refusal(500, crash_message(route, session)) from None
         reply.headers["x-conversion-seconds"] = f"{time.monotonic() - start:.3f}"
         return reply
 
@@ -83,13 +94,7 @@ class Converter:
         if unusable:
             raise Refusal(422, f"{session.run}: {describe(faults)}.")
         if self.crashes[session.version] >= CRASHES_ALLOWED:
-            raise Refusal(422, self.crash_message(session, sum(file.size for file in session.files)))
-
-    def crash_message(self, session: Session, size: int) -> str:
-        return (
-            f"{session.run}: the viewer died while reading it. A file is damaged, or resources.limits.memory is "
-            f"too low: converting it takes about {conversion_bytes(size) // MIB} MiB."
-        )
+            raise Refusal(422, crash_message(route, session))
 
     def make_room(self, run: str) -> None:
         self.last_used[run] = time.monotonic()

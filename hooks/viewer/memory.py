@@ -11,8 +11,9 @@ MIB = 2**20
 IDLE_BYTES = 640 * MIB  # TensorBoard at rest, in an image that has TensorFlow
 
 
-def conversion_bytes(profile_bytes: int) -> int:
-    return 32 * MIB + 25 * profile_bytes
+def conversion_bytes(profile_bytes: int, trace: bool = False) -> int:
+    """The most that was measured, on plugins 2.21.1 and 2.24.4."""
+    return 32 * MIB + (36 if trace else 25) * profile_bytes
 
 
 class Budget:

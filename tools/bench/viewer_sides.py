@@ -1,16 +1,17 @@
 """The two sides of the viewer benchmark: stock TensorBoard and the chart, with the same image and limits."""
 
-import json
+import contextlib
+import http.client
 import os
 import shutil
-import subprocess
-import sys
+import time
 from abc import ABC, abstractmethod
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 from tools.kube import Namespace, Object, wait_for
-from tools.paths import ROOT
+from tools.node import node_network
 from tools.profiles import new_claim
 
 CPU_LIMIT = "2"
@@ -19,6 +20,18 @@ CPU_LIMIT = "2"
 class Usage(NamedTuple):
     cpu_seconds: float
     mib: float
+
+
+def timed(address: str, target: str) -> float | None:
+    with node_network(), contextlib.closing(http.client.HTTPConnection(address, timeout=600)) as connection:
+        start = time.perf_counter()
+        try:
+            connection.request("GET", target)
+            response = connection.getresponse()
+            response.read()
+        except (OSError, http.client.HTTPException):
+            return None
+        return time.perf_counter() - start if response.status == 200 else None
 
 
 class Side(ABC):
@@ -52,9 +65,9 @@ class Side(ABC):
         return self.namespace.find("pods", instance=self.name, **labels)
 
     def fetch(self, *targets: str) -> list[float | None]:
-        urls = [f"http://{self.address}/data/plugin/profile/{target}" for target in targets]
-        command = [f"{ROOT}/tools/cluster/cluster.sh", "run", sys.executable, f"{ROOT}/tools/bench/viewer_client.py"]
-        return list(json.loads(subprocess.check_output([*command, *urls])))
+        """All at once, through the Service. Returns each one's seconds, or None if it failed."""
+        with ThreadPoolExecutor(len(targets)) as pool:
+            return list(pool.map(lambda target: timed(self.address, f"/data/plugin/profile/{target}"), targets))
 
     def seconds(self, target: str) -> float:
         (seconds,) = self.fetch(target)

@@ -4,10 +4,9 @@ import contextlib
 import json
 import os
 import random
-import signal
 import socket
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,14 +20,13 @@ POWERLESS_KEY = {"AWS_ACCESS_KEY_ID": "guest", "AWS_SECRET_ACCESS_KEY": "the-gue
 @dataclass
 class S3:
     endpoint: str
-    via: Sequence[str]
 
     def environment(self, key: dict[str, str] = KEY) -> dict[str, str]:
         settings = {"RCLONE_S3_ENV_AUTH": "true", "RCLONE_S3_PROVIDER": "Other", "RCLONE_S3_ENDPOINT": self.endpoint}
         return {"PATH": f"{BIN}:{os.environ['PATH']}", "AWS_EC2_METADATA_DISABLED": "true", **settings, **key}
 
     def rclone(self, *arguments: str | Path, check: bool = True) -> bool:
-        command = [*self.via, BIN / "rclone", "--config=/dev/null", "--retries=1", "--low-level-retries=2", *arguments]
+        command = [BIN / "rclone", "--config=/dev/null", "--retries=1", "--low-level-retries=2", *arguments]
         return not subprocess.run(command, env=self.environment(), capture_output=True, check=check).returncode
 
 
@@ -48,21 +46,17 @@ def free_ports(count: int) -> list[int]:
 
 
 @contextlib.contextmanager
-def s3_server(folder: Path, bucket: str, host: str = "127.0.0.1", via: Sequence[str] = ()) -> Iterator[S3]:
-    """`via` is a command that runs the server, and its clients, somewhere else, such as on the cluster's node."""
+def s3_server(folder: Path, bucket: str, host: str = "127.0.0.1") -> Iterator[S3]:
     identities = [identity(KEY, ["Admin", "Read", "Write", "List"]), identity(POWERLESS_KEY, ["Read:other"])]
     (folder / "s3.json").write_text(json.dumps({"identities": identities}))
     ports = dict(zip(("master", "volume", "filer", "s3"), free_ports(4), strict=True))
-    command = [*via, str(BIN / "weed"), "server", f"-dir={folder}", f"-ip={host}", "-s3", "-s3.port.iceberg=0"]
+    command = [str(BIN / "weed"), "server", f"-dir={folder}", f"-ip={host}", "-s3", "-s3.port.iceberg=0"]
     command += [f"-s3.config={folder}/s3.json", "-master.volumeSizeLimitMB=64", "-volume.max=32", "-master.peers=none"]
     command += ["-master.telemetry=false", *(f"-{name}.port={port}" for name, port in ports.items())]
-    with (
-        (folder / "log").open("w") as log,
-        subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True) as process,
-    ):
+    server = S3(f"http://{host}:{ports['s3']}")
+    with (folder / "log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         try:
-            server = S3(f"http://{host}:{ports['s3']}", via)
             wait_for("the S3 server", lambda: server.rclone("mkdir", f":s3:{bucket}", check=False), 120)
             yield server
         finally:
-            os.killpg(process.pid, signal.SIGKILL)
+            process.kill()

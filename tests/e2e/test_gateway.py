@@ -1,0 +1,263 @@
+"""Two releases in one namespace, on the newest plugin and on the default image's, over files that root owns."""
+
+import contextlib
+import itertools
+import json
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import requests
+
+from tools.browser import new_page
+from tools.kube import Namespace, wait_for
+from tools.node import node_network
+from tools.profiles import new_claim, profile, write_session
+
+pytestmark = pytest.mark.xdist_group("gateway")
+
+LOGIN = ("ada", "correct horse")
+AWKWARD = 'mes données "$(HOME)" {{x}}'
+PLUGIN = "/team/x/data/plugin/profile"
+COMMON = {
+    "pathPrefix": "/team/x/",
+    "pollSeconds": 2,
+    "autoscaling": {"enabled": False},
+    "readyCheck": {"enabled": False},
+    "preflight": {"enabled": False},
+    "prewarm": {"sessions": 1},
+}
+RELEASES = {
+    "newest": {"logdir": f"PVC://logs/newest/{AWKWARD}/", "replicaCount": 2, "auth": {"secretName": "people"}},
+    "default": {
+        "logdir": f"/mnt/default/{AWKWARD}",
+        "image": {"repository": "localhost/viewer-2.21.1"},
+        "volumes": [{"name": "logs", "persistentVolumeClaim": {"claimName": "logs"}}],
+        "volumeMounts": [{"name": "logs", "mountPath": "/mnt", "readOnly": True}],
+    },
+}
+# Plugin 2.21.1 does not start without Google's chart loader, and the tests reach no outside address.
+CHART_LOADER = "window.google = {charts: {load() {}, safeLoad() {}, setOnLoadCallback() {}}}"
+
+
+@dataclass
+class Release:
+    namespace: Namespace
+    name: str
+    logdir: Path
+    url: str = ""
+
+    def install(self, *values):
+        self.namespace.install(self.name, "xprofiler", COMMON, RELEASES[self.name], *values, flags=("--wait",))
+
+    def get(self, endpoint, auth=LOGIN, **query):
+        return requests.get(f"{self.url}{PLUGIN}/{endpoint}", query, auth=auth, timeout=240)
+
+    def viewers(self):
+        return self.namespace.find("pods", instance=self.name, component="viewer")
+
+    def trace(self, run, host):
+        return self.get("data", run=run, tag="trace_viewer@", host=host)
+
+
+def events(trace):
+    """XProf does not keep their order."""
+    return sorted(json.dumps(event, sort_keys=True) for event in trace.json()["traceEvents"])
+
+
+def files_in(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+
+
+@pytest.fixture(scope="module")
+def releases(module_namespace):
+    claim = new_claim(module_namespace, "logs")
+    module_namespace.kubectl(
+        "create", "secret", "generic", "people", "--from-literal=auth={}:{{PLAIN}}{}".format(*LOGIN)
+    )
+    releases = {name: Release(module_namespace, name, claim / name / AWKWARD) for name in RELEASES}
+    for name, release in releases.items():
+        write_session(release.logdir, f"{name}/1", w0=profile(0), w1=profile(1))
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(Release.install, releases.values()))
+    with contextlib.ExitStack() as stack:
+        for name, release in releases.items():
+            release.url = stack.enter_context(module_namespace.port_forward(f"service/{name}-xprofiler"))
+        yield releases
+
+
+@pytest.fixture(params=RELEASES)
+def release(request, releases, module_namespace):
+    return releases[request.param]
+
+
+def test_a_browser_finds_its_pages_already_in_the_cache_under_the_prefix(release):
+    log = f"deployment/{release.name}-xprofiler-gateway", "--container=companion"
+    wait_for("pre-warming", lambda: f"Warmed {release.name}/1" in release.namespace.logs(*log))
+    with new_page() as page:
+        page.route("**/charts/loader.js", lambda route: route.fulfill(body=CHART_LOADER))
+        answers = []
+        page.on("response", lambda response: answers.append(response))
+        url = release.url.replace("://", "://{}:{}@".format(*LOGIN))
+        page.goto(f"{url}/team/x/data/environment")  # the browser keeps the password
+        for tag in ("overview_page", "trace_viewer@"):
+            with page.expect_response(lambda response: f"{PLUGIN}/data?" in response.url, timeout=240_000):
+                page.goto(f"{release.url}/?run={release.name}/1&tag={tag}#profile", timeout=240_000)
+        about_the_run = [answer for answer in answers if PLUGIN in answer.url and "?run=" in answer.url]
+        assert len(about_the_run) >= 6
+        assert {(answer.ok, answer.headers["x-cache"]) for answer in about_the_run} == {(True, "HIT")}
+
+
+def test_every_tool_opens_and_the_source_is_left_untouched(release):
+    before, run = files_in(release.logdir), f"{release.name}/1"
+    tools = release.get("run_tools", run=run).json()
+    assert {"overview_page", "trace_viewer@", "framework_op_stats", "op_profile", "memory_profile"} <= set(tools)
+    for tool in set(tools) - {"graph_viewer", "memory_viewer"}:  # those two need a program that XLA compiled
+        host = release.get("hosts", run=run, tag=tool).json()[0]["hostname"]
+        assert release.get("data", run=run, tag=tool, host=host).status_code == 200, tool
+    assert files_in(release.logdir) == before
+
+
+def test_the_gateway_answers_as_tensorboard_itself_does(release):
+    run = f"{release.name}/1"
+    pod = release.viewers()[0]["metadata"]["name"]
+    with release.namespace.port_forward(pod, 8080) as keeper, release.namespace.port_forward(pod, 9001) as own:
+        requests.get(f"{keeper}{PLUGIN}/hosts", {"run": run}, timeout=240).raise_for_status()  # links the files
+
+        def both(endpoint, **query):
+            return release.get(endpoint, **query), requests.get(f"{own}{PLUGIN}/{endpoint}", query, timeout=240)
+
+        for _ in ("from a viewer", "from the cache"):
+            for ours, theirs in (
+                both("runs"),
+                both("run_tools", run=run),
+                both("hosts", run=run, tag="trace_viewer@"),
+                both("data", run=run, tag="overview_page", host="ALL_HOSTS"),
+                both("data", run=run, tag="framework_op_stats", host="w1"),
+                both("bundle.js"),
+            ):
+                assert (ours.status_code, ours.content) == (200, theirs.content), ours.url
+                assert ours.headers["Content-Type"] == theirs.headers["Content-Type"]
+            ours, theirs = both("data", run=run, tag="trace_viewer@", hosts="w1", resolution=8000, replace_model="true")
+            assert events(ours) == events(theirs)
+
+
+def test_neither_release_sees_the_other_on_the_same_claim(release):
+    (other,) = RELEASES.keys() - {release.name}
+    assert release.get("runs").json() == [f"{release.name}/1"]
+    assert release.get("run_tools", run=f"{other}/1").status_code == 404
+    assert release.get("run_tools", run=f"../../{other}/{AWKWARD}/{other}/1").status_code == 400
+    assert release.get("runs", run_path=f"/mnt/{other}/{AWKWARD}/{other}/plugins/profile").status_code == 403
+    assert release.get("capture_profile", service_addr="127.0.0.1:1").status_code == 403
+
+
+def test_a_late_host_and_a_rewritten_profile_show_at_the_next_click(release):
+    def hosts_in_overview():
+        overview = release.get("data", run="late/1", tag="overview_page", host="ALL_HOSTS").json()
+        return next(part["p"]["host_count"] for part in overview if "host_count" in part.get("p", {}))
+
+    write_session(release.logdir, "late/1", w0=profile(0))
+    assert "overview_page" in release.get("run_tools", run="late/1").json()
+    assert [hosts_in_overview(), hosts_in_overview()] == ["1", "1"]
+    write_session(release.logdir, "late/1", w1=profile(1))
+    assert hosts_in_overview() == "2"
+    before = events(release.trace("late/1", "w0"))
+    write_session(release.logdir, "late/1", w0=profile(1))
+    assert len(before) != len(events(release.trace("late/1", "w0"))) == len(events(release.trace("late/1", "w1")))
+    wait_for("the list to have it", lambda: "late/1" in release.get("runs").json())
+
+
+def test_bad_files_are_named_and_take_no_viewer_down(release):
+    whole = profile()
+    bad = {
+        "zero": b"",
+        "bare": b"\x0a\x00",
+        "cut": whole[:100_000],
+        "garbled": whole[:9000] + b"\xff" * 9000 + whole[18000:],
+    }
+    for name, content in bad.items():
+        write_session(release.logdir, f"bad/{name}", **{name: content})
+        for answer in release.trace(f"bad/{name}", name), release.get("run_tools", run=f"bad/{name}"):
+            assert (answer.status_code, f"{name}.xplane.pb" in answer.text) == (422, True), answer.text
+    wait_for("the notice", lambda: "bad/zero (!) zero.xplane.pb is empty" in release.get("runs").json())
+    pods = release.namespace.find("pods", instance=release.name)
+    assert {status["restartCount"] for pod in pods for status in pod["status"]["containerStatuses"]} == {0}
+
+
+def test_scalars_stay_live(release):
+    def write(step):
+        program = (
+            "import sys; from tensorboard.summary import Writer\n"
+            f"w = Writer('/tmp/{step}'); w.add_scalar('loss', 1.0, {step}); w.close()\n"
+            f"import glob; sys.stdout.buffer.write(open(glob.glob('/tmp/{step}/*')[0], 'rb').read())"
+        )
+        command = [*release.namespace.command, "exec", release.viewers()[0]["metadata"]["name"], "--", "python", "-c"]
+        with (release.logdir / release.name / "events.out.tfevents.1").open("ab") as file:
+            subprocess.run([*command, program], stdout=file, check=True)
+
+    def steps():
+        url, query = f"{release.url}/team/x/data/plugin/scalars/scalars", {"run": release.name, "tag": "loss"}
+        answer = requests.get(url, query, auth=LOGIN, timeout=240)
+        return [step for _, step, _ in answer.json()] if answer.ok else []
+
+    write(1)
+    wait_for("the first step", lambda: steps() == [1])
+    write(2)
+    wait_for("the second step", lambda: steps() == [1, 2])
+
+
+def test_a_cached_page_needs_the_password_and_helm_test_does_not(releases, module_namespace):
+    release = releases["newest"]
+    assert release.get("run_tools", run="newest/1").headers["X-Cache"] == "HIT"
+    assert release.get("run_tools", auth=None, run="newest/1").status_code == 401
+    write_session(release.logdir, "zz")
+    wait_for("the new session", lambda: all("zz" in release.get("runs").json() for _ in range(4)))
+    assert "Succeeded" in module_namespace.helm.run("test", "newest")
+
+
+@contextlib.contextmanager
+def steady_requests(urls):
+    """Ask for the URLs in turn from the node, 20 times a second, until the block ends. Yields the outcomes."""
+    outcomes, done = [], threading.Event()
+
+    def ask():
+        with node_network():
+            for url in itertools.cycle(urls):
+                try:
+                    outcomes.append(requests.get(url, auth=LOGIN, timeout=240).status_code)
+                except OSError as error:
+                    outcomes.append(repr(error))
+                if done.wait(0.05):
+                    return
+
+    with ThreadPoolExecutor() as pool:
+        asking = pool.submit(ask)
+        try:
+            yield outcomes
+        finally:
+            done.set()
+        asking.result()
+
+
+def test_no_request_is_lost_while_a_viewer_is_deleted_and_an_upgrade_rolls(releases, module_namespace):
+    release = releases["newest"]
+    base = f"http://{module_namespace.get('service', 'newest-xprofiler')['spec']['clusterIP']}"
+    uncached = [f"{base}{PLUGIN}/hosts?run={run}&use_saved_result=false" for run in ("newest/1", "late/1", "zz")]
+    conversion = f"{base}{PLUGIN}/data?run=newest/1&tag=overview_page&host=ALL_HOSTS"
+    urls = [*uncached, conversion, f"{conversion}&use_saved_result=false", f"{base}/team/x/data/runs"]
+    for run in ("late/1", "zz"):
+        write_session(release.logdir, run)
+
+    def names():
+        return {pod["metadata"]["name"] for pod in module_namespace.find("pods", instance="newest")}
+
+    with steady_requests(urls) as outcomes:
+        module_namespace.kubectl("delete", "pod", release.viewers()[0]["metadata"]["name"])
+        before = names()
+        release.install({"pollSeconds": 3})
+        wait_for("every pod to be replaced", lambda: not before & names())
+    assert len(outcomes) > len(urls)
+    assert set(outcomes) == {200}
