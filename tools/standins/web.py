@@ -10,6 +10,9 @@ from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+# What a relay must not pass on, because it frames each message itself.
+HOP_BY_HOP = ("connection", "content-length", "keep-alive", "transfer-encoding")
+
 
 @dataclass
 class Request:
