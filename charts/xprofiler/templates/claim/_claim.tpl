@@ -7,7 +7,7 @@ Usage: include "xprofiler.claim.name" .
 {{- if eq $logdir.scheme "pvc" }}
 {{- $logdir.source }}
 {{- else }}
-{{- $path := printf "%s/" (.Values.logdir | trim | clean) }}
+{{- $path := printf "%s/" $logdir.url }}
 {{- $nearest := dict "mountPath" "" "name" "" }}
 {{- range .Values.volumeMounts }}
 {{- $mountPath := printf "%s/" (.mountPath | default "" | clean) }}
@@ -60,4 +60,17 @@ Usage: include "xprofiler.claim.affinity" .
 {{- $_ := set $affinity "podAffinity" (set $podAffinity $required (list $term)) }}
 {{- end }}
 {{- toJson $affinity }}
+{{- end }}
+
+{{/* Whether the claim hook runs. followClaim needs it even with no preflight. Usage: if include "xprofiler.claim.checked" . */}}
+{{- define "xprofiler.claim.checked" -}}
+{{- $wanted := and (or .Values.preflight.enabled .Values.followClaim) (not (include "xprofiler.parked" .)) }}
+{{- if and $wanted (include "xprofiler.claim.name" .) }}true{{ end }}
+{{- end }}
+
+{{/* The metadata of what the hook needs. It runs before the release's other objects exist. Usage: include "xprofiler.claim.metadata" . */}}
+{{- define "xprofiler.claim.metadata" -}}
+{{ include "xprofiler.metadata" (list . "-claim" "status") }}
+annotations:
+  {{- include "xprofiler.status.hook" (list "pre-install,pre-upgrade" -1) | nindent 2 }}
 {{- end }}

@@ -1,17 +1,3 @@
-{{/* The name of the proxy's objects. A StatefulSet's may have 52 characters. Usage: include "xprofiler.proxy.name" . */}}
-{{- define "xprofiler.proxy.name" -}}
-{{- include "xprofiler.values.dnsName" (list (printf "%s-proxy" (include "xprofiler.fullname" .)) 52) }}
-{{- end }}
-
-{{/* The metadata that they share. Usage: include "xprofiler.proxy.metadata" . */}}
-{{- define "xprofiler.proxy.metadata" -}}
-name: {{ include "xprofiler.proxy.name" . }}
-namespace: {{ .Release.Namespace | quote }}
-labels:
-  {{- include "xprofiler.labels" . | nindent 2 }}
-  app.kubernetes.io/component: proxy
-{{- end }}
-
 {{/* `proxy.region`, checked. Usage: include "xprofiler.proxy.region" . */}}
 {{- define "xprofiler.proxy.region" -}}
 {{- $region := .Values.proxy.region | default "" | trim | lower }}
@@ -36,4 +22,34 @@ instance: {{ include "xprofiler.fullname" $ | quote }}
 zone: {{ $zone }}
 {{- end }}
 {{- end }}
+{{- end }}
+
+{{/* `proxy.configUrl`, checked. Usage: include "xprofiler.proxy.configUrl" . */}}
+{{- define "xprofiler.proxy.configUrl" -}}
+{{- $url := trim .Values.proxy.configUrl }}
+{{- if not (regexMatch "^https?://[^\\s/@]+(/\\S*)?$" $url) }}
+{{- fail "proxy.configUrl: give an https:// URL with no spaces and no password. For gs://bucket/file, use https://storage.googleapis.com/bucket/file." }}
+{{- end }}
+{{- $url }}
+{{- end }}
+
+{{/*
+Two agents on one node can be given one id. Within a namespace the register hook would see that and refuse, so
+apart is only preferred. It cannot look into other namespaces, so there apart is required.
+Usage: include "xprofiler.proxy.antiAffinity" .
+*/}}
+{{- define "xprofiler.proxy.antiAffinity" -}}
+requiredDuringSchedulingIgnoredDuringExecution:
+  - topologyKey: kubernetes.io/hostname
+    labelSelector:
+      matchLabels: {xprofiler/proxy-endpoint: request-endpoint}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [{{ .Release.Namespace | quote }}]}
+preferredDuringSchedulingIgnoredDuringExecution:
+  - weight: 100
+    podAffinityTerm:
+      topologyKey: kubernetes.io/hostname
+      labelSelector:
+        matchLabels: {xprofiler/proxy-endpoint: request-endpoint}
 {{- end }}

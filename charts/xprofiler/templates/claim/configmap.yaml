@@ -1,0 +1,8 @@
+{{- if include "xprofiler.claim.checked" . }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "xprofiler.claim.metadata" . | nindent 2 }}
+data:
+  {{- include "xprofiler.hooks.data" . | nindent 2 }}
+{{- end }}

@@ -1,0 +1,318 @@
+"""The register hook and the agent's wrapper, against stand-ins for Google on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+import requests
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hooks.errors import HookError
+from hooks.proxy import annotation, google, register, registration
+from tests.hooks.namespace import MemoryNamespace
+from tools.paths import CHARTS, ROOT
+from tools.standins.metadata import ACCESS_TOKEN_PREFIX, Metadata
+from tools.standins.proxy import Proxy
+from tools.standins.web import Reply, serving
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=5,
+)
+
+
+def use_metadata_server(monkeypatch, address):
+    for name in ("GCE_METADATA_HOST", "GCE_METADATA_IP"):
+        monkeypatch.setenv(name, address)
+    monkeypatch.setattr("google.auth.compute_engine._metadata._GCE_METADATA_HOST", address)  # read at import
+
+
+@pytest.fixture(autouse=True)
+def world(monkeypatch, tmp_path):
+    world = SimpleNamespace(proxy=Proxy(), metadata=Metadata(), cluster=MemoryNamespace(), viewer_status=200)
+    with ExitStack() as stack:
+        use_metadata_server(monkeypatch, stack.enter_context(serving(lambda request: world.metadata(request))))
+        monkeypatch.setattr(google, "RETRIES", google.RETRIES.new(backoff_factor=0))
+        world.address = stack.enter_context(serving(lambda request: world.proxy(request)))
+        world.viewer = stack.enter_context(serving(lambda r: Reply(world.viewer_status, r.headers["Host"].encode())))
+
+        def pod(release="one", region="us-central1", endpoint="request-endpoint"):
+            """The registrar of a release's new pod."""
+            if not world.cluster.get("service", release):
+                world.cluster.add("service", release)
+                world.cluster.add("config_map", f"{release}-proxy", {registration.SAVED_BY_ANY_RELEASE: "true"})
+            (tmp_path / release).mkdir(exist_ok=True)
+            arguments = f"""--namespace=ml --service={release} --config-map={release}-proxy --region={region}
+                --config-url=http://{world.address}/proxy-agent-config.json --endpoint={endpoint}
+                --health-url=http://{world.viewer}/healthz"""
+            options = register.parser().parse_args([*arguments.split(), f"--folder={tmp_path / release}"])
+            return register.Registrar(world.cluster, options)
+
+        def started(*arguments, **options):
+            registrar = pod(*arguments, **options)
+            registrar.step()
+            return registrar
+
+        world.pod, world.started = pod, started
+        world.url = lambda release="one": annotation.read(world.cluster, release)
+        yield world
+
+
+def failure(registrar):
+    with pytest.raises(HookError) as error:
+        registrar.step()
+    assert not registrar.agent_file.exists()
+    assert not registrar.ready_file.exists()
+    return str(error.value)
+
+
+def test_the_url_is_published_only_when_the_viewer_answers(world):
+    world.viewer_status = 502
+    registrar = world.started()
+    assert (world.url(), registrar.ready_file.exists()) == (None, False)
+    world.viewer_status = 200
+    registrar.step()
+    ((backend_id, backend),) = world.proxy.backends.items()
+    assert (world.url(), registrar.ready_file.exists()) == (f"https://{backend.hostname}", True)
+    assert registrar.agent_file.read_text() == f"http://{world.address}/us-central1/ {backend_id}\n"
+
+
+def test_a_new_pod_keeps_the_url(world):
+    world.started()
+    url = world.url()
+    world.started()
+    assert (world.url(), world.proxy.registrations) == (url, 1)
+
+
+def test_a_saved_registration_of_format_1_stays_readable():
+    saved = """{"version": 1, "owner": "ml/one-proxy", "config_url": "https://c.example/c.json", "region": "us",
+        "endpoint": "request-endpoint", "proxy_url": "https://p.example/tun/m/1", "backend_id": "4f2a",
+        "hostname": "4f2a-dot-us.example", "registered_at": "2025-01-01T00:00:00Z", "added_later": true}"""
+    assert registration.loads(saved).hostname == "4f2a-dot-us.example"
+
+
+def test_a_newer_format_is_refused_and_left_as_it_is(world):
+    registrar, data = world.pod(), {registration.KEY: '{"version": 2}'}
+    world.cluster.patch("config_map", "one-proxy", {"data": data})
+    assert "has format 2" in failure(registrar)
+    assert world.cluster.get("config_map", "one-proxy")["data"] == data
+
+
+@pytest.mark.parametrize("when", ["while running", "at start"])
+def test_a_revoked_id_is_replaced_and_the_annotation_follows(world, when):
+    registrar = world.started()
+    old = registrar.serving
+    world.proxy.revoked = [old.backend_id]
+    registrar = registrar if when == "while running" else world.pod()
+    registrar.step()
+    assert registrar.store.load() == registrar.serving
+    assert world.url() == f"https://{registrar.serving.hostname}" != f"https://{old.hostname}"
+    assert registrar.agent_file.read_text().split()[1] == registrar.serving.backend_id
+
+
+@pytest.mark.parametrize(("endpoint", "ids"), [("request-endpoint", 2), ("request-service-account-endpoint", 1)])
+def test_on_another_node_only_an_id_that_is_tied_to_the_node_changes(world, endpoint, ids):
+    world.started(endpoint=endpoint)
+    world.metadata.machine = "node2"
+    world.started(endpoint=endpoint)
+    assert len(world.proxy.backends) == ids
+
+
+def test_a_new_region_means_a_new_registration(world):
+    world.started()
+    world.started(region="europe-west4")
+    assert "-dot-europe-west4." in world.url()
+
+
+def test_an_outage_of_the_proxy_or_the_viewer_does_not_cost_the_url(world):
+    registrar = world.started()
+    url, world.proxy.down, world.viewer_status = world.url(), ["us-central1"], 502
+    registrar.step()
+    world.proxy = lambda request: Reply(307, headers={"Location": "/"})
+    registrar.step()
+    world.metadata = lambda request: Reply(404)
+    registrar.google.identities.clear()
+    registrar.step()
+    assert (world.url(), registrar.agent_file.exists(), registrar.ready_file.exists()) == (url, True, True)
+
+
+def test_one_refusal_that_the_agents_own_call_does_not_share_keeps_the_id(world, monkeypatch):
+    registrar, proxy = world.started(), world.proxy
+    monkeypatch.setattr(google, "TIMEOUT_SECONDS", 0.2)
+    saved = registrar.serving
+    world.proxy = lambda request: Reply(401) if request.path.endswith("agent/request") else proxy(request)
+    assert not registrar.google.rejects(saved.proxy_url, saved.backend_id)
+    proxy.revoked = [saved.backend_id]
+    monkeypatch.setattr(google, "TIMEOUT_SECONDS", 15)
+    assert registrar.google.rejects(saved.proxy_url, saved.backend_id)
+
+
+def test_a_wiped_annotation_and_config_map_are_put_back(world):
+    registrar = world.started()
+    url = world.url()
+    world.cluster.add("service", "one")
+    world.cluster.add("config_map", "one-proxy")
+    registrar.step()
+    assert (world.url(), registrar.store.load()) == (url, registrar.serving)
+
+
+def test_a_500_is_retried(world):
+    world.proxy.next_replies = [(500, "oops")] * 2
+    assert world.started().ready_file.exists()
+
+
+def test_retries_end_and_the_message_holds_no_token(world, capsys):
+    world.proxy.next_replies = [(500, "{headers}")] * 100
+    registrar = world.pod()
+    registrar.google.session.headers.clear()  # so that the tokens come early enough in the echo to be quoted
+    message = failure(registrar)
+    assert world.proxy.registrations == 4
+    assert "failed to register this pod: 500" in message
+    assert message.count("<token>") == 2
+    assert not any(start in message + capsys.readouterr().out for start in (ACCESS_TOKEN_PREFIX, "eyJ"))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "",
+        "<html>Sign in</html>",
+        "[]",
+        '{"backendID": "a"}',
+        '{"backendID": 7, "hostname": "a.example"}',
+        '{"backendID": "a b; $(id)", "hostname": "a.example"}',
+        '{"backendID": "a\\n", "hostname": "a.example"}',
+        '{"backendID": "a", "hostname": "https://a.example/"}',
+    ],
+)
+def test_a_malformed_reply_is_neither_saved_nor_published(world, reply):
+    world.proxy.next_replies = [(200, reply)]
+    registrar = world.pod()
+    assert "sent no usable backendID and hostname" in failure(registrar)
+    assert (registrar.store.load(), world.url()) == (None, None)
+
+
+def test_a_refusal_names_the_account_and_the_fix(world):
+    world.proxy.next_replies = [(403, "Forbidden")]
+    message = failure(world.pod())
+    assert world.metadata.account in message
+    assert "proxy.hostNetwork=true" in message
+
+
+def test_an_id_that_is_dead_on_arrival_is_not_published(world):
+    world.proxy.fixed_id, world.proxy.revoked = "abc", ["abc"]
+    assert "that it has just issued" in failure(world.pod())
+
+
+@pytest.mark.parametrize(
+    ("region", "down", "chosen"),
+    [
+        ("us-east1", [], "us-east1"),
+        ("us-east5", [], "us-east1"),
+        ("us-west1", [], "us"),
+        ("us-east1", ["us-east1"], "us"),
+    ],
+)
+def test_the_nearest_live_proxy_is_chosen(world, region, down, chosen):
+    world.proxy.down = down
+    assert world.started(region=region).serving.proxy_url == f"http://{world.address}/{chosen}"
+
+
+def test_an_unknown_region_lists_the_known_ones(world):
+    message = failure(world.pod(region="mars-north1"))
+    assert "proxy.region: there is no proxy in or near mars-north1" in message
+    assert "europe-west4" in message
+
+
+def test_proxies_that_are_all_down_are_named(world):
+    world.proxy.down = ["europe-west4"]
+    assert f"Tried: http://{world.address}/europe-west4" in failure(world.pod(region="europe-west4"))
+
+
+@pytest.mark.parametrize("reply", [Reply(404), Reply(200, b"<html>"), Reply.json({"other": 1})])
+def test_a_wrong_config_url_is_named(world, reply):
+    world.proxy = lambda request: reply
+    assert failure(world.pod()).startswith("proxy.configUrl: ")
+
+
+@pytest.mark.parametrize("neighbour", ["another cloud's server", "nothing"])
+def test_off_google_cloud_the_error_says_so(world, monkeypatch, neighbour):
+    google.Google().require_metadata_server()
+    world.metadata = lambda request: Reply(200, b"latest")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        if neighbour == "nothing":
+            use_metadata_server(monkeypatch, f"127.0.0.1:{closed.getsockname()[1]}")
+        with pytest.raises(HookError, match="works only on Google Cloud"):
+            google.Google().require_metadata_server()
+
+
+def test_a_second_release_that_is_given_the_same_id_never_serves_under_it(world):
+    world.proxy.fixed_id = "shared"
+    first, second = world.started("one"), world.pod("two")
+    assert "which ml/one-proxy already serves under" in failure(second)
+    assert (second.store.load(), world.url("two")) == (None, None)
+    first.step()
+    assert (first.serving.backend_id, world.proxy.registrations) == ("shared", 2)
+
+
+def test_of_two_releases_that_saved_one_id_the_later_gives_way(world):
+    first, second = world.started("one"), world.pod("two")
+    clash = {**json.loads(first.serving.dumps()), "owner": "ml/two-proxy", "registered_at": "2999-01-01T00:00:00Z"}
+    world.cluster.patch("config_map", "two-proxy", {"data": {registration.KEY: json.dumps(clash)}})
+    first.step()
+    second.step()
+    assert first.serving.backend_id == clash["backend_id"] != second.serving.backend_id
+
+
+def test_a_copied_config_map_does_not_bring_its_id_along(world):
+    first, second = world.started("one"), world.pod("two")
+    world.cluster.patch("config_map", "two-proxy", {"data": {registration.KEY: first.serving.dumps()}})
+    second.step()
+    assert world.url("one") != world.url("two")
+
+
+@given(urls=JSON | st.dictionaries(st.sampled_from(["us", "us-east1"]), JSON))
+def test_any_list_of_proxies_gives_urls_or_a_message(urls):
+    try:
+        found = google.candidates({"agent-docker-containers": {"latest": {"proxy-urls": urls}}}, "us-east1")
+    except HookError as error:
+        assert str(error).startswith("proxy.")
+    else:
+        assert all(url.startswith("http") for url in found)
+
+
+@given(field=st.sampled_from(["proxy_url", "backend_id", "hostname"]), value=JSON)
+def test_whatever_was_saved_the_agent_gets_plain_words_or_nothing(field, value):
+    good = registration.Registration("ml/a", "u", "us", "e", "https://p.example", "id", "h.example", "t")
+    loaded = registration.loads(json.dumps({**json.loads(good.dumps()), field: value}))
+    assert loaded is None or (getattr(loaded, field) == value and value.isascii() and value.split() == [value])
+
+
+def test_the_wrapper_restarts_the_agent_under_each_new_id_and_stops_with_it(world):
+    registrar = world.pod()
+    agent = [sys.executable, "-m", "tools.standins.agent", f"--host={world.viewer}"]
+    command = ["bash", CHARTS / "xprofiler/files/agent.sh", registrar.agent_file, *agent]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as wrapper:
+        try:
+            for _ in range(2):
+                registrar.step()
+                host = registrar.serving.hostname
+                assert requests.get(f"http://{world.address}/", headers={"Host": host}, timeout=60).text == host
+                world.proxy.revoked.append(registrar.serving.backend_id)
+        finally:
+            wrapper.terminate()
+        wrapper.communicate(timeout=60)  # the pipe closes when the agent too has ended
+    assert (wrapper.returncode, len(world.proxy.backends)) == (0, 2)
+
+
+def test_the_wrapper_fails_when_the_agent_does(world):
+    agent_file = world.started().agent_file
+    command = ["bash", CHARTS / "xprofiler/files/agent.sh", agent_file, "false"]
+    assert subprocess.run(command, timeout=60, check=False).returncode == 1
