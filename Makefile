@@ -64,8 +64,7 @@ images: cluster-check .local/venv/installed ## Build images/ into .local/images/
 
 package: .local/venv/installed ## Build both charts and the hooks' wheel into dist/
 	$(INSTALL) cli
-	.local/bin/helm package charts/* --destination dist
-	$(VENV)/python -m build --wheel --no-isolation --outdir dist . >/dev/null
+	$(VENV)/python -m tools.package dist
 
 cluster-up: cluster-check .local/venv/installed ## Start the embedded cluster, with the images that the demo needs
 	$(INSTALL) cli cluster

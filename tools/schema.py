@@ -16,15 +16,41 @@ from tools.paths import CHARTS
 
 Schema = dict[str, Any]
 
+DNS_LABEL = "[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
+OBJECT_NAME = {"pattern": f"^({DNS_LABEL}([.]{DNS_LABEL})*)?$", "maxLength": 253}
+LABEL_KEYS = {
+    "propertyNames": {"pattern": f"^({DNS_LABEL}([.]{DNS_LABEL})*/)?[a-zA-Z0-9]([-_.a-zA-Z0-9]{{0,61}}[a-zA-Z0-9])?$"}
+}
+QUANTITY = {
+    "type": ["string", "number", "null"],
+    "minimum": 0,
+    "pattern": "^[0-9]*[.]?[0-9]+([mkMGTP]|[KMGTP]i|e[0-9]+)?$",
+}
+QUANTITIES = {"type": ["object", "null"], "additionalProperties": QUANTITY}
+# Keys that mean the same wherever they stand. Kubernetes checks what is inside the items of these lists.
+BY_KEY: dict[str, Schema] = {
+    **dict.fromkeys(["name", "secretName", "existingClaim", "className", "storageClassName"], OBJECT_NAME),
+    **dict.fromkeys(["schedulerName", "priorityClassName", "queue"], {**OBJECT_NAME, "maxLength": 63}),
+    **dict.fromkeys(["annotations", "podAnnotations", "podLabels", "nodeSelector"], LABEL_KEYS),
+    **dict.fromkeys(
+        ["volumes", "volumeMounts", "imagePullSecrets"], {"items": {"type": "object", "required": ["name"]}}
+    ),
+    **dict.fromkeys(["tolerations", "envFrom"], {"items": {"type": "object"}}),
+    "resources": {
+        "additionalProperties": False,
+        "properties": {"requests": QUANTITIES, "limits": QUANTITIES, "claims": {}},
+    },
+    "tag": {"type": ["string", "number"]},  # the templates say what is wrong with a number, and how to mend it
+}
+
 
 def inferred(key: str, default: Any) -> Schema:
     if isinstance(default, bool):
         return {"type": "boolean"}
     if isinstance(default, int):
         return {"type": "integer", "minimum": 0, "maximum": 2**31 - 1}
-    if key == "tag":
-        return {"type": ["string", "number"]}  # the templates say what is wrong with a number, and how to mend it
-    return {"type": {"str": "string", "list": "array", "dict": "object"}[type(default).__name__]}
+    kind = {"str": "string", "list": "array", "dict": "object"}[type(default).__name__]
+    return {"type": kind, **BY_KEY.get(key, {})}
 
 
 def accept_digits(schema: Schema) -> Schema:

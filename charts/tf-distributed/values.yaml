@@ -150,13 +150,14 @@ servers:
     enabled: false
     # -- Expose every worker.
     allWorkers: false
-    # @schema items: {type: string, pattern: "^[0-9a-fA-F:.]+/[0-9]{1,3}$"}
+    # @schema items: {type: string, pattern: "^([0-9]{1,3}([.][0-9]{1,3}){3}|[0-9a-f]*:[0-9a-f:]+)/[0-9]{1,3}$"}
     # -- The address ranges to admit, such as `203.0.113.0/24`. Required.
     sourceRanges: []
     # -- Annotations of the load balancers.
     annotations: {}
 
 tpu:
+  # @schema pattern: "^[!-~ ]*$"
   # -- A Cloud TPU's name, or a target that is not gRPC, such as `local`.
   name: ""
   # @schema type: [string, integer]
@@ -288,7 +289,7 @@ setup:
   # @schema     url: {type: string}
   # @schema     ref: {type: string}
   # @schema     path: {type: string}
-  # @schema     secretName: {type: string}
+  # @schema     secretName: {type: string, pattern: "^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$"}
   # @schema     forceUpdate: {type: boolean}
   # @schema     pythonPath: {type: array, items: {type: string}}
   # -- Git repositories to check out in `/data`, as `{url, ref, path, secretName, forceUpdate, pythonPath}`.

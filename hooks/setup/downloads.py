@@ -189,7 +189,7 @@ class Download:
             self.retrying(lambda: self.fetch(source, remote))
 
         in_parallel(fetch, remotes, PARALLEL_OBJECTS, self.volume.cancelled)
-        files = {}
+        files: dict[str, Path] = {}
         for remote in remotes:
             # Under a prefix, archives may lie among other files.
             unpack = self.unpack and (len(remotes) == 1 or is_archive(self.staged(remote)))

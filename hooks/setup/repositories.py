@@ -7,9 +7,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from dulwich import porcelain
 from dulwich.client import HTTPUnauthorized, get_transport_and_path
 from dulwich.errors import GitProtocolError, NotGitRepository
+from dulwich.index import build_index_from_tree
 from dulwich.objectspec import AmbiguousShortId, parse_commit
 from dulwich.repo import Repo
 
@@ -31,14 +31,14 @@ def fetch(repository: Repo, url: str, ref: str, secret: str) -> bytes:
     client, path = get_transport_and_path(url, quiet=True, timeout=60, **credentials(secret))
     refs: dict[Any, Any] = client.get_refs(path.encode()).refs
     names = (ref, f"refs/tags/{ref}", f"refs/heads/{ref}")
-    wanted = next((refs[name.encode()] for name in names if refs.get(name.encode())), None)
+    wanted: Any = next((refs[name.encode()] for name in names if refs.get(name.encode())), None)
     if not wanted and not re.fullmatch("[0-9a-f]{7,40}", ref):
         raise HookError(f"it has no branch or tag {ref!r}")
     wanted = wanted or ref.encode()
     if len(wanted) == 40:
         # Not every server hands out a commit that no branch ends at.
         with contextlib.suppress(GitProtocolError, ConnectionError):
-            client.fetch(path, repository, lambda *_, **__: [wanted], depth=1)
+            client.fetch(path, repository, lambda refs, depth=None: [wanted], depth=1)
     if len(wanted) < 40 or wanted not in repository.object_store:
         client.fetch(path, repository)
     return bytes(wanted)
@@ -49,15 +49,15 @@ def check_out(url: str, ref: str, folder: Path, secret: str = "") -> str:
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with Repo.init(str(folder)) as repository:
-            commit = parse_commit(repository, fetch(repository, url, ref, secret)).id
-            (folder / ".git" / "HEAD").write_bytes(commit + b"\n")
-            porcelain.reset(repository, "hard", commit)
+            commit = parse_commit(repository, fetch(repository, url, ref, secret))
+            (folder / ".git" / "HEAD").write_bytes(commit.id + b"\n")
+            build_index_from_tree(repository.path, repository.index_path(), repository.object_store, commit.tree)
     except (KeyError, AmbiguousShortId):
         raise HookError(f"it has no branch, tag or single commit {ref!r}") from None
     except HTTPUnauthorized:
         raise HookError("access is denied. Give a secretName with `username` and `password` (a token)") from None
     except NotGitRepository:
         raise HookError("there is no git repository at that URL, or it is private") from None
-    except (GitProtocolError, porcelain.Error) as error:
+    except GitProtocolError as error:
         raise HookError(str(error)) from None
-    return commit.decode()
+    return commit.id.decode()

@@ -68,6 +68,8 @@ Usage: include "tf-distributed.generation.files" (list $ $generation)
 {{- $_ := set $files (base $path) ($root.Files.Get $path) }}
 {{- end }}
 {{- end }}
-{{- toYaml $files }}
+{{- range $file, $text := $files }}
+{{ $file }}: {{ toJson $text }}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -28,13 +28,15 @@ Labels, annotations or a node selector as YAML, with every value as text.
 Usage: include "tf-distributed.values.textMap" (list "podLabels" .Values.podLabels)
 */}}
 {{- define "tf-distributed.values.textMap" -}}
-{{- $texts := dict }}
+{{- $lines := list }}
 {{- range $name, $value := index . 1 }}
 {{- if not (kindIs "invalid" $value) }}
-{{- $_ := set $texts $name (include "tf-distributed.values.text" (list (printf "%s.%s" (first $) $name) $value)) }}
+{{- $text := include "tf-distributed.values.text" (list (printf "%s.%s" (first $) $name) $value) }}
+{{- $lines = append $lines (printf "%s: %s" (toJson $name) (toJson $text)) }}
 {{- end }}
 {{- end }}
-{{- toYaml $texts }}
+{{- /* Not toYaml: Helm deletes the words "<no value>" from its output, and JSON escapes them. */}}
+{{- join "\n" $lines | default "{}" }}
 {{- end }}
 
 {{/*
