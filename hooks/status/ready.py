@@ -35,7 +35,7 @@ def wait(cluster: Cluster, options: argparse.Namespace) -> None:
         if time.monotonic() >= deadline:
             raise HookError(f"the viewer is not ready after {options.timeout} s.\n" + "\n".join(map(str, found)))
         for problem in found:
-            if problem not in before:
+            if problem not in before and problem.area != "starting":
                 print(f"Waiting. {problem}")
         before = found
         time.sleep(POLL_SECONDS)

@@ -108,16 +108,20 @@ def test_a_read_write_once_pod_claim_in_use_stops_the_install(namespace):
         namespace.install("xprofiler", "xprofiler", {"logdir": "pvc://logs"})
 
 
-def test_the_install_fails_with_every_reason(namespace):
-    """The agent's pod is never admitted, so it calls no one."""
-    values = {
-        "logdir": "pvc://logs",
-        "preflight": {"enabled": False},
-        "image": {"tag": "absent"},
-        "proxy": {"enabled": True, "region": "us", "hostNetwork": True, "configUrl": "http://127.0.0.1:1/"},
-    }
+# Its pod is never admitted, so it calls no one.
+PRIVILEGED_PROXY = {"enabled": True, "region": "us", "hostNetwork": True, "configUrl": "http://127.0.0.1:1/"}
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [
+        ({"image": {"tag": "absent"}}, "image: .* cannot get localhost/viewer:absent"),
+        ({"proxy": PRIVILEGED_PROXY}, "admission: xprofiler-proxy cannot create a pod: .* violates PodSecurity"),
+    ],
+    ids=["image", "admission"],
+)
+def test_a_release_that_cannot_start_fails_at_once_with_the_reason(namespace, values, reason):
     use_claim(namespace, "ReadWriteMany")
-    with pytest.raises(HelmError) as error:
-        namespace.install("xprofiler", "xprofiler", values)
-    assert "cannot get localhost/viewer:absent" in str(error.value)
-    assert "admission: xprofiler-proxy cannot create a pod" in str(error.value)
+    light = {"logdir": "pvc://logs", "preflight": {"enabled": False}, "gateway": {"enabled": False}}
+    with pytest.raises(HelmError, match=f"(?s)the viewer cannot start.*{reason}"):
+        namespace.install("xprofiler", "xprofiler", light, values)

@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.render.manifests import pod_of
+from tests.render.manifests import Manifests, pod_of
+from tools.helm import Helm
+from tools.paths import CHARTS
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
@@ -27,6 +29,14 @@ def test_the_claim_hook_brings_all_that_it_needs_and_takes_it_away(render):
         assert int(annotations["helm.sh/hook-weight"]) < 0
         assert {"hook-succeeded", "hook-failed"} <= set(annotations["helm.sh/hook-delete-policy"].split(","))
     assert not any("patch" in rule["verbs"] for rule in needed[1]["rules"])
+
+
+def test_under_an_umbrella_chart_a_sibling_may_still_create_the_claim(tmp_path):
+    (tmp_path / "Chart.yaml").write_text("{apiVersion: v2, name: umbrella, version: 1.0.0}")
+    (tmp_path / "charts").mkdir()
+    (tmp_path / "charts/xprofiler").symlink_to(CHARTS / "xprofiler")
+    manifests = Manifests(Helm().template("ml", tmp_path, {"xprofiler": {"logdir": "pvc://logs"}}))
+    assert "--may-be-missing" in pod_of(job(manifests, "pre-install"))["spec"]["containers"][0]["args"]
 
 
 def test_a_changed_job_gets_a_new_name_so_that_kubectl_can_apply_it(render):

@@ -38,7 +38,7 @@ def pod_metrics(namespace: str, selector: str) -> list[dict[str, Any]]:
                 containers = [{"name": k, "usage": {"cpu": f"{cpu['usageNanoCores']}n"}} for k, cpu in readings.items()]
                 metadata = {key: pod["metadata"][key] for key in ("name", "namespace", "labels")}
                 taken = min(cpu["time"] for cpu in readings.values())
-                items.append({"metadata": metadata, "timestamp": taken, "window": "15s", "containers": containers})
+                items.append({"metadata": metadata, "timestamp": taken, "window": "20s", "containers": containers})
     return items
 
 
