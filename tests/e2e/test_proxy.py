@@ -166,14 +166,15 @@ def test_uninstall_leaves_only_what_the_user_made(module_namespace, site, prod):
 
 def test_plain_manifests_on_a_bare_python_image_print_a_working_url(module_namespace, site):
     pip = {"PIP_INDEX_URL": "http://index:8080/", "PIP_TRUSTED_HOST": "index"}
-    values = {**LIGHT, "hooks": {"image": {"repository": "localhost/python"}, "env": pip}}
+    bare = {"image": {"repository": "localhost/python"}, "env": pip}
+    values = {**LIGHT, "preflight": {"enabled": True}, "hooks": bare}
     helm, release = module_namespace.helm, "xprofiler-plain"
     manifests = helm.template(release, "xprofiler", *FILES, site.values, values, flags=["--skip-tests"])
     module_namespace.kubectl("apply", "-f", "-", stdin=manifests)
-    (job,) = (job["metadata"]["name"] for job in module_namespace.find("jobs", instance=release))
-    assert module_namespace.job_outcome(job, 400) == "Complete"
-    log = module_namespace.logs(f"job/{job}")
-    assert log.split()[-1] == site.url(release)
+    jobs = sorted(job["metadata"]["name"] for job in module_namespace.find("jobs", instance=release))
+    assert [module_namespace.job_outcome(job, 400) for job in jobs] == ["Complete"] * 2
+    claim, ready = (module_namespace.logs(f"job/{job}") for job in jobs)
+    assert ready.split()[-1] == site.url(release)
     assert site.runs(release)
-    assert "installing them" in log
-    assert "installing them" in module_namespace.logs(f"{release}-proxy-0", "-c", "register")
+    register = module_namespace.logs(f"{release}-proxy-0", "-c", "register")
+    assert all("installing them" in log for log in (claim, ready, register))
