@@ -23,8 +23,8 @@ test: .local/venv/installed ## Test the rendered charts and the hooks; no root, 
 	$(INSTALL) cli helm3 servers
 	$(PYTEST) -q -n auto tests/render tests/hooks
 
-e2e: cluster-up ## Test both charts on the embedded cluster
-	$(INSTALL) helm3 servers
+e2e: cluster-up ## Test both charts on the embedded cluster; UPGRADE_FROM=commit picks the release to upgrade from
+	$(INSTALL) helm3 servers ingress
 	$(IMAGES) --load
 	$(PYTEST) -v -n 3 --dist loadgroup --durations 10 -m "not slow" tests/e2e
 

@@ -67,8 +67,9 @@ def demo(namespace: Namespace, embedded: bool) -> str:
     run = Run(namespace)
     with step("Training on two workers"):
         namespace.create()
-        # The last demo's run may have finished. Its claim stays, with its profiles; a new folder starts afresh.
-        namespace.helm.run("uninstall", "train", "--ignore-not-found", "--wait", "--cascade=foreground")
+        # The last demo's run may have finished, and its viewer holds the claim on one node. The claim stays, with
+        # its profiles; a new folder gives this run a fresh start.
+        namespace.helm.run("uninstall", "train", "xprofiler", "--ignore-not-found", "--wait", "--cascade=foreground")
         values = {"args": ["--steps=5000"], "env": {"RUN_DIR": f"/shared/train/{os.urandom(4).hex()}"}}
         namespace.helm.install("train", "tf-distributed", *local("tf-distributed"), values)
         print("    " + run.wait_for_log(r"step 100 loss \S+", timeout=900)[0])
@@ -78,7 +79,7 @@ def demo(namespace: Namespace, embedded: bool) -> str:
             sys.exit(log)
         session = log.strip().rpartition("/")[2]
     with step("Starting the viewer"):
-        logdir = {"logdir": "pvc://train-shared"}
+        logdir = {"logdir": "pvc://train-shared", "followClaim": True}
         namespace.helm.install("xprofiler", "xprofiler", *local("xprofiler"), logdir, flags=["--wait", "--timeout=15m"])
         namespace.helm.run("test", "xprofiler")
         url = start_forwarding(namespace)

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
-from tools.standins.s3 import KEY, s3_server
 
 from tests.hooks.test_downloads import tar_of
 from tools.kube import wait_for
@@ -16,6 +15,7 @@ from tools.origins import GitOrigin, WebOrigin, index_files
 from tools.runs import Run
 from tools.standins.gcs_xml import Bucket
 from tools.standins.metadata import Metadata
+from tools.standins.s3 import KEY, s3_server
 
 BIG = os.urandom(8 * 2**20)
 PROGRAM = """

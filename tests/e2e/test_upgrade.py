@@ -1,0 +1,46 @@
+"""The promise that `helm upgrade` from a release succeeds, and that what users have survives it.
+
+It starts from UPGRADE_FROM, or else from the last commit that changed a chart's version.
+"""
+
+import os
+import subprocess
+
+import pytest
+
+from tests.e2e.journey import SMALL_RUN, capture, clone, step_time
+from tests.e2e.test_proxy import FILES, site  # noqa: F401
+from tools.kube import wait_for
+from tools.paths import ROOT
+from tools.runs import Run
+
+pytestmark = pytest.mark.xdist_group("proxy")
+
+
+def released():
+    last_version = ["git", "log", "-1", "--format=%H", "-G^version:", "--", "charts/*/Chart.yaml"]
+    return os.environ.get("UPGRADE_FROM") or subprocess.check_output(last_version, cwd=ROOT, text=True).strip()
+
+
+def test_the_url_the_data_and_a_running_job_survive_an_upgrade(module_namespace, site, tmp_path):  # noqa: F811
+    namespace, old, run = module_namespace, clone(tmp_path, released()), Run(module_namespace)
+    namespace.helm.install("train", old / "charts/tf-distributed", old / "values/local/tf-distributed.yaml", SMALL_RUN)
+    session = capture(run)
+    viewer = {"logdir": "pvc://train-shared", "proxy": {"hostNetwork": False}}
+    old_files = (old / path.relative_to(ROOT) for path in FILES)
+    namespace.helm.install("xprofiler", old / "charts/xprofiler", *old_files, site.values, viewer)
+    url, before = site.url("xprofiler"), run.summary()
+    step = int(run.wait_for_log(r".*step (\d+) loss")[1])
+
+    # --reuse-values keeps the old chart's defaults too, which is the harder case. The resize makes sure that the
+    # new code has to take the run over, even if it is the same as the old.
+    namespace.helm.install("xprofiler", "xprofiler", flags=["--reuse-values"])
+    with run.recovering():
+        run.set("worker.replicas=2")
+
+    assert int(run.wait_for_log(r"starting at step (\d+) on 2 workers")[1]) > step
+    assert run.summary()["started_at"] == before["started_at"]
+    assert len(run.summary()["captures"]) == 1
+    assert wait_for("the URL", lambda: site.url("xprofiler")) == url
+    assert step_time(namespace, "xprofiler", session) > 0
+    assert session in site.runs("xprofiler")
