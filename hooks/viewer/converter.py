@@ -15,6 +15,11 @@ from hooks.viewer.web import Reply, fetch
 
 KEPT_SESSIONS = 20  # whose working files stay on the pod's disk
 CRASHES_ALLOWED = 2  # one may be another session's doing
+# XProf saves the statistics behind these tools under one name, whichever host they were made for.
+STATISTICS_TOOLS = frozenset(
+    {"overview_page", "input_pipeline_analyzer", "framework_op_stats", "kernel_stats", "pod_viewer", "op_profile"}
+    | {"hlo_stats", "roofline_model", "inference_profile", "smart_suggestion"}
+)
 
 
 def memory_for(route: Route, session: Session) -> int:
@@ -36,6 +41,7 @@ class Converter:
         self.locks: dict[str, threading.Lock] = {}
         self.last_used: dict[str, float] = {}
         self.listed: dict[str, str] = {}
+        self.statistics_host: dict[str, str] = {}
         self.crashes = Counter[str]()
 
     def answer(self, route: Route, session: Session, headers: dict[str, str]) -> Reply:
@@ -67,6 +73,10 @@ class Converter:
         needs_modules = route.query.get("tag") not in ("overview_page", TRACE)
         if needs_modules and self.listed.get(session.run) != session.version:
             self.list_tools(session, headers)
+        if len(session.files) > 1 and route.query.get("tag") in STATISTICS_TOOLS:
+            host = route.query.get("host", "")
+            current = current and self.statistics_host.get(session.run) == host
+            self.statistics_host[session.run] = host
         target = route.target if current else route.target.replace("?", "?use_saved_result=false&", 1)
         reply = fetch(self.port, target, headers)
         if reply.status == 404 and self.listed.get(session.run) != session.version:
@@ -108,4 +118,5 @@ class Converter:
     def tidy(self, run: str) -> None:
         self.last_used.pop(run, None)
         self.listed.pop(run, None)
+        self.statistics_host.pop(run, None)
         self.storage.tidy(run)

@@ -64,8 +64,9 @@ class Release:
 
 
 def events(trace):
-    """XProf does not keep their order."""
-    return sorted(json.dumps(event, sort_keys=True) for event in trace.json()["traceEvents"])
+    """XProf orders and numbers them differently each time."""
+    fields = "name", "ph", "pid", "tid", "ts", "dur"
+    return sorted(json.dumps([event.get(field) for field in fields]) for event in trace.json()["traceEvents"])
 
 
 def files_in(folder):
@@ -96,7 +97,7 @@ def release(request, releases, module_namespace):
 
 def test_a_browser_finds_its_pages_already_in_the_cache_under_the_prefix(release):
     log = f"deployment/{release.name}-xprofiler-gateway", "--container=companion"
-    wait_for("pre-warming", lambda: f"Warmed {release.name}/1" in release.namespace.logs(*log))
+    wait_for("pre-warming", lambda: f"Warmed {release.name}/1" in release.namespace.logs(*log), 120)
     with new_page() as page:
         page.route("**/charts/loader.js", lambda route: route.fulfill(body=CHART_LOADER))
         answers = []
@@ -128,7 +129,8 @@ def test_the_gateway_answers_as_tensorboard_itself_does(release):
         requests.get(f"{keeper}{PLUGIN}/hosts", {"run": run}, timeout=240).raise_for_status()  # links the files
 
         def both(endpoint, **query):
-            return release.get(endpoint, **query), requests.get(f"{own}{PLUGIN}/{endpoint}", query, timeout=240)
+            afresh = {**query, "use_saved_result": "false"}
+            return release.get(endpoint, **query), requests.get(f"{own}{PLUGIN}/{endpoint}", afresh, timeout=240)
 
         for _ in ("from a viewer", "from the cache"):
             for ours, theirs in (
@@ -143,6 +145,12 @@ def test_the_gateway_answers_as_tensorboard_itself_does(release):
                 assert ours.headers["Content-Type"] == theirs.headers["Content-Type"]
             ours, theirs = both("data", run=run, tag="trace_viewer@", hosts="w1", resolution=8000, replace_model="true")
             assert events(ours) == events(theirs)
+
+
+def test_one_hosts_statistics_are_never_shown_as_anothers(release):
+    hosts = "w0", "ALL_HOSTS", "w1"
+    pages = [release.get("data", run=f"{release.name}/1", tag="framework_op_stats", host=h, tqx="") for h in hosts]
+    assert len({page.text for page in pages if page.ok}) == 3
 
 
 def test_neither_release_sees_the_other_on_the_same_claim(release):

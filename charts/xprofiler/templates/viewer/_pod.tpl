@@ -49,6 +49,7 @@ Usage: include "xprofiler.viewer.pod" (list $ "viewer")
 {{- $mounts = append $mounts (dict "name" "mirror" "mountPath" "/var/mirror" "readOnly" true) }}
 {{- $volumes = append $volumes (dict "name" "mirror" "emptyDir" dict) }}
 {{- end }}
+{{- $volumes = append $volumes (include "xprofiler.viewer.pluginVolume" . | fromYaml) }}
 {{- $volumes = concat $volumes $access.volumes (include "xprofiler.hooks.volume" (list . (printf "%s-hooks" (include "xprofiler.fullname" .))) | fromYamlArray) }}
 {{- include "xprofiler.viewer.refuseClash" (list "volumes" "name" .Values.volumes $volumes) }}
 {{- include "xprofiler.viewer.refuseClash" (list "volumeMounts" "mountPath" .Values.volumeMounts $mounts) }}
@@ -59,13 +60,21 @@ metadata:
   labels:
     {{- include "xprofiler.values.labels" (list "podLabels" (merge $labels (.Values.podLabels | default dict))) | nindent 4 }}
   {{- $annotations := dict "checksum/hooks" (include "xprofiler.sidecarChecksum" .) "kubectl.kubernetes.io/default-container" "viewer" }}
+  {{- $_ := set $annotations "checksum/plugin" (.Files.Get "files/viewer/xprof_worker.py" | sha256sum) }}
   annotations:
     {{- include "xprofiler.values.textMap" (list "podAnnotations" (merge $annotations (.Values.podAnnotations | default dict))) | nindent 4 }}
 spec:
   {{- include "xprofiler.podDefaults" . | nindent 2 }}
   serviceAccountName: {{ include "xprofiler.serviceAccountName" . | quote }}
   automountServiceAccountToken: {{ .Values.serviceAccount.automount }}
-  affinity: {{ include "xprofiler.claim.affinity" . }}
+  {{- $affinity := include "xprofiler.claim.affinity" . | fromJson }}
+  {{- if and (eq $component "warmer") (include "xprofiler.claim.name" .) }}
+  {{- /* Without this, one viewer and its warmer could not share a ReadWriteOnce claim. */}}
+  {{- $viewers := dict "matchLabels" (include "xprofiler.componentLabels" (list . "viewer") | fromYaml) }}
+  {{- $beside := dict "weight" 100 "podAffinityTerm" (dict "topologyKey" "kubernetes.io/hostname" "labelSelector" $viewers) }}
+  {{- $affinity = merge $affinity (dict "podAffinity" (dict "preferredDuringSchedulingIgnoredDuringExecution" (list $beside))) }}
+  {{- end }}
+  affinity: {{ toJson $affinity }}
   containers:
     - name: viewer
       {{- $image | nindent 6 }}
@@ -79,7 +88,7 @@ spec:
         - --path_prefix={{ . }}
         {{- end }}
       {{- /* With one malloc arena, memory goes back to the system after a conversion. */}}
-      {{- $defaults := merge (dict "HOME" "/tmp" "MALLOC_ARENA_MAX" "1") $env }}
+      {{- $defaults := merge (dict "HOME" "/tmp" "MALLOC_ARENA_MAX" "1" "PYTHONPATH" "/opt/chart/plugin") $env }}
       env: {{ include "xprofiler.values.env" (list (list "defaults" $defaults) (list "env" .Values.env)) }}
       {{- /* The keeper passes these on. A conversion can stall the answer, hence the patience. */}}
       startupProbe:
@@ -101,7 +110,7 @@ spec:
       resources: {{ .Values.resources | default dict | toJson }}
       securityContext: {{ .Values.securityContext | default dict | toJson }}
       terminationMessagePolicy: FallbackToLogsOnError
-      volumeMounts: {{ toJson $mounts }}
+      volumeMounts: {{ append $mounts (dict "name" "plugin" "mountPath" "/opt/chart/plugin") | toJson }}
     - name: keeper
       {{- $limit := dict "valueFrom" (dict "resourceFieldRef" (dict "containerName" "viewer" "resource" "limits.memory")) }}
       {{- include "xprofiler.hookContainerWith" (list . (merge (dict "MEMORY_LIMIT" $limit) $env) .Values.env) | nindent 6 }}
@@ -132,6 +141,17 @@ spec:
     {{- end }}
   volumes: {{ concat $volumes (.Values.volumes | default list) | toJson }}
 {{- end }}
+{{- end }}
+
+{{/* files/viewer/xprof_worker.py as an installed package, which is how TensorBoard finds plugins. Usage: include "xprofiler.viewer.pluginVolume" . */}}
+{{- define "xprofiler.viewer.pluginVolume" -}}
+name: plugin
+configMap:
+  name: {{ include "xprofiler.fullname" . }}-viewer
+  items:
+    - {key: xprof_worker.py, path: xprof_worker.py}
+    - {key: METADATA, path: xprof_worker-1.dist-info/METADATA}
+    - {key: entry_points.txt, path: xprof_worker-1.dist-info/entry_points.txt}
 {{- end }}
 
 {{/* Usage: include "xprofiler.viewer.refuseClash" (list $key $field $theirs $ours) */}}
