@@ -28,20 +28,19 @@ QUANTITY = {
 }
 QUANTITIES = {"type": ["object", "null"], "additionalProperties": QUANTITY}
 # Keys that mean the same wherever they stand. Kubernetes checks what is inside the items of these lists.
-BY_KEY: dict[str, Schema] = {
-    **dict.fromkeys(["name", "secretName", "existingClaim", "className", "storageClassName"], OBJECT_NAME),
-    **dict.fromkeys(["schedulerName", "priorityClassName", "queue"], {**OBJECT_NAME, "maxLength": 63}),
-    **dict.fromkeys(["annotations", "podAnnotations", "podLabels", "nodeSelector"], LABEL_KEYS),
-    **dict.fromkeys(
-        ["volumes", "volumeMounts", "imagePullSecrets"], {"items": {"type": "object", "required": ["name"]}}
-    ),
-    **dict.fromkeys(["tolerations", "envFrom"], {"items": {"type": "object"}}),
+BY_KEYS: dict[str, Schema] = {
+    "name secretName existingClaim className storageClassName": OBJECT_NAME,
+    "schedulerName priorityClassName queue": {**OBJECT_NAME, "maxLength": 63},
+    "annotations podAnnotations podLabels nodeSelector": LABEL_KEYS,
+    "volumes volumeMounts imagePullSecrets": {"items": {"type": "object", "required": ["name"]}},
+    "tolerations envFrom": {"items": {"type": "object"}},
     "resources": {
         "additionalProperties": False,
         "properties": {"requests": QUANTITIES, "limits": QUANTITIES, "claims": {}},
     },
     "tag": {"type": ["string", "number"]},  # the templates say what is wrong with a number, and how to mend it
 }
+BY_KEY = {key: schema for keys, schema in BY_KEYS.items() for key in keys.split()}
 
 
 def inferred(key: str, default: Any) -> Schema:

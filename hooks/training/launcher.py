@@ -6,6 +6,7 @@ import argparse
 import asyncio
 import contextlib
 import os
+import resource
 import shutil
 import signal
 from pathlib import Path
@@ -53,6 +54,10 @@ async def listen(leader: Leader | None, host: str | None, port: int) -> None:
                 async for _ in wire.messages():  # only the liveness probe calls here
                     break
 
+    if leader:  # a connection for each task, and containerd allows a process 1,024 files unless it asks
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with contextlib.suppress(ValueError):  # macOS refuses its own hard limit
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     await asyncio.start_server(accept, host, port, limit=LINE_LIMIT, backlog=1024)
 
 

@@ -1,5 +1,6 @@
 """The charts and the hooks, away from the checkout."""
 
+import os
 import subprocess
 import sys
 
@@ -65,5 +66,7 @@ def test_the_hooks_install_with_pip_and_each_has_help(dist, tmp_path, source):
     program = [sys.executable, tmp_path / "site/bin/tf-charts-hooks"]
     for hook in ["", *(commands() if source == "wheel" else [])]:
         arguments = filter(None, [hook, "--help"])
-        text = subprocess.check_output([*program, *arguments], cwd=tmp_path, env={"PYTHONPATH": "site"}, text=True)
+        text = subprocess.check_output(
+            [*program, *arguments], cwd=tmp_path, env={**os.environ, "PYTHONPATH": "site"}, text=True
+        )
         assert text.startswith(f"usage: tf-charts-hooks {hook}")
