@@ -24,12 +24,12 @@ test: .local/venv/installed ## Test the rendered charts and the hooks; no root, 
 	$(PYTEST) -q -n auto tests/render tests/hooks
 
 e2e: cluster-up ## Test both charts on the embedded cluster; UPGRADE_FROM=commit picks the release to upgrade from
-	$(INSTALL) helm3 servers ingress
+	$(INSTALL) helm3 ingress
 	$(IMAGES) --load
 	$(PYTEST) -v -n 3 --dist loadgroup --durations 10 -m "not slow" tests/e2e
 
 e2e-slow: cluster-up ## The e2e tests that are too long for CI
-	$(INSTALL) helm3 servers
+	$(INSTALL) helm3
 	$(IMAGES) --load
 	$(PYTEST) -v -m slow tests/e2e
 
@@ -44,7 +44,6 @@ lint: .local/venv/installed ## Check style, types, shell scripts, the charts, an
 		{ echo "The schemas or the values references were out of date: commit the new ones"; exit 1; }
 
 bench: cluster-up ## Measure both charts against their baselines; BENCH=name picks one of tools/bench/
-	$(INSTALL) servers
 	$(IMAGES) --load
 	$(VENV)/python -m tools.bench $(BENCH)
 
@@ -67,7 +66,7 @@ package: .local/venv/installed ## Build both charts and the hooks' wheel into di
 	$(VENV)/python -m tools.package dist
 
 cluster-up: cluster-check .local/venv/installed ## Start the embedded cluster, with the images that the demo needs
-	$(INSTALL) cli cluster
+	$(INSTALL) cli cluster servers
 	echo "==> Starting the embedded cluster"; start=$$(date +%s); \
 		$(CLUSTER) up && echo "    done in $$(($$(date +%s) - start)) s"
 	$(IMAGES) --load pause hooks trainer viewer nginx

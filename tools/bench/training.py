@@ -13,6 +13,7 @@ import yaml
 from tools.helm import Helm
 from tools.kube import Namespace, Object, scratch_namespace, wait_for
 from tools.paths import CHARTS, LOCAL
+from tools.profiles import new_claim
 from tools.progress import step
 from tools.runs import Run
 
@@ -41,10 +42,7 @@ def next_step(namespace: Namespace, since: float) -> tuple[float, int]:
 
 def prepare(namespace: Namespace) -> None:
     """Both sides start with a claim that is already bound."""
-    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
-    namespace.apply(
-        {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "train-shared"}, "spec": spec}
-    )
+    new_claim(namespace, "train-shared")
     namespace.kubectl("wait", "pvc/train-shared", "--for=jsonpath={.status.phase}=Bound")
 
 
