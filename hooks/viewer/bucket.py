@@ -39,7 +39,6 @@ def metadata_token() -> str:
 def key_token(key: Path) -> str:
     if not key.is_file():
         raise StorageError(f"the Secret of credentials.secretName is missing, or has no key {key.name}.")
-    libraries.ensure("cloud")  # the standard library cannot sign with RSA
     import google.auth.exceptions
     import google.auth.transport.requests
 
@@ -67,13 +66,15 @@ class Bucket:
         self.name, _, path = url.removeprefix("gs://").partition("/")
         self.prefix = f"{path.strip('/')}/".lstrip("/")
         self.api = os.environ.get("STORAGE_EMULATOR_HOST", "https://storage.googleapis.com") + "/storage/v1"
+        self.key = os.environ.get("GOOGLE_APPLICATION_CREDENTIALS")
+        if self.key:
+            libraries.ensure("cloud")  # the standard library cannot sign with RSA
         self.token, self.token_expiry = "", 0.0
         self.listings: dict[str, tuple[float, list[dict[str, str]]]] = {}
 
     def call(self, resource: str, query: dict[str, Any]) -> Any:
         if time.monotonic() > self.token_expiry:
-            key = os.environ.get("GOOGLE_APPLICATION_CREDENTIALS")
-            self.token = key_token(Path(key)) if key else metadata_token()
+            self.token = key_token(Path(self.key)) if self.key else metadata_token()
             self.token_expiry = time.monotonic() + 180  # the metadata server's tokens last at least 5 minutes
         url = f"{self.api}/b/{self.name}/{resource}?{urllib.parse.urlencode(query, doseq=True)}"
         request = urllib.request.Request(url, headers={"Authorization": f"Bearer {self.token}"})
@@ -106,7 +107,8 @@ class Bucket:
         """The server does the filtering, so this costs one request for each 1,000 profile files."""
         files = defaultdict(list)
         for item in self.objects(prefix=self.prefix, matchGlob="**plugins/profile/*/*.xplane.{pb,riegeli}"):
-            if run := run_of(item["name"].removeprefix(self.prefix).rpartition("/")[0]):
+            run = run_of(item["name"].removeprefix(self.prefix).rpartition("/")[0])
+            if run and item["name"].endswith(PROFILE_SUFFIXES):  # emulators ignore the glob
                 files[run].append(as_file(item))
         return [Session(run, tuple(sorted(found))) for run, found in files.items()]
 

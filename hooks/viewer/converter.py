@@ -47,6 +47,7 @@ class Converter:
     def answer(self, route: Route, session: Session, headers: dict[str, str]) -> Reply:
         # One request at a time for a session: XProf writes and deletes its working files with no lock.
         with self.locks.setdefault(session.run, threading.Lock()):
+            session = self.storage.session(session.run) or session  # the wait may have been long
             self.refuse_if_damaged(route, session)
             self.make_room(session.run)
             current = self.storage.present(session)

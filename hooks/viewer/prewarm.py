@@ -70,7 +70,7 @@ class Prewarmer:
         while True:
             try:
                 busy, waiting = self.step(), False
-            except (OSError, Failure) as error:
+            except (OSError, ValueError, Failure) as error:
                 if not waiting:
                     log.info("Waiting to warm: %s", error)
                 waiting = True

@@ -42,9 +42,8 @@ def s3_values(namespace, s3, name, key):
 
 
 def test_a_denied_key_fails_the_install_before_any_viewer_starts(namespace, s3):
-    with pytest.raises(HelmError):
+    with pytest.raises(HelmError, match="access was denied. Grant s3:ListBucket"):
         namespace.install("xprofiler", "xprofiler", QUICK, s3_values(namespace, s3, "guest", POWERLESS_KEY))
-    assert "access was denied. Grant s3:ListBucket" in namespace.logs("job/xprofiler-preflight", "--container=check")
     assert not namespace.find("deployments", instance="xprofiler")
 
 
@@ -77,9 +76,8 @@ def test_on_cloud_storage_the_preflight_names_a_missing_bucket_and_an_upgrade_me
     with serving_on_node(Metadata()) as metadata, serving_on_node(bucket) as storage:
         env = {"GCE_METADATA_HOST": metadata, "GCE_METADATA_IP": metadata, "STORAGE_EMULATOR_HOST": f"http://{storage}"}
         values = {**QUICK, "env": env, "prewarm": {"enabled": False}, "gateway": {"enabled": False}}
-        with pytest.raises(HelmError):
+        with pytest.raises(HelmError, match="the bucket profile does not exist"):
             namespace.install("xprofiler", "xprofiler", values, {"logdir": "gs://profile/logs"}, flags=("--wait",))
-        assert "the bucket profile does not exist" in namespace.logs("job/xprofiler-preflight")
 
         namespace.install("xprofiler", "xprofiler", values, {"logdir": "gs://profiles/logs"}, flags=("--wait",))
         wait_for("the old viewer to go", lambda: len(namespace.find("pods", component="viewer")) == 1)

@@ -1,12 +1,17 @@
 """Volumes, Cloud Storage against a stand-in, and the S3 mirror with the real rclone against a real server."""
 
 import io
+import json
 import os
 import shutil
 import subprocess
 import sys
+from urllib.parse import parse_qs
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
+from google.auth import jwt
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -18,9 +23,9 @@ from tools.kube import wait_for
 from tools.paths import CHARTS, ROOT
 from tools.profiles import profile, write_session
 from tools.standins.gcs import OBJECT_USER, OBJECT_VIEWER, Gcs
-from tools.standins.metadata import Metadata
+from tools.standins.metadata import ACCESS_TOKEN_PREFIX, Metadata, sign
 from tools.standins.s3 import KEY, POWERLESS_KEY, s3_server
-from tools.standins.web import serving
+from tools.standins.web import Reply, serving
 
 PROFILE = profile()
 AWKWARD = 'mes données "$HOME" {{x}} [1]'
@@ -129,6 +134,26 @@ def test_in_a_bucket_xprof_must_start_afresh_after_a_late_file(gcs):
     gcs.put("plugins/profile/1/b.xplane.pb", 10)
     wait_for("the late file", lambda: bucket.session("1").version != before.version, 30)
     assert not bucket.present(bucket.session("1"))
+
+
+def test_a_key_file_takes_the_place_of_the_metadata_server(gcs, monkeypatch, tmp_path):
+    key = rsa.generate_private_key(65537, 2048)
+    account = "key@my-project.iam.gserviceaccount.com"
+
+    def token_service(request):
+        assertion = parse_qs(request.body.decode())["assertion"][0]
+        public = key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+        email = jwt.decode(assertion, public)["iss"]
+        return Reply.json({"access_token": ACCESS_TOKEN_PREFIX + sign({"email": email}), "expires_in": 3600})
+
+    gcs.grants = {account: OBJECT_USER}
+    gcs.put("plugins/profile/1/a.xplane.pb", 10)
+    with serving(token_service) as address:
+        private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode()
+        fields = {"client_email": account, "private_key": private, "token_uri": f"http://{address}/token"}
+        (tmp_path / "key.json").write_text(json.dumps({"type": "service_account", "project_id": "p", **fields}))
+        monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "key.json"))
+        assert Catalog(Bucket("gs://profiles")).runs() == ["1"]
 
 
 def test_a_bucket_that_stops_answering_keeps_its_list_and_says_why(gcs):

@@ -175,6 +175,13 @@ def test_the_hpa_does_not_see_the_warmer(render):
     assert not selects(scaled, manifests.pod("warmer")["metadata"]["labels"])
 
 
+def test_the_warmer_prefers_a_viewers_node_only_when_they_share_a_claim(render):
+    manifests = render("xprofiler")
+    (terms,) = manifests.pod("warmer")["spec"]["affinity"]["podAffinity"].values()
+    assert selects(terms[0]["podAffinityTerm"]["labelSelector"], manifests.pod("viewer")["metadata"]["labels"])
+    assert not render("xprofiler", {"logdir": "gs://b"}).pod("warmer")["spec"]["affinity"]
+
+
 def test_a_capture_from_the_page_is_written_where_the_workers_have_the_claim(render):
     assert "--capture" not in arguments(render("xprofiler"), "keeper")
     manifests = render("xprofiler", {"logdir": "pvc://logs/a", "captureFromPage": True})

@@ -140,7 +140,7 @@ def many_sessions(namespace: Namespace) -> Iterator[Row]:
             (folder / "host.xplane.pb").hardlink_to(side.logdir / "profile")
         side.start()
     for chart in charts:
-        chart.wait_until_warm("run19/0199" if chart is charts[0] else "run199/1999")
+        chart.wait_until_warm()
 
     def listing(side: Side) -> float:
         times = []
@@ -167,7 +167,7 @@ def rows(namespace: Namespace, large: Path) -> Iterator[Row]:
             for session in [*COLD, *BURST, "alone", "crowd", "warm"]:  # the last is the newest
                 side.add(session, large)
             side.start()
-        chart.wait_until_warm("warm")
+        chart.wait_until_warm()
         yield from viewing(stock, chart)
         yield rendering(stock, chart)
         yield crowd(stock, chart)

@@ -130,6 +130,6 @@ class Chart(Side):
         }
         self.namespace.install(self.name, "xprofiler", values, flags=("--wait",))
 
-    def wait_until_warm(self, session: str) -> None:
+    def wait_until_warm(self) -> None:
         log = f"deployment/{self.name}-gateway", "--container=companion"
-        wait_for(f"{session} to be warmed", lambda: f"Warmed {session} " in self.namespace.logs(*log), 600)
+        wait_for("pre-warming", lambda: "Warmed " in self.namespace.logs(*log))

@@ -61,6 +61,8 @@ spec:
             - --path-prefix={{ $prefix }}
           ports:
             - {name: metrics, containerPort: 9090}
+          lifecycle:
+            preStop: {sleep: {seconds: 5}}
           volumeMounts:
             - {name: hooks, mountPath: /opt/chart/hooks}
       volumes:

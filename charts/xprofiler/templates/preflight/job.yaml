@@ -23,7 +23,9 @@ data:
 apiVersion: batch/v1
 kind: Job
 metadata:
-  {{- include "xprofiler.metadata" (list . "-preflight" "preflight") | nindent 2 }}
+  {{- /* A Job cannot be changed, and without Helm nothing deletes the last one first. */}}
+  {{- $hash := list .Values .Chart.Version (include "xprofiler.sidecarChecksum" .) | toJson | sha256sum | trunc 4 }}
+  {{- include "xprofiler.metadata" (list . (printf "-preflight-%s" $hash) "preflight") | nindent 2 }}
   annotations:
     helm.sh/hook: {{ $events }}
     helm.sh/hook-weight: "-19"
