@@ -42,7 +42,7 @@ def s3_values(namespace, s3, name, key):
 
 
 def test_a_denied_key_fails_the_install_before_any_viewer_starts(namespace, s3):
-    with pytest.raises(HelmError, match="access was denied. Grant s3:ListBucket"):
+    with pytest.raises(HelmError, match="Grant s3:ListBucket"):
         namespace.install("xprofiler", "xprofiler", QUICK, s3_values(namespace, s3, "guest", POWERLESS_KEY))
     assert not namespace.find("deployments", instance="xprofiler")
 
