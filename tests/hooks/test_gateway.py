@@ -134,7 +134,8 @@ class Gateway:
 
 
 @pytest.fixture
-def gateway(configuration, tmp_path):
+def gateway(configuration, tmp_path, monkeypatch):
+    monkeypatch.setattr("hooks.viewer.catalog.SCAN_SHARE", float("inf"))  # no rest between scans
     logdir = tmp_path / "logs"
     write_session(logdir, "a/1", w0=PROFILE)
     (tmp_path / "auth").write_text("{}:{{PLAIN}}{}\n".format(*LOGIN))
@@ -356,6 +357,7 @@ def test_prewarming_goes_newest_first_spares_the_viewers_and_fills_the_urls_of_b
 
 
 def test_prewarming_gives_up_on_a_damaged_session_and_goes_on(gateway, caplog):
+    caplog.set_level("WARNING", "hooks")
     age(gateway.logdir / folder_of("a/1"), 200)
     age(write_session(gateway.logdir, "a/2", garbled=PROFILE), 100)
     Prewarmer(gateway.warm_port, "/team", count=5).run(poll_seconds=0)
