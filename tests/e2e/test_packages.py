@@ -1,6 +1,7 @@
 """The charts and the hooks, away from the checkout."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -21,7 +22,7 @@ pytestmark = pytest.mark.xdist_group("packages")
 def dist(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
     subprocess.run([sys.executable, "-m", "tools.package", folder], cwd=ROOT, check=True)
-    return {path.name.rpartition("-0.")[0]: path for path in folder.iterdir()}
+    return {re.split(r"-\d", path.name)[0]: path for path in folder.iterdir()}
 
 
 def test_the_archives_train_capture_and_view(namespace, dist):

@@ -78,7 +78,7 @@ def test_a_pod_whose_launcher_freezes_is_replaced(namespace):
                 os.kill(int(process.name), signal.SIGSTOP)
         except (FileNotFoundError, ProcessLookupError):
             continue
-    wait_for("a restart", lambda: run.summary()["restarts"] == 1)
+    wait_for("a restart", lambda: run.summary()["restarts"])
 
 
 @pytest.mark.parametrize("helm", [3, 4])

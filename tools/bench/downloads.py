@@ -32,7 +32,7 @@ def nginx(folder: Path) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     server = f"sendfile on; access_log off; server {{ listen 127.0.0.1:{port}; root {folder}; }}"
-    (folder / "conf").write_text(f"user root; daemon off; master_process off; pid {folder}/pid; events {{}} http {{ {server} }}")
+    (folder / "conf").write_text(f"user root; daemon off; pid {folder}/pid; events {{}} http {{ {server} }}")
     with subprocess.Popen([BIN / "nginx", "-e", "/dev/null", "-c", folder / "conf"]) as process:
         try:
             wait_for("nginx", lambda: probe("127.0.0.1", port, 1) != "absent")
