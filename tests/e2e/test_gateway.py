@@ -265,7 +265,7 @@ def test_no_request_is_lost_while_a_viewer_is_deleted_and_an_upgrade_rolls(relea
     with steady_requests(urls) as outcomes:
         module_namespace.kubectl("delete", "pod", release.viewers()[0]["metadata"]["name"])
         before = names()
-        release.install({"pollSeconds": 3})
+        release.install({"hooks": {"env": {"REVISION": "2"}}})  # every pod has a hook container
         wait_for("every pod to be replaced", lambda: not before & names())
     assert len(outcomes) > len(urls)
     assert set(outcomes) == {200}
