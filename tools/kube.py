@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tools.helm import Helm, Values
-from tools.paths import BIN, KUBECONFIG, VALUES
+from tools.paths import BIN, KUBECONFIG, LOCAL, VALUES
 
 T = TypeVar("T")
 Object = dict[str, Any]
@@ -65,6 +65,10 @@ class Namespace:
         """Objects by their app.kubernetes.io/ labels: find("pods", instance="train", component="worker")."""
         selector = ",".join(f"app.kubernetes.io/{key}={value}" for key, value in labels.items())
         return list(self.get(kind, "--selector", selector)["items"])
+
+    def claim_folder(self, name: str) -> Path:
+        """Where the embedded cluster keeps a claim's files on this machine."""
+        return LOCAL / "cluster/state/lib/volumes" / str(self.get("pvc", name)["metadata"]["uid"])
 
     def logs(self, target: str, *flags: str) -> str:
         """Empty while the container has not started."""

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from tools.helm import Values
 from tools.kube import KubectlError, Namespace, Object, wait_for
-from tools.paths import LOCAL
 
 
 @dataclass
@@ -96,9 +95,7 @@ class Run:
 
     @cached_property
     def shared(self) -> Path:
-        """/shared, as the embedded cluster keeps it on this machine."""
-        uid = self.namespace.get("pvc", f"{self.release}-shared")["metadata"]["uid"]
-        return LOCAL / "cluster/state/lib/volumes" / str(uid)
+        return self.namespace.claim_folder(f"{self.release}-shared")
 
     def summary(self) -> Object:
         path = self.shared / self.release / "summary.json"

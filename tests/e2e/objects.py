@@ -1,11 +1,6 @@
 """Small objects for tests to set beside a release. They pass the `restricted` Pod Security level."""
 
 
-def claim(name, mode="ReadWriteMany"):
-    spec = {"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}}
-    return {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec}
-
-
 def pod(name, image, *command, claim=None, port=None, **spec):
     """A pod of localhost/IMAGE:dev, with `claim` at /logs. It is ready when `port` is open."""
     container = {

@@ -8,6 +8,7 @@ import pytest
 from tests.e2e import objects
 from tools.helm import HelmError
 from tools.kube import wait_for
+from tools.profiles import new_claim
 
 pytestmark = pytest.mark.xdist_group("claims")
 
@@ -42,7 +43,7 @@ def second_node(namespace):
 
 def use_claim(namespace, mode, node=None):
     """Create the claim `logs`, and on `node` a pod of someone else's that mounts it."""
-    namespace.apply(objects.claim("logs", mode))
+    new_claim(namespace, "logs", mode)
     if node:
         namespace.apply(
             objects.pod("trainer", "python", "sleep", "infinity", claim="logs", nodeName=node, tolerations=ANY_TAINT)

@@ -7,7 +7,6 @@ import lzma
 from pathlib import Path
 
 from tools.kube import Namespace, wait_for
-from tools.paths import LOCAL
 
 
 def profile(worker: int = 0) -> bytes:
@@ -24,10 +23,10 @@ def write_session(logdir: Path, run: str, **hosts: bytes) -> Path:
     return folder
 
 
-def new_claim(namespace: Namespace, name: str) -> Path:
+def new_claim(namespace: Namespace, name: str, mode: str = "ReadWriteOnce") -> Path:
     """Make a claim on the embedded cluster, and return its folder on this machine."""
-    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    spec = {"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}}
     namespace.apply({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec})
-    folder: Path = LOCAL / "cluster/state/lib/volumes" / namespace.get("pvc", name)["metadata"]["uid"]
+    folder = namespace.claim_folder(name)
     wait_for(f"the folder of claim {name}", folder.exists)
     return folder
