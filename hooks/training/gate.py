@@ -104,7 +104,7 @@ def main() -> None:
             raise HookError(f"after run.startDeadlineSeconds ({plan.start_deadline_seconds:g} s), {obstacle}")
         if obstacle != said:
             print(f"Waiting: {(said := obstacle)}", flush=True)
-        time.sleep(0.3 + len(plan.tasks) / 100)
+        time.sleep(0.1 + len(plan.tasks) / 100)  # a large run must not flood the API server
 
     options.pod.put("launch", found[0]["metadata"]["labels"]["batch.kubernetes.io/controller-uid"])
     ended = verdict(found[0])
