@@ -56,7 +56,10 @@ def s3_server(folder: Path, bucket: str, host: str = "127.0.0.1") -> Iterator[S3
     server = S3(f"http://{host}:{ports['s3']}")
     with (folder / "log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         try:
-            wait_for("the S3 server", lambda: server.rclone("mkdir", f":s3:{bucket}", check=False), 120)
+            # It makes buckets some 15 s before it can store anything in them, so only a write shows that it is ready.
+            probe = f":s3:{bucket}/probe"
+            wait_for("the S3 server", lambda: server.rclone("copyto", folder / "s3.json", probe, check=False), 120)
+            server.rclone("deletefile", probe)
             yield server
         finally:
             process.kill()
