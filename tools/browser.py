@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Error, Page, sync_playwright
 
 from tools.kube import wait_for
 
@@ -35,7 +35,10 @@ def host_step_time(page: Page, url: str) -> float:
 
     def figure() -> re.Match[str] | None:
         page.wait_for_timeout(1)  # lets Playwright take in new frames
-        text = " ".join(frame.evaluate("document.body?.innerText ?? ''") for frame in page.frames)
+        try:
+            text = " ".join(frame.evaluate("document.body?.innerText ?? ''") for frame in page.frames)
+        except Error:  # XProf's frame was loading, or being replaced
+            return None
         return re.search(r"Host Compute Time\s+\(.*?\)\s+([\d.]+) ms", text, re.DOTALL)
 
     page.goto(url, timeout=240_000)
