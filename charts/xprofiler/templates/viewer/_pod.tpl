@@ -87,8 +87,9 @@ spec:
         {{- with $prefix }}
         - --path_prefix={{ . }}
         {{- end }}
-      {{- /* With one malloc arena, memory goes back to the system after a conversion. */}}
-      {{- $defaults := merge (dict "HOME" "/tmp" "MALLOC_ARENA_MAX" "1" "PYTHONPATH" "/opt/chart/plugin") $env }}
+      {{- /* One malloc arena nearly halves a conversion's peak memory. Huge pages win back the time that it costs. */}}
+      {{- $malloc := dict "MALLOC_ARENA_MAX" "1" "GLIBC_TUNABLES" "glibc.malloc.hugetlb=1" }}
+      {{- $defaults := merge (dict "HOME" "/tmp" "PYTHONPATH" "/opt/chart/plugin") $malloc $env }}
       env: {{ include "xprofiler.values.env" (list (list "defaults" $defaults) (list "env" .Values.env)) }}
       {{- /* The keeper passes these on. A conversion can stall the answer, hence the patience. */}}
       startupProbe:
