@@ -56,15 +56,20 @@ class Follower:
         if self.running:
             await asyncio.wait([self.running], timeout=timeout)
 
+    async def pause(self) -> None:
+        await asyncio.sleep(0.05 + len(self.plan.tasks) / 500)  # a large run must not flood DNS
+
     async def connect(self, since: float) -> Wire:
         host = self.hello["address"] if self.task == self.plan.leader else self.plan.leader_host
         patience = REPORT_SECONDS if self.hello["failure"] else self.plan.start_deadline_seconds
-        while time.monotonic() - since < patience:
-            await asyncio.sleep(0.1 + len(self.plan.tasks) / 500)  # a large run must not flood DNS
+        while (waited := time.monotonic() - since) < patience:
+            # Until kube-proxy knows the leader's pod, a call gets no answer, and TCP would try again only after 1 s.
+            timeout = min(0.1 + waited / 4, 3)
             with contextlib.suppress(OSError, asyncio.TimeoutError):
-                wire = await Wire.connect(host, self.plan.control_port)
+                wire = await asyncio.wait_for(Wire.connect(host, self.plan.control_port), timeout)
                 wire.send("hello", generation=self.plan.generation, **self.hello)
                 return wire
+            await self.pause()
         raise HookError(self.hello["failure"] or self.plan.never_arrived([self.plan.leader]))
 
     async def follow(self) -> Message:
@@ -87,6 +92,7 @@ class Follower:
                 self.stop(save=False)
                 await self.idle()
                 last_heard = time.monotonic()
+            await self.pause()
 
     async def finish(self, gently: bool) -> None:
         if gently:

@@ -35,7 +35,7 @@ class Wire:
 
     @classmethod
     async def connect(cls, host: str, port: int) -> Wire:
-        return cls(*await asyncio.wait_for(asyncio.open_connection(host, port, limit=LINE_LIMIT), 3))
+        return cls(*await asyncio.open_connection(host, port, limit=LINE_LIMIT))
 
     def send(self, kind: str, **fields: Any) -> None:
         if not self.writer.is_closing():
