@@ -17,7 +17,7 @@ from tools.profiles import new_claim
 from tools.progress import step
 from tools.runs import Run
 
-REPEATS = 3
+REPEATS = 7  # the kubelet looks at its containers once a second, so single starts differ by that much
 LATE_SECONDS = 15
 ARGS = ["--log-every=1", "--pause=0.1"]
 VALUES = {"args": ARGS, "storage": {"existingClaim": "train-shared"}}
