@@ -17,7 +17,7 @@ from tools.profiles import new_claim
 from tools.progress import step
 from tools.runs import Run
 
-REPEATS = 7  # the kubelet looks at its containers once a second, so single starts differ by that much
+REPEATS = 7
 LATE_SECONDS = 15
 ARGS = ["--log-every=1", "--pause=0.1"]
 VALUES = {"args": ARGS, "storage": {"existingClaim": "train-shared"}}
@@ -133,6 +133,8 @@ def main() -> None:
             with step(f"{measure.__name__} {repeat + 1}/{REPEATS}"):
                 with scratch_namespace("bench") as namespace:
                     prepare(namespace)
+                    # The kubelet looks at its containers once a second. Spread the starts over that second.
+                    time.sleep(repeat / REPEATS)
                     for name, value in measure(namespace).items():
                         samples[name].append(value)
                 namespace.kubectl("wait", "--for=delete", "pods", "--all", "--timeout=60s", check=False)
