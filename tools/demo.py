@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import os
 import signal
-import socket
 import subprocess
 import sys
 import urllib.parse
@@ -13,6 +12,7 @@ from pathlib import Path
 from tools.helm import HelmError
 from tools.kube import KubectlError, Namespace, forwarded_url, wait_for
 from tools.paths import BIN, KUBECONFIG, LOCAL, VALUES
+from tools.ports import free_port
 from tools.progress import step
 from tools.runs import Run
 
@@ -45,8 +45,7 @@ def stop_forwarding() -> None:
 
 
 def start_forwarding(namespace: Namespace) -> str:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     forward = [*namespace.command, "port-forward", "--address=127.0.0.1", "service/xprofiler", f"{port}:80"]
     with (STATE / "forward.log").open("w") as log:
         loop = subprocess.Popen(

@@ -1,7 +1,6 @@
 """The Ingress, served by a real controller on the node."""
 
 import os
-import socket
 import subprocess
 from contextlib import contextmanager, suppress
 
@@ -10,14 +9,14 @@ import requests
 from tools.kube import wait_for
 from tools.node import node_network
 from tools.paths import BIN, LOCAL
+from tools.ports import free_port
 from tools.profiles import new_claim, write_session
 
 
 @contextmanager
 def traefik(namespace):
     """Yield its HTTPS origin. Call it, and that origin, from the node's network."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     flags = [f"--entrypoints.https.address=127.0.0.1:{port}", "--entrypoints.https.http.tls"]
     flags += [f"--providers.kubernetesingress.namespaces={namespace.name}", "--global.checknewversion=false"]
     env = {**os.environ, "KUBECONFIG": str(LOCAL / "cluster/state/super-admin.conf")}

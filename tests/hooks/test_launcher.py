@@ -4,7 +4,6 @@ import dataclasses
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import textwrap
@@ -15,6 +14,7 @@ from hooks.training.pod import write_json
 from tests.hooks.plans import plan
 from tools.kube import wait_for
 from tools.paths import ROOT
+from tools.ports import free_port
 
 PRELUDE = """
 import json, os, pathlib, signal, sys, time
@@ -32,9 +32,7 @@ def wait_until(name):
 class Cluster:
     def __init__(self, folder):
         self.folder, self.launchers, self.started = folder, {}, []
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        self.plan = plan(control_port=port, run_dir=str(folder))
+        self.plan = plan(control_port=free_port(), run_dir=str(folder))
 
     def configure(self, **changes):
         self.plan = dataclasses.replace(self.plan, **changes)

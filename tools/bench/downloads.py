@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import shutil
-import socket
 import statistics
 import subprocess
 import sys
@@ -18,6 +17,7 @@ from hooks.training.pod import Pod, write_json
 from hooks.training.probe import probe
 from tools.kube import wait_for
 from tools.paths import BIN, LOCAL, ROOT
+from tools.ports import free_port
 from tools.progress import step
 from tools.standins.s3 import s3_server
 
@@ -29,8 +29,7 @@ PEAK = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.a
 
 @contextmanager
 def nginx(folder: Path) -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     server = f"sendfile on; access_log off; server {{ listen 127.0.0.1:{port}; root {folder}; }}"
     (folder / "conf").write_text(f"user root; daemon off; pid {folder}/pid; events {{}} http {{ {server} }}")
     with subprocess.Popen([BIN / "nginx", "-e", "/dev/null", "-c", folder / "conf"]) as process:
