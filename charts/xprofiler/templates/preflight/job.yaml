@@ -6,9 +6,7 @@ kind: ConfigMap
 metadata:
   {{- include "xprofiler.metadata" (list . "-preflight" "preflight") | nindent 2 }}
   annotations:
-    helm.sh/hook: {{ $events }}
-    helm.sh/hook-weight: "-20"
-    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
+    {{- include "xprofiler.status.hook" (list $events -20) | nindent 4 }}
 data:
   {{- include "xprofiler.hooks.data" . | nindent 2 }}
 ---
