@@ -1,6 +1,6 @@
 """The promise that `helm upgrade` from a release succeeds, and that what users have survives it.
 
-It starts from UPGRADE_FROM, or else from the last commit that changed a chart's version.
+It starts from UPGRADE_FROM, or else from the last commit of the charts' previous version.
 """
 
 import os
@@ -18,8 +18,9 @@ pytestmark = pytest.mark.xdist_group("proxy")
 
 
 def released():
-    last_version = ["git", "log", "-1", "--format=%H", "-G^version:", "--", "charts/*/Chart.yaml"]
-    return os.environ.get("UPGRADE_FROM") or subprocess.check_output(last_version, cwd=ROOT, text=True).strip()
+    raised = ["git", "log", "-1", "--format=%P %H", "-G^version:", "--", "charts/*/Chart.yaml"]
+    # The parent of that commit, or the commit itself in a copy that has no history.
+    return os.environ.get("UPGRADE_FROM") or subprocess.check_output(raised, cwd=ROOT, text=True).split()[0]
 
 
 def test_the_url_the_data_and_a_running_job_survive_an_upgrade(module_namespace, site, tmp_path):  # noqa: F811
