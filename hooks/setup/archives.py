@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from hooks.errors import HookError
-from hooks.setup.limits import Allowance, inside
+from hooks.setup.limits import Allowance, Folder
 
 # Counted for each entry as well, so that millions of empty files meet the limit too.
 ENTRY_BYTES = 512
@@ -23,7 +23,7 @@ def is_archive(path: Path) -> bool:
 
 class Unpacker:
     def __init__(self, folder: Path, allowances: Sequence[Allowance]) -> None:
-        self.folder, self.allowances = folder, allowances
+        self.folder, self.allowances = Folder(folder), allowances
 
     def take(self, count: int) -> None:
         for allowance in self.allowances:
@@ -31,8 +31,7 @@ class Unpacker:
 
     def prepare(self, name: str) -> Path:
         self.take(ENTRY_BYTES)
-        path = inside(self.folder, name)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path = self.folder.make_way(name)
         if path.is_symlink() or path.is_file():
             path.unlink()  # never write through a link of the same name
         return path

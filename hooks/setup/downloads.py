@@ -6,6 +6,7 @@ import errno
 import hashlib
 import json
 import shutil
+import stat
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -16,8 +17,8 @@ from typing import TypeVar
 
 from hooks.errors import HookError
 from hooks.setup.archives import Unpacker, is_archive
-from hooks.setup.limits import Allowance, inside
-from hooks.setup.sources import Bucket, PassingError, Remote, Source, Web, without_queries
+from hooks.setup.limits import Allowance, Folder
+from hooks.setup.sources import PassingError, Remote, Source, without_queries
 from hooks.training.pod import read_json, write_json
 
 T = TypeVar("T")
@@ -99,6 +100,16 @@ class Download:
         except FileNotFoundError:
             return False
 
+    def source(self) -> Source:
+        """Only the client in use is imported: requests alone takes as long as fetching a hundred small objects."""
+        if self.is_web:
+            from hooks.setup.web import Web
+
+            return Web(self.url, bool(self.sha256))
+        from hooks.setup.bucket import Bucket
+
+        return Bucket(self.url, self.anonymous)
+
     def retrying(self, action: Callable[[], T]) -> T:
         for pause in PAUSES_SECONDS:
             try:
@@ -124,8 +135,8 @@ class Download:
 
     def fetch(self, source: Source, remote: Remote) -> None:
         path = self.staged(remote)
-        if remote.version and path.exists():
-            return  # an earlier pod got this far
+        if remote.version and path.exists() and path.stat().st_size == remote.size:
+            return  # an earlier pod got this far, and its node wrote all of it
         self.count(0)
         partial, checksum, written = path.with_suffix(".partial"), hashlib.sha256(), 0
         try:
@@ -157,29 +168,28 @@ class Download:
         return {str(beside / path.relative_to(folder)): path for path in sorted(folder.rglob("*"))}
 
     def place(self, files: dict[str, Path]) -> None:
-        if not self.target.resolve().is_relative_to(self.volume.root.resolve()):
+        if not Folder(self.volume.root).holds(self.target):
             raise HookError(f"{self.target} leaves {self.volume.root} through a link")
-        sizes, links = {}, []
+        folder, sizes, links = Folder(self.target), {}, []
         for name, staged in files.items():
-            path = inside(self.target, name)
-            if staged.is_dir() and not staged.is_symlink():
-                path.mkdir(parents=True, exist_ok=True)
+            path, status = folder.make_way(name), staged.lstat()
+            if stat.S_ISDIR(status.st_mode):
+                path.mkdir(exist_ok=True)
                 continue
-            path.parent.mkdir(parents=True, exist_ok=True)
-            sizes[name] = staged.lstat().st_size
-            links += [path] if staged.is_symlink() else []
+            sizes[name] = status.st_size
+            links += [path] if stat.S_ISLNK(status.st_mode) else []
             move(staged, path)
-        for link in links:
-            if not link.resolve().is_relative_to(self.target.resolve()):
-                link.unlink()
-                raise HookError(f"the link {link.name!r} points out of its folder")
+        if astray := [link for link in links if not folder.holds(link)]:
+            for link in astray:
+                link.unlink(missing_ok=True)
+            raise HookError(f"the link {astray[0].name!r} points out of its folder, or back at itself")
         write_json(self.record, {"format_version": FORMAT_VERSION, "url": self.subject, "files": sizes})
 
     def run(self) -> None:
         if self.is_finished():
             print(f"{self.subject}: already in {self.target}", flush=True)
             return
-        source: Source = Web(self.url, bool(self.sha256)) if self.is_web else Bucket(self.url, self.anonymous)
+        source = self.source()
         remotes = self.retrying(source.list)
         if self.sha256 and len(remotes) > 1:
             raise HookError(f"sha256 is for one object, and this prefix has {len(remotes)}")
@@ -196,4 +206,5 @@ class Download:
             files |= self.unpacked(remote) if unpack else {remote.name: self.staged(remote)}
         self.place(files)
         shutil.rmtree(self.staging)
-        print(f"{self.subject}: {len(remotes)} objects, {self.received / 1e6:,.1f} MB, in {self.target}", flush=True)
+        objects = "1 object" if len(remotes) == 1 else f"{len(remotes):,} objects"
+        print(f"{self.subject}: {objects}, {self.received / 1e6:,.1f} MB, in {self.target}", flush=True)

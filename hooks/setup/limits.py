@@ -37,11 +37,29 @@ class Allowance:
         self.take(-count)
 
 
-def inside(folder: Path, name: str) -> Path:
-    """The path for an entry of an archive or a bucket. Its last part may be a link, which is not followed."""
-    path = folder / name
-    if "\0" in name or Path(name).is_absolute() or ".." in Path(name).parts:
-        raise HookError(f"the entry {name!r} would leave its folder")
-    if path != folder and not path.parent.resolve().is_relative_to(folder.resolve()):
-        raise HookError(f"the entry {name!r} would leave its folder through a link")
-    return path
+class Folder:
+    """Gives the entries of an archive or a bucket their paths, and refuses any that would leave."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.resolve()
+        # Each of these is checked once. Set-up never replaces a folder, but a later entry can replace a link.
+        self.parents_without_links: set[Path] = set()
+
+    def holds(self, path: Path) -> bool:
+        try:
+            return path.resolve().is_relative_to(self.path)
+        except RuntimeError:  # links that go in a circle
+            return False
+
+    def make_way(self, name: str) -> Path:
+        """Make an entry's parents, and return its path. That may be a link, which is not followed."""
+        path = self.path / name
+        if "\0" in name or name.startswith("/") or ".." in name.split("/"):
+            raise HookError(f"the entry {name!r} would leave its folder")
+        if (parent := path.parent) not in self.parents_without_links and path != self.path:
+            if not self.holds(parent):
+                raise HookError(f"the entry {name!r} would leave its folder through a link")
+            parent.mkdir(parents=True, exist_ok=True)
+            if parent.resolve() == parent:
+                self.parents_without_links.add(parent)
+        return path

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hooks.errors import HookError
 from hooks.setup import downloads
 from hooks.setup.downloads import Download, Volume
-from hooks.setup.limits import Allowance, parse_size
+from hooks.setup.limits import Allowance, Folder, parse_size
 from tools.origins import WebOrigin
 from tools.standins.gcs_xml import Bucket
 from tools.standins.metadata import Metadata
@@ -146,14 +146,36 @@ def test_a_link_within_an_archive_is_kept(web, tmp_path):
         tar_of(("a/../../out", b"1")),
         tar_of(("up", ".."), ("up/out", b"1")),
         tar_of(("up", "../..")),
+        tar_of(("a/x", b"1"), ("up", "a"), ("up/y", b"1"), ("up", ".."), ("up/out", b"1"), ("up", "a")),
     ],
-    ids=["zip", "tar", "through a link", "a link"],
+    ids=["zip", "tar", "through a link", "a link", "through a link that was safe before"],
 )
 def test_an_entry_that_would_leave_its_folder_is_refused(web, tmp_path, archive):
     web.files = {"x": archive}
     with pytest.raises(HookError, match="its folder"):
         download(tmp_path, f"{web.url}/x", unpack=True)
     assert not list(tmp_path.rglob("out"))
+
+
+@pytest.mark.parametrize("links", [{"a": "a"}, {"a": "b", "b": "a"}, {"a": "..", "b": "../.."}])
+def test_links_that_lead_nowhere_in_their_folder_are_named_and_not_left_behind(web, tmp_path, links):
+    web.files = {"x": tar_of(*links.items())}
+    with pytest.raises(HookError, match="the link 'a' points out of its folder, or back at itself"):
+        download(tmp_path, f"{web.url}/x", unpack=True)
+    assert not list((tmp_path / "to").iterdir())
+
+
+def test_a_folder_that_is_reached_through_a_link_cannot_be_led_away_by_its_own_entries(tmp_path):
+    root, outside = tmp_path / "root", tmp_path / "outside"
+    root.mkdir()
+    outside.mkdir()
+    (root / "to").symlink_to(".")
+    folder = Folder(root / "to")
+    (link := folder.make_way("to")).unlink()
+    link.symlink_to(outside)
+    assert folder.make_way("file") == root / "file"
+    with pytest.raises(HookError, match="through a link"):
+        folder.make_way("to/file")
 
 
 paths = st.lists(st.sampled_from(["a", "b", ".", ".."]), min_size=1, max_size=3).map("/".join)
@@ -188,6 +210,24 @@ def test_an_interrupted_prefix_keeps_the_objects_that_have_not_changed(bucket, t
     bucket.objects["set/deep/c.txt"] = b"new"
     assert download(tmp_path, "gs://data/set")["deep/c.txt"] == b"new"
     assert (bucket.reads["set/deep/c.txt"], bucket.reads["set/deep/d.txt"]) == (2, 1)
+
+
+def test_data_staged_with_a_version_1_record_is_not_fetched_again(bucket, tmp_path):
+    record = '{"format_version": 1, "url": "gs://data/settings.txt", "files": {"settings.txt": 6}}'
+    for name, text in {".setup/78263bd499940dba1400cfbb.json": record, "to/settings.txt": "stored"}.items():
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    assert download(tmp_path, "gs://data/settings.txt") == {"settings.txt": b"stored"}
+
+
+def test_an_object_that_a_power_loss_cut_short_is_fetched_again(bucket, tmp_path):
+    (tmp_path / "to").write_text("in the way")
+    with pytest.raises(OSError):
+        download(tmp_path, "gs://data/settings.txt")
+    (tmp_path / "to").unlink()
+    (staged,) = tmp_path.glob(".setup/*/objects/*")
+    staged.write_bytes(b"")
+    assert download(tmp_path, "gs://data/settings.txt") == {"settings.txt": b"settings.txt"}
 
 
 @pytest.mark.parametrize(
