@@ -19,9 +19,14 @@ from tools.kube import wait_for
 from tools.paths import BIN, LOCAL, ROOT
 from tools.ports import free_port
 from tools.progress import step
+from tools.standins.metadata import Metadata
 from tools.standins.s3 import s3_server
+from tools.standins.web import serving
 
-REPEATS = 5
+REPEATS = 7
+# A virtual machine can hand freed memory back to its host, which makes it slow to write to again. A large download's
+# time then depends on what ran before it, so both sides get the same past: this long a rest, or a run of their own.
+REST_SECONDS = 7
 Command = Sequence[str | Path]
 # The kernel starts a child's peak memory at its parent's, so a small process stands between.
 PEAK = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
@@ -50,19 +55,35 @@ def hook(folder: Path, url: str) -> Command:
     return [sys.executable, ROOT / "hooks", "setup.stage", f"--pod={pod.folder}", "--task=worker-0"]
 
 
-def measurer(out: Path, env: dict[str, str]) -> Callable[[Command, int], tuple[float, str]]:
-    def measure(command: Command, size: int) -> tuple[float, str]:
-        shutil.rmtree(out, ignore_errors=True)
-        out.mkdir()
+@dataclasses.dataclass
+class Stopwatch:
+    out: Path
+    env: dict[str, str]
+
+    def run(self, command: Command, size: int, rest: float = 0) -> tuple[float, str]:
+        shutil.rmtree(self.out, ignore_errors=True)
+        self.out.mkdir()
         os.sync()
+        time.sleep(rest)
         start = time.monotonic()
-        output = subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
+        output = subprocess.run(command, env=self.env, capture_output=True, text=True, check=True).stdout
         seconds = time.monotonic() - start
-        if sum(path.stat().st_size for path in out.iterdir() if path.is_file()) != size:
+        if sum(path.stat().st_size for path in self.out.iterdir() if path.is_file()) != size:
             sys.exit(f"{command} did not fetch {size} bytes: {output}")
         return seconds, output
 
-    return measure
+    def cold(self, command: Command, size: int) -> float:
+        return self.run(command, size, REST_SECONDS)[0]
+
+    def warm(self, command: Command, size: int) -> float:
+        self.run(command, size)
+        return self.run(command, size)[0]
+
+
+def compare(measure: Callable[[Command, int], float], ours: Command, theirs: Command, size: int) -> str:
+    pairs = [(measure(ours, size), measure(theirs, size)) for _ in range(REPEATS)]
+    our_time, their_time = map(statistics.median, zip(*pairs, strict=True))
+    return f"{our_time:.2f} s against {their_time:.2f} s: {our_time / their_time:.2f} x"
 
 
 def main() -> None:
@@ -70,9 +91,11 @@ def main() -> None:
         tempfile.TemporaryDirectory(dir=LOCAL) as name,
         nginx(folder := Path(name)) as web,
         s3_server(folder, "data") as s3,
+        serving(Metadata()) as metadata,
     ):
-        out, small = folder / "out", folder / "small"
-        measure, rows = measurer(out, s3.environment() | {"AWS_ENDPOINT_URL": s3.endpoint}), []
+        out, small, rows = folder / "out", folder / "small", []
+        addresses = {"AWS_ENDPOINT_URL": s3.endpoint, "GCE_METADATA_HOST": metadata, "GCE_METADATA_IP": metadata}
+        watch = Stopwatch(out, s3.environment() | addresses)
         with step("Making the files"):
             block = os.urandom(10**8)
             (folder / "100MB").write_bytes(block)
@@ -84,15 +107,14 @@ def main() -> None:
 
         curl: Command = ["curl", "--silent", "--fail", "--output", out / "1GB", f"{web}/1GB"]
         rclone: Command = [BIN / "rclone", "--config=/dev/null", "copy", "--transfers=16", ":s3:data/small", out]
-        for title, url, size, baseline, target in (
+        for subject, url, size, baseline, target in (
             ("1 GB over HTTP, against curl", f"{web}/1GB", 10**9, curl, "1.2 x"),
             ("1,000 objects of 10 kB from S3, against rclone", "s3://data/small/", 10**7, rclone, "1.5 x"),
         ):
-            with step(title):
-                pairs = [(measure(hook(folder, url), size)[0], measure(baseline, size)[0]) for _ in range(REPEATS)]
-            ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-            rows.append(f"| {title} | {ours:.2f} s against {theirs:.2f} s: {ours / theirs:.2f} x | {target} |")
+            for state, measure in (("cold", watch.cold), ("warm", watch.warm)):
+                with step(title := f"{subject}, {state}"):
+                    rows.append(f"| {title} | {compare(measure, hook(folder, url), baseline, size)} | {target} |")
         for file, size in (("100MB", 10**8), ("1GB", 10**9)):
-            output = measure([sys.executable, "-S", "-c", PEAK, *hook(folder, f"{web}/{file}")], size)[1]
+            output = watch.run([sys.executable, "-S", "-c", PEAK, *hook(folder, f"{web}/{file}")], size)[1]
             rows.append(f"| peak memory for {file} | {int(output.split()[-1]) * 1024 / 1e6:.0f} MB | 150 MB |")
     print("\n| Measure | Result | Target |\n|---|---|---|", *rows, sep="\n")
