@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from hooks.errors import HookError
 
-CHUNK_BYTES = 2**20
+CHUNK_BYTES = 2**20  # also the size of a write: see docs/benchmarks.md before making it smaller
 STALL_SECONDS = 60
 
 

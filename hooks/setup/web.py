@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import unquote, urlsplit
 
 import requests
@@ -10,6 +11,15 @@ import urllib3
 
 from hooks.errors import HookError
 from hooks.setup.sources import CHUNK_BYTES, STALL_SECONDS, PassingError, Remote, without_queries
+
+
+def read_ahead(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Receive each chunk while the caller writes and hashes the one before it."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = pool.submit(next, chunks, None)
+            yield chunk
 
 
 class Web:
@@ -32,6 +42,6 @@ class Web:
                 is_page = response.headers.get("Content-Type", "").startswith("text/html")
                 if is_page and not self.has_checksum and not remote.name.endswith((".html", ".htm")):
                     raise HookError("the server sent a web page, perhaps a login. If that is right, give its sha256")
-                yield from response.raw.stream(CHUNK_BYTES, decode_content=False)
+                yield from read_ahead(response.raw.stream(CHUNK_BYTES, decode_content=False))
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             raise PassingError(without_queries(str(error))) from None

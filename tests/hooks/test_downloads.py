@@ -1,5 +1,6 @@
 import hashlib
 import io
+import random
 import tarfile
 import zipfile
 
@@ -11,6 +12,7 @@ from hooks.errors import HookError
 from hooks.setup import downloads
 from hooks.setup.downloads import Download, Volume
 from hooks.setup.limits import Allowance, Folder, parse_size
+from hooks.setup.sources import CHUNK_BYTES
 from tools.origins import WebOrigin
 from tools.standins.gcs_xml import Bucket
 from tools.standins.metadata import Metadata
@@ -89,6 +91,12 @@ def test_a_finished_download_is_skipped_until_it_is_damaged(web, tmp_path):
     assert web.hits.total() == 1
     (tmp_path / "to/a file.bin").write_bytes(b"")
     assert download(tmp_path, url) == {"a file.bin": CONTENT}
+
+
+@pytest.mark.parametrize("size", [0, CHUNK_BYTES, 5 * CHUNK_BYTES + 1])
+def test_a_file_of_any_number_of_chunks_arrives_whole_after_a_cut(web, tmp_path, size):
+    web.files, web.faults = {"x": random.Random(size).randbytes(size)}, {"x": ["cut"]}
+    assert download(tmp_path, f"{web.url}/x") == web.files
 
 
 def test_passing_faults_are_retried_and_do_not_use_up_the_space(web, tmp_path):
