@@ -2,6 +2,7 @@
 
 A key under a `# --` comment is a setting, typed by its default. Any other key is a section, which is closed.
 `# @schema` lines above the description are YAML: JSON Schema keywords that add to or replace the inferred ones.
+A key that tools/released/ lacks is never required, because `helm upgrade --reuse-values` does not supply it.
 """
 
 import argparse
@@ -12,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from tools.paths import CHARTS
+from tools.paths import CHARTS, RELEASED
 
 Schema = dict[str, Any]
 
@@ -60,7 +61,7 @@ def accept_digits(schema: Schema) -> Schema:
     return {**schema, "type": ["integer", "string"], "pattern": f"^({digits})$"}
 
 
-def section(node: Any, defaults: dict[str, Any], lines: list[str]) -> Schema:
+def section(node: Any, defaults: dict[str, Any], released: dict[str, Any], lines: list[str]) -> Schema:
     properties, required = {}, []
     for key_node, value_node in node.value:
         key, default = key_node.value, defaults[key_node.value]
@@ -70,7 +71,7 @@ def section(node: Any, defaults: dict[str, Any], lines: list[str]) -> Schema:
         if start is None:
             if not isinstance(default, dict):
                 sys.exit(f"values.yaml, line {key_node.start_mark.line + 1}: {key} needs a `# --` comment")
-            properties[key] = section(value_node, default, lines)
+            properties[key] = section(value_node, default, released.get(key, {}), lines)
             required.append(key)
             continue
         schema = inferred(key, default)
@@ -84,11 +85,12 @@ def section(node: Any, defaults: dict[str, Any], lines: list[str]) -> Schema:
         elif "type" in schema and "enum" not in schema:
             types = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
             properties[key]["type"] = [*types, "null"]
+    required = [key for key in required if key in released]
     return {"type": "object", "additionalProperties": False, "required": required, "properties": properties}
 
 
-def generate(text: str) -> str:
-    schema = section(yaml.compose(text), yaml.safe_load(text), text.splitlines())
+def generate(text: str, released: dict[str, Any]) -> str:
+    schema = section(yaml.compose(text), yaml.safe_load(text), released, text.splitlines())
     # An umbrella chart hands all of its globals down, and may switch a subchart with `condition: NAME.enabled`.
     schema["required"].remove("global")
     schema["properties"]["global"]["additionalProperties"] = True
@@ -99,7 +101,8 @@ def generate(text: str) -> str:
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     for values in sorted(CHARTS.glob("*/values.yaml")):
-        values.with_name("values.schema.json").write_text(generate(values.read_text()))
+        released = yaml.safe_load((RELEASED / f"{values.parent.name}.yaml").read_text())
+        values.with_name("values.schema.json").write_text(generate(values.read_text(), released))
 
 
 if __name__ == "__main__":

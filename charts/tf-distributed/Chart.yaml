@@ -2,7 +2,7 @@ apiVersion: v2
 name: tf-distributed
 description: Distributed TensorFlow on workers, parameter servers or TPUs, with no operator
 type: application
-version: 1.0.1
+version: 1.1.0
 appVersion: "2.22.0"
 kubeVersion: ">=1.31.0-0"
 keywords: [tensorflow, distributed-training, tpu, machine-learning]

@@ -1,10 +1,9 @@
 """The promise that `helm upgrade` from a release succeeds, and that what users have survives it.
 
-It starts from UPGRADE_FROM, or else from the last commit of the charts' previous version.
+It starts from UPGRADE_FROM, or else from charts 1.0.1.
 """
 
 import os
-import subprocess
 
 import pytest
 
@@ -15,16 +14,11 @@ from tools.paths import ROOT
 from tools.runs import Run
 
 pytestmark = pytest.mark.xdist_group("proxy")
-
-
-def released():
-    raised = ["git", "log", "-1", "--format=%P %H", "-G^version:", "--", "charts/*/Chart.yaml"]
-    # The parent of that commit, or the commit itself in a copy that has no history.
-    return os.environ.get("UPGRADE_FROM") or subprocess.check_output(raised, cwd=ROOT, text=True).split()[0]
+RELEASE = os.environ.get("UPGRADE_FROM") or "fe6db77"
 
 
 def test_the_url_the_data_and_a_running_job_survive_an_upgrade(module_namespace, site, tmp_path):  # noqa: F811
-    namespace, old, run = module_namespace, clone(tmp_path, released()), Run(module_namespace)
+    namespace, old, run = module_namespace, clone(tmp_path, RELEASE), Run(module_namespace)
     namespace.helm.install("train", old / "charts/tf-distributed", old / "values/local/tf-distributed.yaml", SMALL_RUN)
     session = capture(run)
     viewer = {"logdir": "pvc://train-shared", "proxy": {"hostNetwork": False}}

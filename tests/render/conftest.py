@@ -12,10 +12,10 @@ def render(tmp_path_factory):
     required = tmp_path_factory.mktemp("required") / "xprofiler.yaml"
     required.write_text("logdir: pvc://logs\n")
 
-    def render(chart, *values, release=None, flags=(), helm=4, kubernetes="1.34"):
+    def render(chart, *values, release=None, flags=(), helm=4, kubernetes="1.34", source=None):
         values = (required, *values) if chart == "xprofiler" else values
         flags = ("--kube-version", kubernetes, *flags)
-        text = Helm(helm, namespace="ml").template(release or RELEASES[chart], chart, *values, flags=flags)
+        text = Helm(helm, namespace="ml").template(release or RELEASES[chart], source or chart, *values, flags=flags)
         return Manifests(text, kubernetes)
 
     return render

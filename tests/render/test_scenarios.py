@@ -1,9 +1,11 @@
 """Promises that hold for both charts, in every file of values/."""
 
+import shutil
+
 import pytest
 
 from tests.render.manifests import Manifests, containers_of
-from tools.paths import ROOT, VALUES
+from tools.paths import RELEASED, ROOT, VALUES
 
 SCENARIOS = sorted(VALUES.rglob("*.yaml"))
 CHARTS = ["xprofiler", "tf-distributed"]
@@ -20,6 +22,14 @@ def chart_of(scenario):
 def test_a_scenario_renders_the_same_on_the_oldest_and_newest_helm_and_kubernetes(render, scenario):
     chart = chart_of(scenario)
     assert render(chart, scenario, helm=4, kubernetes="1.34") == render(chart, scenario, helm=3, kubernetes="1.31")
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda path: str(path.relative_to(VALUES)))
+def test_a_scenario_renders_the_same_when_reuse_values_hides_the_newer_values(render, scenario, tmp_path):
+    chart = chart_of(scenario)
+    copy = shutil.copytree(ROOT / "charts" / chart, tmp_path / chart)
+    shutil.copy(RELEASED / f"{chart}.yaml", copy / "values.yaml")
+    assert render(chart, scenario, source=copy) == render(chart, scenario)
 
 
 @pytest.mark.parametrize("chart", CHARTS)
