@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from hooks.errors import HookError
+from hooks.files import read_json, write_json
 from hooks.setup.archives import Unpacker, is_archive
 from hooks.setup.limits import Allowance, Folder
 from hooks.setup.sources import PassingError, Remote, Source, without_queries
-from hooks.training.pod import read_json, write_json
 
 T = TypeVar("T")
 FORMAT_VERSION = 1

@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from hooks.errors import HookError
+from hooks.files import read_json, write_json
+from hooks.pod import Pod
 from hooks.setup.downloads import Download, Volume, in_parallel
 from hooks.setup.limits import Allowance
-from hooks.training.pod import Pod, read_json, write_json
+from hooks.steps import step
 
 FORMAT_VERSION = 1
 PARALLEL_DOWNLOADS = 4
@@ -38,7 +40,7 @@ class Stage:
         volume = Volume(Path(root), run, space, self.setup["max_unpacked_size"], threading.Event())
 
         def fetch(download: Download) -> None:
-            with self.pod.step("download", download.subject):
+            with step(self.pod, "download", download.subject):
                 download.run()
 
         downloads = {item.record: item for item in (Download(volume, **item) for item in self.downloads(root))}
@@ -49,7 +51,7 @@ class Stage:
         for item in self.setup["repositories"]:
             from hooks.setup.repositories import check_out  # a quarter of a second that downloads alone can save
 
-            with self.pod.step("checkout", pin_of(item)):
+            with step(self.pod, "checkout", pin_of(item)):
                 ref = pins.get(pin_of(item), item["ref"])
                 pins[pin_of(item)] = commit = check_out(item["url"], ref, Path(item["path"]), item["secret"])
                 self.pod.put("commits", {**self.pod.get("commits", {}), item["path"]: commit})
@@ -82,7 +84,7 @@ class Stage:
         return notice if notice.get("launch") == self.launch and notice.keys() & {"ready", "failure"} else None
 
     def wait_for_leader(self) -> dict[str, str]:
-        with self.pod.step("wait", self.plan.leader):
+        with step(self.pod, "wait", self.plan.leader):
             deadline = time.monotonic() + self.plan.start_deadline_seconds
             while not (notice := self.news()):
                 if time.monotonic() > deadline:

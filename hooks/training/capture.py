@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from hooks.errors import HookError
-from hooks.training.pod import write_json
+from hooks.files import write_json
 from hooks.training.probe import probe
 
 

@@ -8,8 +8,8 @@ import re
 from typing import Any
 
 from hooks.errors import HookError
-from hooks.training.plan import EVALUATOR, Plan, index_of, role_of
-from hooks.training.pod import Pod
+from hooks.plan import EVALUATOR, Plan, index_of, role_of
+from hooks.pod import Pod
 
 Cluster = dict[str, list[str]]
 INJECTED_ENDPOINTS = "KUBE_GOOGLE_CLOUD_TPU_ENDPOINTS"

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from hooks.training.pod import Pod
+from hooks.pod import Pod
 
 
 def values_of(key: str, pattern: str) -> list[str]:

@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 
 from hooks.errors import HookError
+from hooks.plan import Plan
+from hooks.pod import Pod
 from hooks.training.environment import Cluster, program_environment, serves_coordinator_job
-from hooks.training.plan import Plan
-from hooks.training.pod import Pod
 from hooks.training.program import Program
 from hooks.training.wire import Message, Wire, log
 

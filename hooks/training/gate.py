@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from hooks.errors import EXIT_FAILED, HookError
-from hooks.training.plan import Plan, host_and_port, index_of, role_of
-from hooks.training.pod import Pod
+from hooks.plan import Plan, host_and_port, index_of, role_of
+from hooks.pod import Pod
 
 GENERATION = "tf-distributed/generation"
 ALIVE = "status.phase!=Succeeded,status.phase!=Failed"

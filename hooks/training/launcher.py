@@ -12,12 +12,12 @@ import signal
 from pathlib import Path
 
 from hooks.errors import EXIT_FAILED, EXIT_STOPPED, HookError, report
+from hooks.plan import EVALUATOR, Plan
+from hooks.pod import Pod
 from hooks.training import facts
 from hooks.training.environment import base_environment, outside_tpu_hosts
 from hooks.training.follower import Follower
 from hooks.training.leader import Leader
-from hooks.training.plan import EVALUATOR, Plan
-from hooks.training.pod import Pod
 from hooks.training.summary import Summary
 from hooks.training.wire import LINE_LIMIT, Message, Wire, log
 

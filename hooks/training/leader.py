@@ -10,7 +10,7 @@ import dataclasses
 import time
 
 from hooks.errors import EXIT_FAILED, EXIT_STOPPED
-from hooks.training.plan import EVALUATOR, Plan
+from hooks.plan import EVALUATOR, Plan
 from hooks.training.summary import Summary
 from hooks.training.wire import Message, Wire, log
 

@@ -12,7 +12,8 @@ import venv
 from pathlib import Path
 
 from hooks.errors import HookError
-from hooks.training.pod import Pod
+from hooks.pod import Pod
+from hooks.steps import step
 
 
 def install(folder: Path, specs: list[str]) -> Path:
@@ -45,6 +46,6 @@ def main() -> None:
     pod = parser.parse_args().pod
     specs, folder = pod.setup()["packages"], pod.state / "packages"
     if pod.needs_setup():
-        with pod.deferring_failure(), pod.step("packages", without_passwords(", ".join(specs))):
+        with pod.deferring_failure(), step(pod, "packages", without_passwords(", ".join(specs))):
             pod.add_search_paths("PYTHONPATH", [str(install(folder, specs))])
             pod.add_search_paths("PATH", [str(folder / "bin")])

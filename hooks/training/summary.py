@@ -1,4 +1,4 @@
-"""summary.json: what happened in a run, across all of its restarts and resizes. docs/setup.md has the format."""
+"""summary.json: what happened in a run, across all of its restarts and resizes. docs/summary.md has the format."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from hooks.training.plan import Plan
-from hooks.training.pod import read_json, write_json
+from hooks.files import read_json, write_json
+from hooks.plan import Plan
 from hooks.training.wire import log
 
 FORMAT_VERSION = 1

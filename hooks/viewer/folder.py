@@ -11,7 +11,8 @@ import os
 import shutil
 from pathlib import Path
 
-from hooks.viewer import mirror, xplane
+from hooks import xplane
+from hooks.viewer import mirror
 from hooks.viewer.sessions import PROFILE_SUFFIXES, File, Session, folder_of, run_of
 
 

@@ -1,4 +1,4 @@
-from hooks.training.plan import Plan
+from hooks.plan import Plan
 
 
 def plan(**changes):

@@ -10,7 +10,7 @@ import textwrap
 
 import pytest
 
-from hooks.training.pod import write_json
+from hooks.files import write_json
 from tests.hooks.plans import plan
 from tools.kube import wait_for
 from tools.paths import ROOT

@@ -8,10 +8,11 @@ import sys
 import pytest
 
 from hooks.errors import HookError
+from hooks.files import write_json
+from hooks.pod import Pod
 from hooks.setup.repositories import check_out
 from hooks.setup.stage import Stage
 from hooks.training.environment import base_environment
-from hooks.training.pod import Pod, write_json
 from tests.hooks.plans import plan
 from tools.origins import GitOrigin, WebOrigin, index_files
 from tools.paths import ROOT

@@ -15,7 +15,7 @@ from google.auth import jwt
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hooks.viewer import xplane
+from hooks import xplane
 from hooks.viewer.bucket import Bucket
 from hooks.viewer.catalog import Catalog
 from hooks.viewer.folder import Folder

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hooks.errors import HookError
+from hooks.pod import Pod
 from hooks.training.environment import parse_endpoints, program_environment
-from hooks.training.pod import Pod
 from tests.hooks.plans import plan
 from tools.paths import ROOT
 from tools.standins.metadata import Metadata

@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from hooks.training.plan import Plan
-from hooks.training.pod import Pod, write_json
+from hooks.files import write_json
+from hooks.plan import Plan
+from hooks.pod import Pod
 from hooks.training.probe import probe
 from tools.kube import wait_for
 from tools.paths import BIN, LOCAL, ROOT

@@ -20,7 +20,7 @@ Usage: include "tf-distributed.generation" .
 {{- end }}
 
 {{/*
-The files at /opt/chart/run, as the data of a ConfigMap. plan.json is read by hooks/training/plan.py.
+The files at /opt/chart/run, as the data of a ConfigMap. plan.json is read by hooks/plan.py.
 Usage: include "tf-distributed.generation.files" (list $ $generation)
 */}}
 {{- define "tf-distributed.generation.files" -}}

@@ -4,37 +4,13 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import json
-import os
-import time
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from hooks.errors import HookError, report
-from hooks.training.plan import Plan
-
-
-def write_json(path: Path, value: Any) -> None:
-    """A reader sees the old file or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-    try:
-        with partial.open("w") as file:
-            json.dump(value, file, indent=2)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def read_json(path: Path, default: Any = None) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
-        return default
+from hooks.files import read_json, write_json
+from hooks.plan import Plan
 
 
 class Pod:
@@ -71,21 +47,6 @@ class Pod:
     def add_search_paths(self, variable: str, folders: list[str]) -> None:
         paths = self.get("search_paths", {})
         self.put("search_paths", {**paths, variable: paths.get(variable, []) + folders})
-
-    @contextlib.contextmanager
-    def step(self, name: str, subject: str) -> Iterator[None]:
-        """Time a set-up step, whether or not it fails, and name it in its error."""
-        start, ok = time.monotonic(), False
-        try:
-            yield
-            ok = True
-        except (HookError, OSError) as error:
-            raise HookError(f"set-up step {name} ({subject}) failed: {error}") from None
-        finally:
-            record = {"step": name, "subject": subject, "seconds": round(time.monotonic() - start, 3), "ok": ok}
-            print(json.dumps(record), flush=True)
-            with contextlib.suppress(OSError):  # a full disk must not hide the step's own error
-                self.put("steps", [*self.get("steps", []), record])
 
     def needs_setup(self) -> bool:
         return not self.get("verdict") and not self.get("failure")
