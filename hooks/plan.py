@@ -41,6 +41,7 @@ class Plan:
     start_deadline_seconds: float
     stop_grace_seconds: float
     frozen_seconds: float
+    healthy_seconds: float = 3600
     bounds: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
     tpu: dict[str, Any] = dataclasses.field(default_factory=dict)  # see the chart's tf-distributed.tpu
 

@@ -192,8 +192,12 @@ run:
   # @schema enum: [chief, worker0, all]
   # -- Whose exit with 0 ends the run: the chief's (worker 0's if there is none), worker 0's, or all but the ps's.
   successRule: chief
-  # -- How often a crashed program is started again. Evictions and exit codes 42 and 143 do not count.
+  # -- How many retries the run has for crashed programs and killed pods. Tasks that fail together use one retry.
+  # Evictions, requested stops and exit codes 42 and 143 use none.
   backoffLimit: 6
+  # -- Give the run all of its retries back once it has gone this long without a failure or a restart. The default
+  # is longer than frameworks wait for a peer that never comes. 0 never gives them back.
+  healthySeconds: 3600
   # @schema minimum: 1
   # -- Fail the run if a task is missing for this long, at the start or after its pod was lost.
   startDeadlineSeconds: 1800
@@ -311,7 +315,8 @@ capture:
   enabled: true
   # -- Also capture on this cron schedule, such as `*/30 * * * *`.
   schedule: ""
-  # -- Where profiles go: a path on shared storage, or `gs://`. The default is `$RUN_DIR/logs`.
+  # -- Where profiles go: a path on shared storage, or `gs://`. The default is `/shared/<full name>/logs`,
+  # whatever `env.RUN_DIR` is.
   logdir: ""
   # @schema minimum: 1
   # -- The length of a profile.
@@ -347,7 +352,7 @@ hooks:
       memory: 192Mi
 
 rbac:
-  # -- Let the run's ServiceAccount list pods, which a new task does in order to wait for the old ones.
+  # -- Let the run's ServiceAccount list pods and read the run's Jobs, which the gate does before a task starts.
   create: true
 serviceAccount:
   # -- Create a ServiceAccount.

@@ -88,6 +88,7 @@ def main() -> None:
     parser.add_argument("--wait-seconds", type=float, default=120, help="how long workers may take to answer")
     parser.add_argument("targets", nargs="+", help="HOST:PORT, or COUNT*HOST:PORT with {} for the index")
     parser.add_argument("--records", type=Path, help="a folder in which to note the session, for the run's summary")
+    parser.add_argument("--job", default="", help="this Job's name, which tells whether a schedule started it")
     options = parser.parse_args()
     targets = expand(options.targets)
     with taking_turns(options.records):

@@ -81,6 +81,7 @@ def main() -> None:
     parser.add_argument("--selector", required=True, help="the labels of the release's pods")
     parser.add_argument("--job", required=True, help="the name of this pod's Job")
     parser.add_argument("--job-uid", required=True)
+    parser.add_argument("--task", default="", help="role and index, such as worker-0")
     parser.add_argument("--credentials", type=Path, required=True, help="a folder with token, ca.crt and namespace")
     parser.add_argument("--outlives-success", action="store_true", help="this task runs even if the run has succeeded")
     options = parser.parse_args()

@@ -1,8 +1,11 @@
 import json
+import re
 
 import pytest
 
 from tests.render.manifests import containers_of, env_of
+from tools.helm import Helm
+from tools.paths import CHARTS
 
 CHART = "tf-distributed"
 SLICE = {"mode": "tpu", "storage": {"enabled": False}}
@@ -169,6 +172,41 @@ def test_credentials_reach_set_up_and_the_program_but_a_git_secret_only_set_up(r
     assert json.loads(file_of(manifests, "setup.json"))["repositories"][0]["python_path"] == ["/data/code/my src"]
 
 
+def test_every_volume_and_mount_of_the_chart_is_refused_to_the_user(render, refusal):
+    repository = {"url": "https://git.example/code", "secretName": "token"}
+    values = {"setup": {"credentials": {"secretName": "key"}, "repositories": [repository]}}
+    manifests = render(CHART, values)
+    names = [volume["name"] for volume in manifests.pod("worker")["spec"]["volumes"]]
+    paths = [mount["mountPath"] for mount in manifests.container("worker", "setup")["volumeMounts"]]
+    assert {"state", "gate", "git-0"} < set(names)
+    volumes = [{"name": name, "emptyDir": {}} for name in names]
+    mounts = [{"name": "shared", "mountPath": f"{path}/"} for path in paths]
+    text = refusal(CHART, values, {"volumes": volumes, "volumeMounts": mounts})
+    assert re.findall(r'volumes\[\d+\].name: "(.*)" is taken', text) == names
+    assert re.findall(r"volumeMounts\[\d+\].mountPath: (.*) is taken", text) == paths
+
+
+def test_a_name_that_the_chart_does_not_use_with_these_values_is_the_users(render):
+    mounts = [{"name": "scratch", "mountPath": "/data"}, {"name": "shared", "mountPath": "/also-shared"}]
+    manifests = render(CHART, {"volumes": [{"name": "scratch", "emptyDir": {}}], "volumeMounts": mounts})
+    assert all(mount in manifests.container("worker")["volumeMounts"] for mount in mounts)
+
+
+def test_the_jobs_own_limits_do_not_depend_on_the_runs_retries(render):
+    specs = [render(CHART, {"run": {"backoffLimit": limit}}).one("Job")["spec"] for limit in (0, 50)]
+    assert [(spec.get("backoffLimit"), spec["backoffLimitPerIndex"]) for spec in specs] == [(None, 100)] * 2
+
+
+@pytest.mark.parametrize("env", [{"RUN_DIR": "gs://b/run"}, [{"name": "RUN_DIR", "value": "gs://b/run"}]])
+def test_the_notes_say_where_the_charts_files_are_and_what_a_bucket_needs(env):
+    notes = Helm().with_values(["install", "train", CHARTS / CHART, "--dry-run=client"], [{"env": env}])
+    notes = notes.rpartition("NOTES:")[2]
+    assert "The program's RUN_DIR is gs://b/run.\nThe summary is /shared/train/summary.json." in notes
+    assert "Profiles go to /shared/train/logs." in notes
+    assert "credentials that may write there" in notes
+    assert "capture.logdir=gs://b/run/logs" in notes
+
+
 def test_a_scheduled_capture_never_overlaps_itself(render):
     spec = render(CHART, {"capture": {"schedule": "*/5 * * * *"}}).one("CronJob")["spec"]
     assert (spec["suspend"], spec["concurrencyPolicy"]) == (False, "Forbid")
@@ -196,6 +234,9 @@ def test_a_scheduled_capture_never_overlaps_itself(render):
         ({"setup": {"downloads": [{"url": "gs://a/b", "path": "/database"}]}}, "must be in /data or /shared"),
         ({"setup": {"repositories": [{"url": "https://me:hush@a/b"}]}}, "Use a Secret"),
         ({"setup": {"scratch": {"type": "memory"}}}, "setup.scratch.size"),
+        ({"volumes": [{"name": "mine", "emptyDir": {}}] * 2}, 'volumes[1].name: "mine" is taken'),
+        ({"volumeMounts": [{"name": "typo", "mountPath": "/a"}]}, 'there is no volume "typo"'),
+        ({"worker": {"env": {"JOB_COMPLETION_INDEX": 0}}}, "worker.env.JOB_COMPLETION_INDEX"),
     ],
 )
 def test_values_that_cannot_work_are_refused_with_the_key_and_the_fix(refusal, values, message):

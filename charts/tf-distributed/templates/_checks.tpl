@@ -4,7 +4,7 @@ Usage: include "tf-distributed.checks" .
 */}}
 {{- define "tf-distributed.checks" -}}
 {{- $problems := list }}
-{{- range $area := list "cluster" "run" }}
+{{- range $area := list "cluster" "run" "names" }}
 {{- $problems = concat $problems (include (printf "tf-distributed.checks.%s" $area) $ | splitList "\n" | compact) }}
 {{- end }}
 {{- if $problems }}
@@ -75,6 +75,59 @@ capture.schedule: {{ quote . }} is not a cron schedule. Write five fields, such 
 {{- with .Values.capture.logdir }}
 {{- if not (regexMatch "^(/|gs://)" .) }}
 capture.logdir: TensorFlow cannot write a profile to {{ quote . }}. Use a path in /shared, or gs://bucket/path.
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Only the names that these values put to use are taken: without set-up, a user may have a /data of their own. */}}
+{{- define "tf-distributed.checks.names" -}}
+{{- $volumes := list "hooks" "run" "state" "shared" "shm" }}
+{{- $paths := list "/opt/chart/hooks" "/opt/chart/run" "/opt/chart/state" "/shared" "/dev/shm" }}
+{{- if include "tf-distributed.setup.hasScratch" . }}
+{{- $volumes = append $volumes "scratch" }}
+{{- $paths = append $paths "/data" }}
+{{- end }}
+{{- if .Values.setup.credentials.secretName }}
+{{- $volumes = append $volumes "credentials" }}
+{{- $paths = append $paths "/opt/chart/credentials" }}
+{{- end }}
+{{- range $i, $repository := .Values.setup.repositories }}
+{{- if $repository.secretName }}
+{{- $volumes = append $volumes (printf "git-%d" $i) }}
+{{- $paths = append $paths (printf "/opt/chart/git/%d" $i) }}
+{{- end }}
+{{- end }}
+{{- if ne .Values.mode "servers" }}
+{{- $volumes = append $volumes "gate" }}
+{{- end }}
+{{- range $i, $volume := .Values.volumes }}
+{{- if has $volume.name $volumes }}
+volumes[{{ $i }}].name: {{ quote $volume.name }} is taken. Choose a name other than {{ join ", " $volumes }}.
+{{- end }}
+{{- $volumes = append $volumes $volume.name | uniq }}
+{{- end }}
+{{- $instead := dict "/shared" "To put your own volume there, use storage.existingClaim or storage.hostPath." "/dev/shm" "To size it, use shmSize." "/data" "To choose what backs it, use setup.scratch." }}
+{{- range $i, $mount := .Values.volumeMounts }}
+{{- $path := clean (toString $mount.mountPath) }}
+{{- if has $path $paths }}
+volumeMounts[{{ $i }}].mountPath: {{ $path }} is taken. {{ get $instead $path | default "Choose another." }}
+{{- end }}
+{{- $paths = append $paths $path }}
+{{- if not (has $mount.name $volumes) }}
+volumeMounts[{{ $i }}].name: there is no volume {{ quote $mount.name }}. Add it to volumes.
+{{- end }}
+{{- end }}
+{{- if ne .Values.mode "servers" }}
+{{- $layers := dict "env" .Values.env }}
+{{- range $role, $_ := include "tf-distributed.roles" . | fromJson }}
+{{- $_ := set $layers (printf "%s.env" $role) (get $.Values $role).env }}
+{{- end }}
+{{- range $key, $variables := $layers }}
+{{- range include "tf-distributed.values.env" (list (list $key $variables)) | fromJsonArray }}
+{{- if and (eq .name "JOB_COMPLETION_INDEX") (hasKey . "value") }}
+{{ $key }}.JOB_COMPLETION_INDEX: Kubernetes tells each task its index in this variable. Remove it.
+{{- end }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

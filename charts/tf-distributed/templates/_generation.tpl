@@ -50,6 +50,7 @@ Usage: include "tf-distributed.generation.files" (list $ $generation)
   "run_dir" (include "tf-distributed.runDir" .)
   "success_rule" .Values.run.successRule
   "backoff_limit" (int .Values.run.backoffLimit)
+  "healthy_seconds" (dig "healthySeconds" 3600 .Values.run | int)
   "start_deadline_seconds" (int .Values.run.startDeadlineSeconds)
   "stop_grace_seconds" (int .Values.run.stopGraceSeconds)
   "frozen_seconds" (int .Values.run.frozenSeconds)

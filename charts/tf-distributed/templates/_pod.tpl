@@ -48,8 +48,8 @@ Usage: include "tf-distributed.pod.env" (list $ (list "worker.env" .Values.worke
 {{- define "tf-distributed.pod.env" -}}
 {{- $root := first . }}
 {{- $runDir := include "tf-distributed.runDir" $root }}
-{{- /* The pod's user has no home in a stock image. */}}
-{{- $defaults := dict "HOME" "/tmp" "PYTHONUNBUFFERED" "1" "RUN_DIR" $runDir "METRICS_FILE" (printf "%s/metrics.json" $runDir) }}
+{{- /* The pod's user has no home and no name in a stock image. USERNAME is the last that getpass.getuser() reads. */}}
+{{- $defaults := dict "HOME" "/tmp" "USERNAME" "tf-distributed" "PYTHONUNBUFFERED" "1" "RUN_DIR" $runDir "METRICS_FILE" (printf "%s/metrics.json" $runDir) }}
 {{- if eq $root.Values.mode "parameterServer" }}
 {{- /* Lets the chief notice a lost worker and go on without it. */}}
 {{- $_ := set $defaults "GRPC_FAIL_FAST" "use_caller" }}
@@ -71,14 +71,16 @@ securityContext: {{ $values.securityContext | default dict | toJson }}
 terminationMessagePolicy: FallbackToLogsOnError
 {{- end }}
 
-{{/* A container on the hooks' image, but for its name, args and mounts. Usage: include "tf-distributed.pod.hookContainer" . */}}
+{{/* A container on the hooks' image, but for its name, args and mounts. Usage: include "tf-distributed.pod.hookContainer" (list $ $fixedEnv) */}}
 {{- define "tf-distributed.pod.hookContainer" -}}
+{{- with first . }}
 {{- include "tf-distributed.values.image" (list . "hooks.image" .Values.hooks.image) }}
 command: [python3, /opt/chart/hooks]
-{{ include "tf-distributed.pod.env" (list . (list "hooks.env" .Values.hooks.env)) }}
+{{ include "tf-distributed.pod.env" (list . (list "hooks.env" .Values.hooks.env) (list "fixed" (index $ 1))) }}
 resources: {{ .Values.hooks.resources | default dict | toJson }}
 securityContext: {{ .Values.securityContext | default dict | toJson }}
 terminationMessagePolicy: FallbackToLogsOnError
+{{- end }}
 {{- end }}
 
 {{/* The chart's code and the user's credentials. Usage: include "tf-distributed.pod.codeMounts" . */}}

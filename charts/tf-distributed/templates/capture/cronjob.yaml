@@ -4,6 +4,7 @@
 {{- $logdir := .Values.capture.logdir | default (printf "%s/logs" $runDir) }}
 {{- /* Only in multiWorker mode does the chief compute. */}}
 {{- $profiled := pick (include "tf-distributed.roles" . | fromJson) "worker" "ps" (eq .Values.mode "multiWorker" | ternary "chief" "") }}
+{{- $jobName := dict "valueFrom" (dict "fieldRef" (dict "fieldPath" "metadata.labels['batch.kubernetes.io/job-name']")) }}
 apiVersion: batch/v1
 kind: CronJob
 metadata:
@@ -36,12 +37,13 @@ spec:
               args:
                 - {{ include "tf-distributed.values.literal" (list "capture.logdir" (printf "--logdir=%s" $logdir)) | toJson }}
                 - --records={{ $runDir }}/captures
+                - --job=$(JOB_NAME)
                 - --duration-ms={{ int .Values.capture.durationMs }}
                 - --wait-seconds={{ int .Values.capture.waitSeconds }}
                 {{- range $role, $replicas := $profiled }}
                 - {{ int $replicas }}*{{ include "tf-distributed.roles.hostname" (list $ $role $generation) }}:{{ include "tf-distributed.roles.port" $ }}
                 {{- end }}
-              {{- include "tf-distributed.pod.env" (list . (list "fixed" (dict "TPU_LOAD_LIBRARY" "0"))) | nindent 14 }}
+              {{- include "tf-distributed.pod.env" (list . (list "fixed" (dict "TPU_LOAD_LIBRARY" "0" "JOB_NAME" $jobName))) | nindent 14 }}
               volumeMounts:
                 {{- include "tf-distributed.pod.mounts" . | nindent 16 }}
           volumes:

@@ -30,6 +30,7 @@ spec:
         - --selector=app.kubernetes.io/instance={{ $root.Release.Name }},app.kubernetes.io/name={{ $root.Chart.Name }}
         - --job={{ include "tf-distributed.roles.workload" . }}
         - --job-uid=$(JOB_UID)
+        - --task={{ $role }}-$(JOB_COMPLETION_INDEX)
         - --credentials=/opt/chart/gate
         {{- if eq $role "evaluator" }}
         - --outlives-success
@@ -44,7 +45,7 @@ spec:
         - {name: gate, mountPath: /opt/chart/gate}
     {{- include "tf-distributed.setup.containers" . | nindent 4 }}
     {{- if and (eq $role "chief") (include "tf-distributed.tpu.isCloudTpu" $root) }}
-    {{- include "tf-distributed.tpu.discoveryContainer" $root | nindent 4 }}
+    {{- include "tf-distributed.tpu.discoveryContainer" (list $root (dict "TASK_POD" "/opt/chart")) | nindent 4 }}
     {{- end }}
   containers:
     - name: tensorflow

@@ -20,15 +20,19 @@ spec:
   completionMode: Indexed
   completions: {{ int $replicas }}
   parallelism: {{ int $replicas }}
-  {{- /* The launcher restarts the program in place. This limit is for pods that die with their launcher. */}}
-  backoffLimit: {{ int $.Values.run.backoffLimit }}
+  {{- /* The leader keeps to run.backoffLimit. This is only a backstop for pods that never get as far as a launcher.
+  It counts by index so that pods which die together do not lengthen each other's back-off. */}}
+  backoffLimitPerIndex: 100
   podFailurePolicy:
     rules:
       - action: Ignore
         onPodConditions:
           - {type: DisruptionTarget, status: "True"}
+      {{- /* hooks/errors.py explains these codes. */}}
       - action: FailJob
         onExitCodes: {operator: In, values: [3]}
+      - action: FailIndex
+        onExitCodes: {operator: In, values: [4]}
       - action: Ignore
         onExitCodes: {operator: In, values: [143]}
   template:

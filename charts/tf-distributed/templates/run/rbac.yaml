@@ -8,6 +8,14 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
+    resourceNames:
+      {{- $generation := include "tf-distributed.generation" . }}
+      {{- range $role, $_ := include "tf-distributed.roles" . | fromJson }}
+      - {{ include "tf-distributed.roles.workload" (list $ $role $generation) }}
+      {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -63,9 +63,11 @@ AWS_REGION: {{ toJson . }}
 {{- define "tf-distributed.setup.containers" -}}
 {{- $root := first . }}
 {{- $setup := $root.Values.setup }}
+{{- /* With this, a hook leaves its failure to the launcher, which ends the whole run and not one Job. */}}
+{{- $fixed := dict "TASK_POD" "/opt/chart" }}
 {{- if or $setup.downloads $setup.repositories }}
 - name: setup
-  {{- include "tf-distributed.pod.hookContainer" $root | nindent 2 }}
+  {{- include "tf-distributed.pod.hookContainer" (list $root $fixed) | nindent 2 }}
   args: [setup.stage, "--task={{ index . 1 }}-$(JOB_COMPLETION_INDEX)"]
   volumeMounts:
     {{- include "tf-distributed.task.mounts" . | nindent 4 }}
@@ -80,7 +82,7 @@ AWS_REGION: {{ toJson . }}
 - name: packages
   {{- include "tf-distributed.pod.trainerContainer" (list $root (get $root.Values (index . 1))) | nindent 2 }}
   command: [python3, /opt/chart/hooks, training.packages]
-  {{- include "tf-distributed.pod.env" (list $root (list "hooks.env" $root.Values.hooks.env)) | nindent 2 }}
+  {{- include "tf-distributed.pod.env" (list $root (list "hooks.env" $root.Values.hooks.env) (list "fixed" $fixed)) | nindent 2 }}
   volumeMounts:
     {{- include "tf-distributed.task.mounts" . | nindent 4 }}
 {{- end }}

@@ -44,10 +44,11 @@ Usage: include "tf-distributed.tpu" . | fromJson
 {{- if and (eq .Values.mode "tpu") (eq (include "tf-distributed.tpu" . | fromJson).kind "cloud") }}true{{ end }}
 {{- end }}
 
-{{/* The container that looks a Cloud TPU up. Usage: include "tf-distributed.tpu.discoveryContainer" . */}}
+{{/* The container that looks a Cloud TPU up. Usage: include "tf-distributed.tpu.discoveryContainer" (list $ $fixedEnv) */}}
 {{- define "tf-distributed.tpu.discoveryContainer" -}}
+{{- with first . -}}
 - name: discovery
-  {{- include "tf-distributed.pod.hookContainer" . | nindent 2 }}
+  {{- include "tf-distributed.pod.hookContainer" $ | nindent 2 }}
   args:
     - tpu.discover
     {{- range $key, $value := pick (include "tf-distributed.tpu" . | fromJson) "name" "project" "zone" }}
@@ -58,4 +59,5 @@ Usage: include "tf-distributed.tpu" . | fromJson
     - --output=/opt/chart/state/tpu-endpoints
   volumeMounts:
     {{- include "tf-distributed.pod.codeMounts" . | nindent 4 }}
+{{- end }}
 {{- end }}

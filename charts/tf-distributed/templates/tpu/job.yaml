@@ -21,7 +21,7 @@ spec:
       {{- include "tf-distributed.pod.defaults" (list . (pick .Values.chief "nodeSelector" "tolerations")) | nindent 6 }}
       restartPolicy: Never
       containers:
-        {{- include "tf-distributed.tpu.discoveryContainer" . | nindent 8 }}
+        {{- include "tf-distributed.tpu.discoveryContainer" (list . dict) | nindent 8 }}
       volumes:
         {{- include "tf-distributed.pod.codeVolumes" (list . $generation) | nindent 8 }}
 {{- end }}
