@@ -1,7 +1,7 @@
 """Profiles on a volume, shown to TensorBoard as a tree of links.
 
 XProf writes its working files beside a profile, and offers next to no tools where it cannot. In the tree it always
-can, and the source is only ever read.
+can, and the logdir is only ever read.
 """
 
 from __future__ import annotations
@@ -19,8 +19,8 @@ from hooks.viewer.sessions import PROFILE_SUFFIXES, File, Session, folder_of, ru
 class Folder:
     hides_faults = True
 
-    def __init__(self, source: Path, tree: Path, mirror_status: Path | None = None) -> None:
-        self.source, self.tree, self.mirror_status = source, tree, mirror_status
+    def __init__(self, logdir: Path, tree: Path, mirror_status: Path | None = None) -> None:
+        self.logdir, self.tree, self.mirror_status = logdir, tree, mirror_status
         self.runs: set[str] = set()
         self.events: set[str] = set()
         self.closed: list[str] = []
@@ -28,12 +28,12 @@ class Folder:
         tree.mkdir(parents=True, exist_ok=True)
 
     def holds(self, path: str | Path) -> bool:
-        return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.source))
+        return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.logdir))
 
     def read(self, folder: str) -> tuple[list[str], list[str], tuple[File, ...]]:
         """A folder's subfolders, event files and profiles. Links that leave the logdir are left out."""
         folders, events, profiles = [], [], []
-        with os.scandir(f"{self.source}/{folder}") as entries:
+        with os.scandir(f"{self.logdir}/{folder}") as entries:
             for entry in entries:
                 path = f"{folder}/{entry.name}".lstrip("/")
                 if entry.is_dir(follow_symlinks=False):
@@ -60,7 +60,7 @@ class Folder:
                 continue
             except OSError as error:
                 if folder != "lost+found":
-                    closed.append(f"{folder or self.source} is not readable by user {os.getuid()}: {error.strerror}")
+                    closed.append(f"{folder or self.logdir} is not readable by user {os.getuid()}: {error.strerror}")
                 continue
             pending += folders
             events.update(found)
@@ -80,7 +80,7 @@ class Folder:
         for path in events - self.events:
             (self.tree / path).parent.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(FileExistsError):
-                (self.tree / path).symlink_to(self.source / path)
+                (self.tree / path).symlink_to(self.logdir / path)
         for path in self.events - events:
             (self.tree / path).unlink(missing_ok=True)
         self.runs, self.events = runs, events
@@ -91,13 +91,13 @@ class Folder:
 
     def session(self, run: str) -> Session | None:
         try:
-            profiles = self.read(folder_of(run))[2] if self.holds(self.source / folder_of(run)) else ()
+            profiles = self.read(folder_of(run))[2] if self.holds(self.logdir / folder_of(run)) else ()
         except OSError:
             return None
         return Session(run, profiles) if profiles else None
 
     def faults(self, session: Session) -> dict[str, str]:
-        folder = self.source / folder_of(session.run)
+        folder = self.logdir / folder_of(session.run)
         return {file.name: fault for file in session.files if (fault := xplane.fault(folder / file.name))}
 
     def present(self, session: Session) -> bool:
@@ -106,7 +106,7 @@ class Folder:
             folder, faults = folder_of(session.run), self.faults(session)
             for file in session.files:
                 if file.name not in faults:
-                    (self.tree / folder / file.name).symlink_to(self.source / folder / file.name)
+                    (self.tree / folder / file.name).symlink_to(self.logdir / folder / file.name)
             self.presented[session.run] = session.version
         return True
 

@@ -158,8 +158,8 @@ def poll(catalog: Catalog, seconds: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--logdir", required=True, help="gs://bucket/path, or a folder")
-    parser.add_argument("--tree", type=Path, help="for a folder: where to make the links that TensorBoard reads")
+    parser.add_argument("--logdir", required=True, help="gs://bucket/path, or the folder that it is in this pod")
+    parser.add_argument("--tree", type=Path, help="for a folder: the pod's links to it, which TensorBoard reads")
     parser.add_argument("--mirror-status", type=Path, help="for a mirrored folder: the file that mirror.sh writes")
     parser.add_argument("--poll-seconds", type=float, default=0, help="how often to look for new event files")
     parser.add_argument("--memory-limit", type=int, required=True, help="TensorBoard's, in bytes")

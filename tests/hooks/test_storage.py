@@ -53,27 +53,27 @@ def test_any_bytes_get_a_verdict(content):
     assert xplane.fault_in(io.BytesIO(content)) in (None, "empty", "damaged or half-written")
 
 
-def test_the_tree_follows_the_source_and_holds_only_links(tmp_path):
-    source, tree = tmp_path / "source", tmp_path / "tree"
-    folder = Folder(source, tree)
+def test_the_tree_follows_the_logdir_and_holds_only_links(tmp_path):
+    logdir, tree = tmp_path / "logdir", tmp_path / "tree"
+    folder = Folder(logdir, tree)
     assert folder.scan() == []
-    write_session(source, "top")
-    write_session(source, f"{AWKWARD}/deep/1")
-    (source / "events.out.tfevents.1").write_text("scalars")
-    (source / "checkpoint").write_text("weights")
+    write_session(logdir, "top")
+    write_session(logdir, f"{AWKWARD}/deep/1")
+    (logdir / "events.out.tfevents.1").write_text("scalars")
+    (logdir / "checkpoint").write_text("weights")
     assert {session.run for session in folder.scan()} == {"top", f"{AWKWARD}/deep/1"}
     folder.present(folder.session("top"))
     files = [path for path in tree.rglob("*") if not path.is_dir()]
     assert {path.name for path in files} == {"events.out.tfevents.1", "worker0.xplane.pb"}
     assert all(path.is_symlink() for path in files)
-    shutil.rmtree(source)
+    shutil.rmtree(logdir)
     folder.scan()
     assert not [path for path in tree.rglob("*") if not path.is_dir()]
 
 
 def test_what_xprof_made_of_older_files_is_dropped(tmp_path):
-    folder = Folder(tmp_path / "source", tmp_path / "tree")
-    path = write_session(folder.source, "1") / "worker0.xplane.pb"
+    folder = Folder(tmp_path / "logdir", tmp_path / "tree")
+    path = write_session(folder.logdir, "1") / "worker0.xplane.pb"
     before = folder.session("1")
     folder.present(before)
     made = folder.tree / "plugins/profile/1/ALL_HOSTS.op_stats.pb"
@@ -94,11 +94,11 @@ def test_what_xprof_made_of_older_files_is_dropped(tmp_path):
 
 def test_links_that_leave_the_logdir_are_not_followed(tmp_path):
     secret = write_session(tmp_path / "other", "1")
-    folder = Folder(tmp_path / "source", tmp_path / "tree")
-    ours = write_session(folder.source, "1")
+    folder = Folder(tmp_path / "logdir", tmp_path / "tree")
+    ours = write_session(folder.logdir, "1")
     (ours / "theirs.xplane.pb").symlink_to(secret / "worker0.xplane.pb")
     (ours / "alias.xplane.pb").symlink_to(ours / "worker0.xplane.pb")
-    (folder.source / "other").symlink_to(tmp_path / "other")
+    (folder.logdir / "other").symlink_to(tmp_path / "other")
     (session,) = folder.scan()
     assert [file.name for file in session.files] == ["alias.xplane.pb", "worker0.xplane.pb"]
     assert folder.session("other/1") is None
@@ -230,7 +230,7 @@ def test_mirrors_follow_the_bucket_and_agree_on_versions(s3, tmp_path):
         once, live = folders
         assert len(live.scan()) == 1
         assert once.scan() == live.scan()
-        assert not (live.source / "a/checkpoint").exists()
+        assert not (live.logdir / "a/checkpoint").exists()
 
         with (live.tree / "a/events.out.tfevents.1").open() as held_open:
             (upload / "a/events.out.tfevents.1").write_text("one two")

@@ -1,10 +1,10 @@
 #!/bin/sh
-# Keep FOLDER/data equal to the profiles and event files at SOURCE, and the errors of the last try in FOLDER/status.
+# Keep FOLDER/data equal to the profiles and event files at LOGDIR, and the errors of the last try in FOLDER/status.
 #
-#   mirror.sh sync SOURCE FOLDER SECONDS   again every SECONDS; with 0, until it has worked once
-#   mirror.sh check SOURCE FOLDER          only list the top of SOURCE, into FOLDER/listing
+#   mirror.sh sync LOGDIR FOLDER SECONDS   again every SECONDS; with 0, until it has worked once
+#   mirror.sh check LOGDIR FOLDER          only list the top of LOGDIR, into FOLDER/listing
 set -u
-mode=$1 source=$2/ folder=$3 # without the slash, rclone first asks whether SOURCE is a file
+mode=$1 logdir=$2/ folder=$3 # without the slash, rclone first asks whether LOGDIR is a file
 
 attempt() {
   rclone "$@" --config /dev/null --log-level ERROR --retries 1 --low-level-retries 3 --contimeout 5s --timeout 60s \
@@ -18,7 +18,7 @@ attempt() {
 }
 
 if [ "$mode" = check ]; then
-  attempt lsf "$source"
+  attempt lsf "$logdir"
   exit 0 # the next container explains the status
 fi
 
@@ -27,7 +27,7 @@ trap 'kill $! 2>/dev/null; exit 0' TERM
 while :; do
   # In place, because TensorBoard keeps event files open. In order, so that a file in transit looks cut short.
   # With the server's dates and one listing, a try that finds nothing new costs a request for each 1,000 objects.
-  if attempt sync "$source" "$folder/data" --include '*tfevents*' --include '*.xplane.{pb,riegeli}' \
+  if attempt sync "$logdir" "$folder/data" --include '*tfevents*' --include '*.xplane.{pb,riegeli}' \
     --inplace --multi-thread-streams 0 --local-no-preallocate --use-server-modtime --fast-list; then
     pause=$((seconds ? seconds : 2147483647))
   else
