@@ -38,6 +38,7 @@ lint: .local/venv/installed ## Check style, types, shell scripts, the charts, an
 	$(VENV)/ruff check .
 	$(VENV)/ruff format --check .
 	$(VENV)/mypy
+	$(VENV)/lint-imports --no-cache --no-logo
 	.local/bin/shellcheck .ci/run $(wildcard tools/cluster/*.sh charts/*/files/*.sh charts/*/files/gateway/*.sh)
 	for chart in xprofiler tf-distributed; do .local/bin/helm lint --quiet charts/$$chart -f values/local/$$chart.yaml || exit; done
 	before=$$(cksum $(GENERATED)); $(MAKE) generate; [ "$$before" = "$$(cksum $(GENERATED))" ] || \

@@ -10,11 +10,11 @@ import argparse
 import time
 from pathlib import Path
 
+from hooks import service
 from hooks.errors import HookError
-from hooks.proxy import annotation
+from hooks.kube import Cluster, now
 from hooks.proxy.google import Google
 from hooks.proxy.registration import Registration, Store
-from hooks.status.cluster import Cluster, now
 
 CHECK_SECONDS = 10
 STARTING_CHECK_SECONDS = 1
@@ -65,13 +65,23 @@ class Registrar:
         self.serving = None
         self.agent_file.unlink(missing_ok=True)
         self.ready_file.unlink(missing_ok=True)
-        annotation.write(self.cluster, self.options.service, None)
+        service.write_url(self.cluster, self.options.service, None)
 
     def serve(self, registration: Registration) -> None:
         draft = self.agent_file.with_suffix(".new")
         draft.write_text(f"{registration.proxy_url}/ {registration.backend_id}\n")
         draft.replace(self.agent_file)
         self.serving = registration
+
+    def publish(self, url: str) -> bool:
+        """Write the URL once the viewer answers, and say whether it is there. An older one goes at once."""
+        if service.read_url(self.cluster, self.options.service) == url:
+            return True
+        answers = service.answers(self.options.health_url)
+        service.write_url(self.cluster, self.options.service, url if answers else None)
+        if answers:
+            print(f"The viewer is at {url}")
+        return answers
 
     def check(self) -> None:
         current = self.serving or self.store.load()
@@ -82,8 +92,7 @@ class Registrar:
             self.serve(current)
         elif self.store.load() != current:  # `helm upgrade --force` replaces the ConfigMap with an empty one
             self.store.save(current)
-        url = f"https://{current.hostname}{self.options.path}"
-        if annotation.publish(self.cluster, self.options.service, url, self.options.health_url):
+        if self.publish(f"https://{current.hostname}{self.options.path}"):
             self.ready_file.touch()
         else:
             self.ready_file.unlink(missing_ok=True)
@@ -114,7 +123,7 @@ def parser() -> argparse.ArgumentParser:
 
 def main() -> None:
     options = parser().parse_args()
-    registrar = Registrar(Cluster(options.namespace), options)
+    registrar = Registrar(Cluster(options.namespace, manager=service.FIELD_MANAGER), options)
     registrar.ready_file.unlink(missing_ok=True)
     registrar.google.require_metadata_server()
     while True:

@@ -7,7 +7,7 @@ import re
 from dataclasses import asdict, dataclass, fields
 
 from hooks.errors import HookError
-from hooks.status.cluster import Cluster, Object
+from hooks.kube import Cluster, Object
 
 # Raise it only for a change that an older chart would misread. Unknown keys are ignored.
 FORMAT_VERSION = 1
@@ -73,18 +73,18 @@ class Store:
         return saved if saved and saved.owner == f"{self.cluster.namespace}/{config_map['metadata']['name']}" else None
 
     def load(self) -> Registration | None:
-        found = self.cluster.get("config_map", self.config_map)
+        found = self.cluster.get("configmaps", self.config_map)
         return self.held_by(found) if found else None
 
     def save(self, registration: Registration | None) -> None:
         change = {"data": {KEY: registration.dumps() if registration else None}}
-        if not self.cluster.patch("config_map", self.config_map, change):
+        if not self.cluster.patch("configmaps", self.config_map, change):
             raise HookError(f"ConfigMap {self.config_map} is missing. Upgrade the release to bring it back.")
 
     def rivals(self, ours: Registration) -> list[Registration]:
         """The other releases of this namespace that have the same id or hostname."""
         rivals = []
-        for config_map in self.cluster.find("config_map", SAVED_BY_ANY_RELEASE):
+        for config_map in self.cluster.find("configmaps", SAVED_BY_ANY_RELEASE):
             try:
                 theirs = self.held_by(config_map)
             except NewerFormatError:

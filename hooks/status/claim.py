@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import argparse
 
+from hooks import service
 from hooks.errors import HookError
-from hooks.status.cluster import Cluster, Object
+from hooks.kube import Cluster, Object
+from hooks.status.events import recording_failure
 
 
 def users(pods: list[Object], claim: str) -> list[Object]:
@@ -56,18 +58,18 @@ def mark(cluster: Cluster, pods: list[Object], label: str) -> None:
     for pod in pods:
         name, labelled = pod["metadata"]["name"], label in pod["metadata"].get("labels", {})
         if pod is pods[0] and not labelled:
-            cluster.patch("pod", name, {"metadata": {"labels": {label: "in-use"}}})
+            cluster.patch("pods", name, {"metadata": {"labels": {label: "in-use"}}})
         elif labelled and pod["spec"]["nodeName"] != pods[0]["spec"]["nodeName"]:
-            cluster.patch("pod", name, {"metadata": {"labels": {label: None}}})
+            cluster.patch("pods", name, {"metadata": {"labels": {label: None}}})
 
 
 def check(cluster: Cluster, options: argparse.Namespace) -> str:
     name = options.claim
-    claim = cluster.get("persistent_volume_claim", name)
+    claim = cluster.get("persistentvolumeclaims", name)
     if not claim and options.may_be_missing:
         return f"Claim {name} does not exist yet. The viewer will wait for it."
     if not claim:
-        others = ", ".join(other["metadata"]["name"] for other in cluster.find("persistent_volume_claim")) or "none"
+        others = ", ".join(other["metadata"]["name"] for other in cluster.find("persistentvolumeclaims")) or "none"
         raise HookError(
             f"claim {name} does not exist in namespace {options.namespace}. "
             f"Create it first, or name another in logdir. Claims there: {others}."
@@ -75,7 +77,7 @@ def check(cluster: Cluster, options: argparse.Namespace) -> str:
     if "deletionTimestamp" in claim["metadata"]:
         raise HookError(f"claim {name} is being deleted, so no new pod can mount it. Name another in logdir.")
 
-    modes, pods = set(claim["spec"]["accessModes"]), users(cluster.find("pod"), name)
+    modes, pods = set(claim["spec"]["accessModes"]), users(cluster.find("pods"), name)
     if "ReadWriteOncePod" in modes:
         require_sole_use(pods, options)
     if options.follow and pods:
@@ -104,6 +106,6 @@ def parser() -> argparse.ArgumentParser:
 
 def main() -> None:
     options = parser().parse_args()
-    cluster = Cluster(options.namespace)
-    with cluster.recording_failure(options.service, "ClaimUnusable"):
+    cluster = Cluster(options.namespace, manager=service.FIELD_MANAGER)
+    with recording_failure(cluster, options.service, "ClaimUnusable"):
         print(check(cluster, options))

@@ -5,23 +5,24 @@ from __future__ import annotations
 import argparse
 import time
 
+from hooks import service
 from hooks.errors import HookError
-from hooks.proxy import annotation
-from hooks.status.cluster import Cluster, now
+from hooks.kube import Cluster, now
 from hooks.status.diagnosis import Problem, is_rolled_out, workload_problem
+from hooks.status.events import recording_failure
 
 POLL_SECONDS = 2
 
 
 def problems(cluster: Cluster, options: argparse.Namespace, since: str) -> list[Problem]:
-    workloads = cluster.find("deployment", options.selector) + cluster.find("stateful_set", options.selector)
+    workloads = cluster.find("deployments", options.selector) + cluster.find("statefulsets", options.selector)
     if late := [workload for workload in workloads if not is_rolled_out(workload)]:
-        pods, warnings = cluster.find("pod", options.selector), cluster.find("event", fields="type=Warning")
+        pods, warnings = cluster.find("pods", options.selector), cluster.find("events", fields="type=Warning")
         return [workload_problem(workload, pods, warnings, since) for workload in late]
-    if not annotation.viewer_answers(options.health_url):
+    if not service.answers(options.health_url):
         return [Problem("network", f"{options.health_url} does not answer with 200")]
-    if options.proxy and not annotation.read(cluster, options.service):
-        return [Problem("registration", f"Service {options.service} has no {annotation.KEY} annotation")]
+    if options.proxy and not service.read_url(cluster, options.service):
+        return [Problem("registration", f"Service {options.service} has no {service.URL_KEY} annotation")]
     return []
 
 
@@ -52,9 +53,10 @@ def main() -> None:
     parser.add_argument("--open", action="append", default=[], metavar="TEXT", help="another way in, to print")
     options = parser.parse_args()
 
-    cluster = Cluster(options.namespace)
-    with cluster.recording_failure(options.service, "ViewerNotReady"):
+    cluster = Cluster(options.namespace, manager=service.FIELD_MANAGER)
+    with recording_failure(cluster, options.service, "ViewerNotReady"):
         if not options.proxy:
-            annotation.write(cluster, options.service, None)  # left by an agent that has since been turned off
+            service.write_url(cluster, options.service, None)  # left by an agent that has since been turned off
         wait(cluster, options)
-    print("The viewer is ready:", *filter(None, [*options.open, annotation.read(cluster, options.service)]), sep="\n  ")
+    ways_in = [*options.open, service.read_url(cluster, options.service)]
+    print("The viewer is ready:", *filter(None, ways_in), sep="\n  ")

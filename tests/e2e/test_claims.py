@@ -93,6 +93,15 @@ def test_a_rolling_update_ends_on_the_node_that_the_old_viewers_hold(namespace, 
     assert follow_claim(namespace, drawn_to=second_node, wait=True) == ["node1"] * 2
 
 
+def test_a_default_install_on_a_bare_python_image_needs_no_package_index(namespace):
+    use_claim(namespace, "ReadWriteMany")
+    bare = {"image": {"repository": "localhost/python"}, "env": {"PIP_NO_INDEX": "1"}}
+    namespace.install("xprofiler", "xprofiler", {"logdir": "pvc://logs", "hooks": bare}, flags=("--wait",))
+    completed = namespace.get("events", "--field-selector=reason=Completed,involvedObject.kind=Job")["items"]
+    jobs = sorted(event["involvedObject"]["name"].rpartition("-")[0] for event in completed)
+    assert jobs == ["xprofiler-claim", "xprofiler-ready"]
+
+
 @pytest.mark.parametrize("helm", [3, 4])
 def test_a_missing_claim_stops_the_install_and_leaves_only_the_reason(namespace, helm):
     with pytest.raises(HelmError, match="claim absent does not exist"):

@@ -177,4 +177,5 @@ def test_plain_manifests_on_a_bare_python_image_print_a_working_url(module_names
     assert ready.split()[-1] == site.url(release)
     assert site.runs(release)
     register = module_namespace.logs(f"{release}-proxy-0", "-c", "register")
-    assert all("installing them" in log for log in (claim, ready, register))
+    assert "Claim logs" in claim
+    assert ["installing them" in log for log in (claim, ready, register)] == [False, False, True]

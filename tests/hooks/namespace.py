@@ -1,8 +1,8 @@
-"""hooks.status.cluster.Cluster over a dict, for the many cases that would each take an install to stage."""
+"""hooks.kube.Cluster over a dict, for the many cases that would each take an install to stage."""
 
 import copy
 
-from hooks.status.cluster import Cluster
+from hooks.kube import Cluster
 
 
 def merge_patch(target, change):

@@ -12,8 +12,9 @@ import requests
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hooks import service
 from hooks.errors import HookError
-from hooks.proxy import annotation, google, register, registration
+from hooks.proxy import google, register, registration
 from tests.hooks.namespace import MemoryNamespace
 from tools.paths import CHARTS, ROOT
 from tools.standins.metadata import ACCESS_TOKEN_PREFIX, Metadata
@@ -44,9 +45,9 @@ def world(monkeypatch, tmp_path):
 
         def pod(release="one", region="us-central1", endpoint="request-endpoint"):
             """The registrar of a release's new pod."""
-            if not world.cluster.get("service", release):
-                world.cluster.add("service", release)
-                world.cluster.add("config_map", f"{release}-proxy", {registration.SAVED_BY_ANY_RELEASE: "true"})
+            if not world.cluster.get("services", release):
+                world.cluster.add("services", release)
+                world.cluster.add("configmaps", f"{release}-proxy", {registration.SAVED_BY_ANY_RELEASE: "true"})
             (tmp_path / release).mkdir(exist_ok=True)
             arguments = f"""--namespace=ml --service={release} --config-map={release}-proxy --region={region}
                 --config-url=http://{world.address}/proxy-agent-config.json --endpoint={endpoint}
@@ -60,7 +61,7 @@ def world(monkeypatch, tmp_path):
             return registrar
 
         world.pod, world.started = pod, started
-        world.url = lambda release="one": annotation.read(world.cluster, release)
+        world.url = lambda release="one": service.read_url(world.cluster, release)
         yield world
 
 
@@ -99,9 +100,9 @@ def test_a_saved_registration_of_format_1_stays_readable():
 
 def test_a_newer_format_is_refused_and_left_as_it_is(world):
     registrar, data = world.pod(), {registration.KEY: '{"version": 2}'}
-    world.cluster.patch("config_map", "one-proxy", {"data": data})
+    world.cluster.patch("configmaps", "one-proxy", {"data": data})
     assert "has format 2" in failure(registrar)
-    assert world.cluster.get("config_map", "one-proxy")["data"] == data
+    assert world.cluster.get("configmaps", "one-proxy")["data"] == data
 
 
 @pytest.mark.parametrize("when", ["while running", "at start"])
@@ -156,8 +157,8 @@ def test_one_refusal_that_the_agents_own_call_does_not_share_keeps_the_id(world,
 def test_a_wiped_annotation_and_config_map_are_put_back(world):
     registrar = world.started()
     url = world.url()
-    world.cluster.add("service", "one")
-    world.cluster.add("config_map", "one-proxy")
+    world.cluster.add("services", "one")
+    world.cluster.add("configmaps", "one-proxy")
     registrar.step()
     assert (world.url(), registrar.store.load()) == (url, registrar.serving)
 
@@ -265,7 +266,7 @@ def test_a_second_release_that_is_given_the_same_id_never_serves_under_it(world)
 def test_of_two_releases_that_saved_one_id_the_later_gives_way(world):
     first, second = world.started("one"), world.pod("two")
     clash = {**json.loads(first.serving.dumps()), "owner": "ml/two-proxy", "registered_at": "2999-01-01T00:00:00Z"}
-    world.cluster.patch("config_map", "two-proxy", {"data": {registration.KEY: json.dumps(clash)}})
+    world.cluster.patch("configmaps", "two-proxy", {"data": {registration.KEY: json.dumps(clash)}})
     first.step()
     second.step()
     assert first.serving.backend_id == clash["backend_id"] != second.serving.backend_id
@@ -273,7 +274,7 @@ def test_of_two_releases_that_saved_one_id_the_later_gives_way(world):
 
 def test_a_copied_config_map_does_not_bring_its_id_along(world):
     first, second = world.started("one"), world.pod("two")
-    world.cluster.patch("config_map", "two-proxy", {"data": {registration.KEY: first.serving.dumps()}})
+    world.cluster.patch("configmaps", "two-proxy", {"data": {registration.KEY: first.serving.dumps()}})
     second.step()
     assert world.url("one") != world.url("two")
 

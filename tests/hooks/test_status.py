@@ -20,12 +20,12 @@ def cluster():
 
 
 def add_claim(cluster, mode, **parts):
-    cluster.add("persistent_volume_claim", "logs", spec={"accessModes": [mode]}, **parts)
+    cluster.add("persistentvolumeclaims", "logs", spec={"accessModes": [mode]}, **parts)
 
 
 def add_user(cluster, name, node="a", phase="Running", labels=None, uses="logs", **parts):
     spec = {"nodeName": node, "volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": uses}}]}
-    cluster.add("pod", name, labels, spec=spec, status={"phase": phase}, **parts)
+    cluster.add("pods", name, labels, spec=spec, status={"phase": phase}, **parts)
 
 
 def check(cluster, *flags):
@@ -35,11 +35,11 @@ def check(cluster, *flags):
 
 
 def labelled(cluster):
-    return [pod["metadata"]["name"] for pod in cluster.find("pod", LABEL)]
+    return [pod["metadata"]["name"] for pod in cluster.find("pods", LABEL)]
 
 
 def test_a_missing_claim_is_named_beside_those_that_exist(cluster):
-    cluster.add("persistent_volume_claim", "log")
+    cluster.add("persistentvolumeclaims", "log")
     with pytest.raises(HookError, match=r"claim logs does not exist in namespace ml.*Claims there: log\."):
         check(cluster)
     assert "will wait" in check(cluster, "--may-be-missing")
@@ -101,11 +101,11 @@ def test_the_owner_of_an_ephemeral_claim_counts_as_its_user():
 def add_workload(cluster, **status):
     spec = {"replicas": 1, "selector": {"matchLabels": VIEWER}}
     status = {"observedGeneration": 2, "replicas": 1, "updatedReplicas": 1, **status}
-    cluster.add("deployment", "xp", VIEWER, metadata={"generation": 2}, spec=spec, status=status)
+    cluster.add("deployments", "xp", VIEWER, metadata={"generation": 2}, spec=spec, status=status)
 
 
 def add_pod(cluster, name="xp-1", created=PAST, **status):
-    cluster.add("pod", name, VIEWER, metadata={"creationTimestamp": created}, status={"phase": "Pending", **status})
+    cluster.add("pods", name, VIEWER, metadata={"creationTimestamp": created}, status={"phase": "Pending", **status})
 
 
 def container(name="viewer", restarts=0, last=None, **state):
@@ -164,8 +164,8 @@ def test_the_reason_is_given_and_only_a_hopeless_one_ends_the_wait_early(cluster
 def test_a_volume_that_cannot_be_attached_is_found_in_the_events(cluster, wait):
     add_workload(cluster)
     add_pod(cluster, **pull("ContainerCreating"))
-    cluster.add("event", "ours", involvedObject={"uid": "xp-1"}, reason="FailedAttachVolume", message="Multi-Attach")
-    cluster.add("event", "theirs", involvedObject={"uid": "z"}, reason="FailedMount", message="", lastTimestamp=FUTURE)
+    cluster.add("events", "ours", involvedObject={"uid": "xp-1"}, reason="FailedAttachVolume", message="Multi-Attach")
+    cluster.add("events", "theirs", involvedObject={"uid": "z"}, reason="FailedMount", message="", lastTimestamp=FUTURE)
     with pytest.raises(HookError, match="storage: pod xp-1: Multi-Attach"):
         wait()
 
@@ -190,5 +190,5 @@ def test_ready_pods_are_not_enough_without_an_answer_and_a_url(cluster, wait):
         wait(viewer_status=502)
     with pytest.raises(HookError, match=r"registration: .* no proxy-url"):
         wait(proxy=True)
-    cluster.add("service", "xp", metadata={"annotations": {"proxy-url": "https://a.example"}})
+    cluster.add("services", "xp", metadata={"annotations": {"proxy-url": "https://a.example"}})
     wait(proxy=True)

@@ -1,9 +1,9 @@
-# A package index with the hooks' locked libraries, at http://HOST:8080/, for hooks that run on a bare image.
+# A package index with Google's libraries as the hooks lock them, at http://HOST:8080/, for a bare hooks image.
 ARG BASE_IMAGE
 FROM ${BASE_IMAGE}
-COPY hooks/requirements/cloud.txt /tmp/
+COPY hooks/requirements/google.txt /tmp/
 WORKDIR /index
-RUN pip download --no-cache-dir --require-hashes -r /tmp/cloud.txt \
+RUN pip download --no-cache-dir --require-hashes -r /tmp/google.txt \
     && for wheel in *.whl; do \
         project=$(echo "${wheel%%-*}" | tr 'A-Z_.' 'a-z--') && mkdir "$project" && mv "$wheel" "$project" || exit; \
     done
