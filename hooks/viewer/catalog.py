@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 NEWEST_INSPECTED = 20  # older sessions are inspected when someone opens them
 SCAN_SHARE = 0.1  # of the time, at most, goes into scans that nobody asked for
 OLDEST_LIST_SECONDS = 10
+SETTLED_SECONDS = 5  # the hosts of one capture write their files within moments of each other
 
 
 def describe(faults: dict[str, str]) -> str:
@@ -29,6 +30,9 @@ class Catalog:
         self.warnings: list[str] = []
         self.scanned, self.rest = -math.inf, 0.0
         self.inspected: dict[str, tuple[Session, dict[str, str]]] = {}
+
+    def session(self, run: str) -> Session | None:
+        return self.storage.session(run) if run else None
 
     def newest_first(self, patience: float = OLDEST_LIST_SECONDS) -> list[Session]:
         """Scan again, unless scans are slow and the last one ended less than `patience` seconds ago."""
@@ -49,6 +53,20 @@ class Catalog:
             log.warning("%s", warning)
         self.warnings, self.scanned = warnings, time.monotonic()
         self.rest = (self.scanned - start) / SCAN_SHARE
+
+    def poll(self, seconds: float) -> None:
+        while True:
+            time.sleep(seconds)
+            try:
+                self.newest_first(patience=math.inf)
+            except OSError as error:
+                log.warning("cannot update the tree of links: %s", error)
+
+    def worth_warming(self, count: int) -> list[Session]:
+        """Of the `count` newest sessions, those that are written out and have a usable file."""
+        newest = self.newest_first(patience=math.inf)[:count]
+        settled = [session for session in newest if abs(time.time() - session.modified) > SETTLED_SECONDS]
+        return [session for session in settled if len(self.faults(session)) < len(session.files)]
 
     def faults(self, session: Session) -> dict[str, str]:
         known, faults = self.inspected.get(session.run, (None, {}))

@@ -1,4 +1,4 @@
-"""One HTTP request to a neighbour in the same pod."""
+"""HTTP requests and replies, and one call to a neighbour in the same pod."""
 
 from __future__ import annotations
 
@@ -10,6 +10,14 @@ from typing import Any
 
 TIMEOUT_SECONDS = 3600  # the gateway's, too
 HOP_HEADERS = {"connection", "keep-alive", "transfer-encoding", "content-length", "date", "server"}
+
+
+@dataclass
+class Request:
+    method: str
+    target: str
+    headers: dict[str, str]  # names in lower case
+    body: bytes
 
 
 @dataclass

@@ -3,7 +3,6 @@
 tests/e2e/test_gateway.py does the same before the real one.
 """
 
-import argparse
 import contextlib
 import os
 import re
@@ -20,12 +19,12 @@ import requests
 import yaml
 
 from hooks.viewer import keeper
-from hooks.viewer.catalog import Catalog
 from hooks.viewer.converter import KEPT_SESSIONS
-from hooks.viewer.folder import Folder
+from hooks.viewer.dispatch import Dispatcher
 from hooks.viewer.memory import IDLE_BYTES, conversion_bytes
 from hooks.viewer.metrics import Metrics
 from hooks.viewer.prewarm import Prewarmer
+from hooks.viewer.server import Server
 from hooks.viewer.sessions import folder_of
 from tools.helm import Helm
 from tools.kube import wait_for
@@ -71,22 +70,18 @@ class TensorBoard:
 def viewer_pod(logdir, tree):
     tensorboard = TensorBoard(tree)
     tensorboard.go.set()
-    with serving(tensorboard) as address, keeper.Server(("127.0.0.1", 0), keeper.Handler) as server:
-        options = argparse.Namespace(
-            viewer_port=int(address.partition(":")[2]),
-            path_prefix="/team",
-            memory_limit=IDLE_BYTES + 2 * conversion_bytes(len(PROFILE)),
-            edition="1",
-            capture=False,
-        )
-        server.keeper = keeper.Keeper(Catalog(Folder(logdir, tree)), options)
-        server.tensorboard = tensorboard
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            tensorboard.go.set()
-            server.shutdown()
+    with serving(tensorboard) as address:
+        memory = IDLE_BYTES + 2 * conversion_bytes(len(PROFILE))
+        flags = [f"--logdir={logdir}", f"--tree={tree}", f"--memory-limit={memory}", "--path-prefix=/team"]
+        dispatcher = keeper.assemble(keeper.parser().parse_args([*flags, f"--viewer-port={address.split(':')[1]}"]))
+        with Server("127.0.0.1", 0, dispatcher.answer) as server:
+            server.dispatcher, server.tensorboard = dispatcher, tensorboard
+            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+            try:
+                yield server
+            finally:
+                tensorboard.go.set()
+                server.shutdown()
 
 
 @pytest.fixture(scope="module")
@@ -201,8 +196,8 @@ def test_static_files_are_cached_and_scalars_are_not(gateway):
 
 
 def test_eight_people_on_one_cold_page_cost_one_conversion(gateway, monkeypatch):
-    arrivals, directions = [], keeper.Keeper.directions
-    monkeypatch.setattr(keeper.Keeper, "directions", lambda *given: arrivals.append(1) or directions(*given))
+    arrivals, directions = [], Dispatcher.directions
+    monkeypatch.setattr(Dispatcher, "directions", lambda *given: arrivals.append(1) or directions(*given))
     with gateway.held() as pool:
         pages = [pool.submit(gateway.page, "a/1") for _ in range(8)]
         wait_for("all to wait", lambda: len(arrivals) == 8 and gateway.running())
@@ -264,7 +259,7 @@ def test_only_the_health_check_is_open_and_it_needs_a_viewer(gateway):
     assert gateway.get("/team/healthz", auth=None).text == "ok\n"
     assert gateway.get(f"{PLUGIN}/%2e%2e%2f%2e%2e%2f%2e%2e%2fhealthz", auth=None).text == "ok\n"
     assert gateway.get("/_keeper/sessions").status_code == 404
-    gateway.pods[0].keeper.options.viewer_port = 1
+    gateway.pods[0].dispatcher.viewer_port = 1
     assert gateway.get("/team/healthz", auth=None).status_code == 503
 
 
@@ -318,7 +313,7 @@ def test_conversions_beyond_the_memory_wait_their_turn_and_probes_do_not(gateway
         write_session(gateway.logdir, run, w0=PROFILE)
     with gateway.held() as pool:
         pages = [pool.submit(requests.get, f"{direct}{PLUGIN}/data?tag=overview_page&run={run}") for run in runs]
-        wait_for("a queue", lambda: len(pod.keeper.converter.budget.queue) == 6 and len(gateway.running()) == 2)
+        wait_for("a queue", lambda: len(pod.dispatcher.converter.budget.queue) == 6 and len(gateway.running()) == 2)
         assert gateway.get("/team/healthz").ok
     assert all(page.result().ok for page in pages)
 
