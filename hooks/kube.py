@@ -62,10 +62,10 @@ class Cluster:
         self.token, self.manager = credentials / "token", manager
         try:
             self.host, self.port = os.environ["KUBERNETES_SERVICE_HOST"], int(os.environ["KUBERNETES_SERVICE_PORT"])
-            self.tls = ssl.create_default_context(cadata=(credentials / "ca.crt").read_text())
+            self.tls = ssl.create_default_context(cafile=credentials / "ca.crt")
             self.namespace = namespace or (credentials / "namespace").read_text().strip()
         except (KeyError, OSError, ValueError) as error:
-            cause = f"{error} is not set" if isinstance(error, KeyError) else error
+            cause = f"{error} is not set" if isinstance(error, KeyError) else f"{credentials}: {error}"
             raise HookError(f"this hook runs in a pod, with its ServiceAccount's token: {cause}") from None
 
     def get(self, resource: str, name: str) -> Object | None:

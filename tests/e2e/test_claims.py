@@ -97,9 +97,13 @@ def test_a_default_install_on_a_bare_python_image_needs_no_package_index(namespa
     use_claim(namespace, "ReadWriteMany")
     bare = {"image": {"repository": "localhost/python"}, "env": {"PIP_NO_INDEX": "1"}}
     namespace.install("xprofiler", "xprofiler", {"logdir": "pvc://logs", "hooks": bare}, flags=("--wait",))
-    completed = namespace.get("events", "--field-selector=reason=Completed,involvedObject.kind=Job")["items"]
-    jobs = sorted(event["involvedObject"]["name"].rpartition("-")[0] for event in completed)
-    assert jobs == ["xprofiler-claim", "xprofiler-ready"]
+
+    def completed():
+        """Helm has deleted the Jobs, and their events remain."""
+        events = namespace.get("events", "--field-selector=reason=Completed,involvedObject.kind=Job")["items"]
+        return {event["involvedObject"]["name"].rpartition("-")[0] for event in events}
+
+    wait_for("both checks to have passed", lambda: completed() == {"xprofiler-claim", "xprofiler-ready"}, 30)
 
 
 @pytest.mark.parametrize("helm", [3, 4])

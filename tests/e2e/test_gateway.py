@@ -112,7 +112,7 @@ def test_a_browser_finds_its_pages_already_in_the_cache_under_the_prefix(release
         assert {(answer.ok, answer.headers["x-cache"]) for answer in about_the_run} == {(True, "HIT")}
 
 
-def test_every_tool_opens_and_the_source_is_left_untouched(release):
+def test_every_tool_opens_and_the_logdir_is_left_untouched(release):
     before, run = files_in(release.logdir), f"{release.name}/1"
     tools = release.get("run_tools", run=run).json()
     assert {"overview_page", "trace_viewer@", "framework_op_stats", "op_profile", "memory_profile"} <= set(tools)
@@ -145,6 +145,7 @@ def test_the_gateway_answers_as_tensorboard_itself_does(release):
                 assert ours.headers["Content-Type"] == theirs.headers["Content-Type"]
             ours, theirs = both("data", run=run, tag="trace_viewer@", hosts="w1", resolution=8000, replace_model="true")
             assert events(ours) == events(theirs)
+            assert len(events(ours)) > 1000
 
 
 def test_one_hosts_statistics_are_never_shown_as_anothers(release):

@@ -102,7 +102,7 @@ def check_that_upgrade_and_rollback_keep_the_url(site, release, helm):
         change()
         agents.add(site.agent(release))
         assert site.url(release) == url
-        assert site.runs(release)
+        assert site.runs(release) == ["run/session"]
     assert (len(agents), site.control()["registrations"]) == (3, registrations)
 
 
@@ -145,7 +145,7 @@ def test_a_revoked_id_is_replaced_despite_a_500_and_a_malformed_reply(module_nam
     old = site.url(prod)
     before = site.control(revoked=[site.saved(prod)["backend_id"]], next_replies=[(500, ""), (200, "<html>")])
     wait_for("a new URL", lambda: site.url(prod) not in (None, old))
-    assert site.runs(prod)
+    assert site.runs(prod) == ["run/session"]
     assert site.control()["registrations"] == before["registrations"] + 3
     assert "sent no usable backendID" in module_namespace.logs(f"{prod}-proxy-0", "-c", "register", "--previous")
 
@@ -175,7 +175,7 @@ def test_plain_manifests_on_a_bare_python_image_print_a_working_url(module_names
     assert [module_namespace.job_outcome(job, 400) for job in jobs] == ["Complete"] * 2
     claim, ready = (module_namespace.logs(f"job/{job}") for job in jobs)
     assert ready.split()[-1] == site.url(release)
-    assert site.runs(release)
+    assert site.runs(release) == ["run/session"]
     register = module_namespace.logs(f"{release}-proxy-0", "-c", "register")
     assert "Claim logs" in claim
     assert ["installing them" in log for log in (claim, ready, register)] == [False, False, True]

@@ -19,23 +19,23 @@ class MemoryNamespace(Cluster):
     def __init__(self, namespace="ml"):
         self.namespace, self.objects = namespace, {}
 
-    def add(self, kind, name, labels=None, **parts):
+    def add(self, resource, name, labels=None, **parts):
         metadata = {"name": name, "uid": name, "labels": labels or {}, "creationTimestamp": "2025-01-01T00:00:00Z"}
-        self.objects[kind, name] = {**parts, "metadata": {**metadata, **parts.get("metadata", {})}}
-        return self.objects[kind, name]
+        self.objects[resource, name] = {**parts, "metadata": {**metadata, **parts.get("metadata", {})}}
+        return self.objects[resource, name]
 
-    def get(self, kind, name):
-        return copy.deepcopy(self.objects.get((kind, name)))
+    def get(self, resource, name):
+        return copy.deepcopy(self.objects.get((resource, name)))
 
-    def find(self, kind, labels="", fields=""):
-        def matches(item, term):
-            key, equals, value = term.partition("=")
-            return item["metadata"]["labels"].get(key) == value if equals else key in item["metadata"]["labels"]
+    def find(self, resource, labels="", fields=""):
+        def matches(values, selector):
+            terms = (term.partition("=") for term in selector.split(",") if term)
+            return all(values.get(key) == value if equals else key in values for key, equals, value in terms)
 
-        items = [self.get(*key) for key in self.objects if key[0] == kind]
-        return [item for item in items if all(matches(item, term) for term in labels.split(",") if term)]
+        items = [self.get(*key) for key in self.objects if key[0] == resource]
+        return [item for item in items if matches(item["metadata"]["labels"], labels) and matches(item, fields)]
 
-    def patch(self, kind, name, change):
-        if (kind, name) in self.objects:
-            merge_patch(self.objects[kind, name], change)
-        return self.get(kind, name)
+    def patch(self, resource, name, change):
+        if (resource, name) in self.objects:
+            merge_patch(self.objects[resource, name], change)
+        return self.get(resource, name)

@@ -187,6 +187,7 @@ def test_a_repeat_comes_from_the_cache_and_a_browser_keeps_its_own_copy(gateway)
 
 def test_static_files_are_cached_and_scalars_are_not(gateway):
     bundles = [gateway.get(f"{PLUGIN}/bundle.js") for _ in range(2)]
+    assert [bundle.headers["X-Cache"] for bundle in bundles] == ["MISS", "HIT"]
     assert bundles[0].json() == bundles[1].json()
     assert bundles[1].headers["Cache-Control"] == "private, max-age=600"
     for _ in range(2):
@@ -268,8 +269,8 @@ def test_the_root_leads_to_the_prefix(gateway):
 
 
 def test_a_refused_request_never_reaches_tensorboard(gateway):
-    for target in ("runs?session_path=/etc", "data?run=../a/1", "capture_profile?service_addr=127.0.0.1:1"):
-        assert gateway.get(f"{PLUGIN}/{target}").status_code in (400, 403)
+    targets = "runs?session_path=/etc", "data?run=../a/1", "capture_profile?service_addr=127.0.0.1:1"
+    assert [gateway.get(f"{PLUGIN}/{target}").status_code for target in targets] == [403, 400, 403]
     assert not any(viewer.asked for viewer in gateway.viewers)
 
 

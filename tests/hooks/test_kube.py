@@ -154,8 +154,11 @@ def test_the_api_may_have_an_ipv6_address(api, monkeypatch):
 
 
 def test_outside_a_pod_the_error_names_what_is_missing(api, monkeypatch, tmp_path):
+    (tmp_path / "ca.crt").write_text("")  # the system's authorities must not take its place
+    with pytest.raises(HookError, match=r"runs in a pod, .*no certificate"):
+        api.connect()
     (tmp_path / "ca.crt").unlink()
-    with pytest.raises(HookError, match=r"runs in a pod, .*No such file.*ca\.crt"):
+    with pytest.raises(HookError, match=f"runs in a pod, .*{tmp_path}: .*No such file"):
         api.connect()
     monkeypatch.delenv("KUBERNETES_SERVICE_HOST")
     with pytest.raises(HookError, match=r"runs in a pod, .*'KUBERNETES_SERVICE_HOST' is not set"):

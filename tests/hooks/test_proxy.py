@@ -1,5 +1,6 @@
 """The register hook and the agent's wrapper, against stand-ins for Google on loopback."""
 
+import dataclasses
 import json
 import socket
 import subprocess
@@ -26,6 +27,13 @@ JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
     max_leaves=5,
 )
+USABLE = {"https://a.example/": "https://a.example", **{url: url for url in ("https://a.example", "http://b:80/tun/m")}}
+PROXIES = st.sampled_from([*USABLE, "", "a.example", "ftp://a.example", "https://a.example/$(id)", "https://a b"])
+SAVED = {
+    "proxy_url": r"https://[a-z0-9]{1,9}\.example(/[a-z0-9]{1,9}){0,2}",
+    "backend_id": r"[a-f0-9]{1,40}",
+    "hostname": r"[a-f0-9]{1,16}-dot-us\.example",
+}
 
 
 def use_metadata_server(monkeypatch, address):
@@ -84,11 +92,20 @@ def test_the_url_is_published_only_when_the_viewer_answers(world):
     assert registrar.agent_file.read_text() == f"http://{world.address}/us-central1/ {backend_id}\n"
 
 
+def test_only_a_200_from_the_viewer_itself_counts_as_an_answer(world, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"http://{world.viewer}")  # it would say 200 to anything
+    monkeypatch.setenv("no_proxy", "")
+    replies = {"/up?a=b": Reply(200), "/moved": Reply(302, headers={"Location": "/up?a=b"}), "/empty": Reply(204)}
+    with serving(lambda request: replies[request.target]) as address, socket.socket() as closed:
+        assert [service.answers(f"http://{address}{target}") for target in replies] == [True, False, False]
+        closed.bind(("127.0.0.1", 0))
+        assert not service.answers(f"http://127.0.0.1:{closed.getsockname()[1]}/up")
+
+
 def test_a_new_pod_keeps_the_url(world):
+    hostname = world.started().serving.hostname
     world.started()
-    url = world.url()
-    world.started()
-    assert (world.url(), world.proxy.registrations) == (url, 1)
+    assert (world.url(), world.proxy.registrations) == (f"https://{hostname}", 1)
 
 
 def test_a_saved_registration_of_format_1_stays_readable():
@@ -176,7 +193,8 @@ def test_retries_end_and_the_message_holds_no_token(world, capsys):
     assert world.proxy.registrations == 4
     assert "failed to register this pod: 500" in message
     assert message.count("<token>") == 2
-    assert not any(start in message + capsys.readouterr().out for start in (ACCESS_TOKEN_PREFIX, "eyJ"))
+    said = message + "".join(capsys.readouterr())
+    assert not any(start in said for start in (ACCESS_TOKEN_PREFIX, "eyJ"))
 
 
 @pytest.mark.parametrize(
@@ -276,24 +294,51 @@ def test_a_copied_config_map_does_not_bring_its_id_along(world):
     first, second = world.started("one"), world.pod("two")
     world.cluster.patch("configmaps", "two-proxy", {"data": {registration.KEY: first.serving.dumps()}})
     second.step()
-    assert world.url("one") != world.url("two")
+    assert [world.url("one"), world.url("two")] == [f"https://{b.hostname}" for b in world.proxy.backends.values()]
 
 
-@given(urls=JSON | st.dictionaries(st.sampled_from(["us", "us-east1"]), JSON))
-def test_any_list_of_proxies_gives_urls_or_a_message(urls):
-    try:
-        found = google.candidates({"agent-docker-containers": {"latest": {"proxy-urls": urls}}}, "us-east1")
-    except HookError as error:
-        assert str(error).startswith("proxy.")
+def candidates(urls):
+    return google.candidates({"agent-docker-containers": {"latest": {"proxy-urls": urls}}}, "us-east1")
+
+
+@given(st.dictionaries(st.sampled_from(["us-east1", "us-east4", "us", "us-west1"]), st.lists(PROXIES, min_size=1)))
+def test_a_list_of_proxies_gives_each_near_and_usable_one_once_and_the_nearest_first(urls):
+    near = [url for region in ("us-east1", "us-east4", "us") for url in urls.get(region, [])]
+    if near:
+        assert candidates(urls) == list(dict.fromkeys(USABLE[url] for url in near if url in USABLE))
     else:
-        assert all(url.startswith("http") for url in found)
+        with pytest.raises(HookError, match=r"^proxy\.region: there is no proxy in or near us-east1"):
+            candidates(urls)
 
 
-@given(field=st.sampled_from(["proxy_url", "backend_id", "hostname"]), value=JSON)
-def test_whatever_was_saved_the_agent_gets_plain_words_or_nothing(field, value):
+@given(JSON.filter(lambda value: not isinstance(value, str)), st.sampled_from(["us", "us-east1"]))
+def test_a_list_of_proxies_that_holds_anything_but_text_is_named(value, region):
+    with pytest.raises(HookError, match=r"^proxy\.configUrl: the file has no"):
+        candidates({region: ["https://a.example", value]})
+
+
+@given(
+    JSON.filter(lambda value: not (isinstance(value, dict) and any(key.startswith("us") for key in value)))
+    | st.fixed_dictionaries({"us": st.none() | st.integers()})
+)
+def test_any_other_json_in_place_of_the_list_gives_a_message(urls):
+    with pytest.raises(HookError, match=r"^proxy\.(configUrl|region): "):
+        candidates(urls)
+
+
+@pytest.mark.parametrize("field", SAVED)
+@given(data=st.data())
+def test_a_saved_word_comes_back_as_it_was_and_anything_else_is_no_registration(field, data):
+    def loaded(value):
+        return registration.loads(json.dumps({**json.loads(good.dumps()), field: value}))
+
     good = registration.Registration("ml/a", "u", "us", "e", "https://p.example", "id", "h.example", "t")
-    loaded = registration.loads(json.dumps({**json.loads(good.dumps()), field: value}))
-    assert loaded is None or (getattr(loaded, field) == value and value.isascii() and value.split() == [value])
+    word = data.draw(st.from_regex(SAVED[field], fullmatch=True))
+    assert loaded(word) == dataclasses.replace(good, **{field: word})
+    cut = data.draw(st.integers(0, len(word)))
+    spoilt = [word[:cut] + character + word[cut:] for character in " \t\n\0\"'`$;&|<>\\*é"]
+    others = [*spoilt, "", f"-{word}", data.draw(JSON.filter(lambda value: not isinstance(value, str)))]
+    assert [value for value in others if loaded(value) is not None] == []
 
 
 def test_the_wrapper_restarts_the_agent_under_each_new_id_and_stops_with_it(world):

@@ -19,6 +19,7 @@ def spellings(draw, text):
     return "".join(f"%{ord(character):02x}" if draw(st.booleans()) else character for character in text)
 
 
+URL_CHARACTERS = {chr(code) for code in range(33, 127)} - {"#"}
 MOUNTS = st.sampled_from(["", "/experiment/1", "/experiment/"])
 
 
@@ -51,6 +52,20 @@ def test_any_name_of_a_run_arrives_as_it_was_sent(name):
     route = parse(f"/p{PLUGIN}hosts?run={quote(name)}", "/p", False)
     assert route.run == name
     assert parse_qs(urlsplit(route.target).query) == {"run": [name]}
+
+
+@given(st.text(), st.characters(exclude_characters=URL_CHARACTERS) | st.sampled_from(" #\r\n"), st.text())
+def test_a_target_with_a_character_that_needs_encoding_is_refused(before, character, after):
+    assert refusal(f"/{before}{character}{after}") == 400
+
+
+@given(st.lists(st.sampled_from(["a", "a.b", "..a", ".", "..", "a\\b"]), min_size=1, max_size=4), st.data())
+def test_a_path_under_the_plugin_passes_just_when_no_step_of_it_could_lead_out(steps, data):
+    target = PLUGIN + data.draw(spellings("/".join(steps)))
+    if {".", "..", "a\\b"} & set(steps):
+        assert refusal(target) == 404
+    else:
+        assert parse(target, "", False).target == target
 
 
 @given(st.text() | st.text("/.%2ef?&=#run").map(lambda tail: PLUGIN + tail))

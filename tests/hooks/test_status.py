@@ -164,8 +164,13 @@ def test_the_reason_is_given_and_only_a_hopeless_one_ends_the_wait_early(cluster
 def test_a_volume_that_cannot_be_attached_is_found_in_the_events(cluster, wait):
     add_workload(cluster)
     add_pod(cluster, **pull("ContainerCreating"))
-    cluster.add("events", "ours", involvedObject={"uid": "xp-1"}, reason="FailedAttachVolume", message="Multi-Attach")
-    cluster.add("events", "theirs", involvedObject={"uid": "z"}, reason="FailedMount", message="", lastTimestamp=FUTURE)
+    for uid, kind, reason, message, time in [
+        ("xp-1", "Warning", "FailedAttachVolume", "Multi-Attach", PAST),
+        ("xp-1", "Normal", "Scheduled", "assigned", FUTURE),
+        ("z", "Warning", "FailedMount", "theirs", FUTURE),
+    ]:
+        parts = {"type": kind, "reason": reason, "message": message, "lastTimestamp": time}
+        cluster.add("events", reason, involvedObject={"uid": uid}, **parts)
     with pytest.raises(HookError, match="storage: pod xp-1: Multi-Attach"):
         wait()
 

@@ -28,6 +28,7 @@ from tools.standins.s3 import KEY, POWERLESS_KEY, s3_server
 from tools.standins.web import Reply, serving
 
 PROFILE = profile()
+DAMAGED = "damaged or half-written"
 AWKWARD = 'mes données "$HOME" {{x}} [1]'
 MIRROR = CHARTS / "xprofiler/files/mirror.sh"
 
@@ -43,14 +44,38 @@ def test_a_real_profile_is_usable_and_one_without_events_is_not():
     assert xplane.fault_in(io.BytesIO(b"\x0a\x02\x1a\x00")) == "empty"  # one plane with one bare line
 
 
-@given(st.integers(0, len(PROFILE) // 2))
+@given(st.integers(1, len(PROFILE) // 2))
 def test_a_cut_profile_is_never_taken_for_whole(length):
-    assert xplane.fault_in(io.BytesIO(PROFILE[:length]))
+    assert xplane.fault_in(io.BytesIO(PROFILE[:length])) == DAMAGED
 
 
-@given(st.binary(max_size=64))
-def test_any_bytes_get_a_verdict(content):
-    assert xplane.fault_in(io.BytesIO(content)) in (None, "empty", "damaged or half-written")
+def field(number, content):
+    """A field of a protocol buffer that holds bytes, fewer than 2**14 of them."""
+    high, low = divmod(len(content), 128)
+    return bytes([number << 3 | 2, *([low | 128, high] if high else [low])]) + content
+
+
+@given(
+    planes=st.lists(st.lists(st.lists(st.binary(max_size=64), max_size=2), max_size=2), max_size=3),
+    name=st.binary(max_size=64),
+    ending=st.sampled_from([b"\x00", b"\x0f", b"\x0a\xff\x7f"]),  # field 0, wire type 7, a plane that is not all there
+    rest=st.binary(max_size=64),
+)
+def test_whatever_bytes_its_fields_hold_a_profile_is_usable_just_when_it_is_whole_and_has_an_event(
+    planes, name, ending, rest
+):
+    def named(number, children):
+        return field(2, name) + b"".join(field(number, child) for child in children)
+
+    content = named(1, (named(3, (named(4, events) for events in lines)) for lines in planes))
+    has_event = any(events for lines in planes for events in lines)
+    assert xplane.fault_in(io.BytesIO(content)) == (None if has_event else "empty")
+    assert xplane.fault_in(io.BytesIO(content + ending + rest)) == DAMAGED
+
+
+@given(st.binary(max_size=64).map(lambda content: content.translate(None, b"\x22\xa2")))  # an event starts with one
+def test_any_bytes_without_an_event_are_a_fault(content):
+    assert xplane.fault_in(io.BytesIO(content)) in ("empty", DAMAGED)
 
 
 def test_the_tree_follows_the_logdir_and_holds_only_links(tmp_path):
