@@ -40,6 +40,7 @@ def api(monkeypatch, tmp_path):
     tls.load_cert_chain(tmp_path / "ca.crt", tmp_path / "key")
     with listen(lambda request: api.asked.append(request) or api.replies.pop(0), "127.0.0.1", 0, tls) as server:
         server.RequestHandlerClass.do_PATCH = server.RequestHandlerClass.answer
+        server.handle_error = lambda *_: None  # a client that does not trust it breaks off the handshake
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
         monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(server.server_port))
