@@ -10,16 +10,16 @@ GENERATED := charts/*/values.schema.json charts/*/README.md
 MAKEFLAGS += --no-print-directory
 .SILENT:
 .NOTPARALLEL:
-.PHONY: help demo test e2e e2e-slow lint bench generate lock images package cluster-up cluster-down cluster-check
+.PHONY: help demo test e2e e2e-slow lint bench generate lock images package cluster-up cluster-down cluster-check copies-check
 
 help: ## List the targets
 	awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-demo: $(if $(KUBE_CONTEXT),,cluster-check) .local/venv/installed ## Train, capture, and print the viewer's URL; KUBE_CONTEXT=name uses your cluster
+demo: $(if $(KUBE_CONTEXT),,cluster-check) copies-check ## Train, capture, and print the viewer's URL; KUBE_CONTEXT=name uses your cluster
 	$(if $(KUBE_CONTEXT),$(INSTALL) cli,$(MAKE) cluster-up)
 	$(VENV)/python -m tools.demo $(if $(KUBE_CONTEXT),--context "$(KUBE_CONTEXT)")
 
-test: .local/venv/installed ## Test the rendered charts and the hooks; no root, no cluster
+test: copies-check ## Test the rendered charts and the hooks; no root, no cluster
 	$(INSTALL) cli helm3 servers
 	$(PYTEST) -q -n auto tests/render tests/hooks
 
@@ -33,7 +33,7 @@ e2e-slow: cluster-up ## The e2e tests that are too long for CI
 	$(IMAGES) --load
 	$(PYTEST) -v -m slow tests/e2e
 
-lint: .local/venv/installed ## Check style, types, shell scripts, the charts, and that generated files are current
+lint: copies-check ## Check style, types, shell scripts, the charts, and that generated files are current
 	$(INSTALL) cli lint
 	$(VENV)/ruff check .
 	$(VENV)/ruff format --check .
@@ -48,8 +48,9 @@ bench: cluster-up ## Measure both charts against their baselines; BENCH=name pic
 	$(IMAGES) --load
 	$(VENV)/python -m tools.bench $(BENCH)
 
-generate: .local/venv/installed ## Write each chart's schema and values reference from its values.yaml
+generate: .local/venv/installed ## Write each chart's schema, its values reference, and its copies of shared files
 	$(INSTALL) lint
+	$(VENV)/python -m tools.copies
 	$(VENV)/python -m tools.schema
 	.local/bin/helm-docs --chart-search-root charts --sort-values-order file --log-level warning
 
@@ -62,11 +63,11 @@ images: cluster-check .local/venv/installed ## Build images/ into .local/images/
 	tools/cluster/host-packages.sh .local
 	$(IMAGES) hooks trainer viewer
 
-package: .local/venv/installed ## Build both charts and the hooks' wheel into dist/
+package: copies-check ## Build both charts and the hooks' wheel into dist/
 	$(INSTALL) cli
 	$(VENV)/python -m tools.package dist
 
-cluster-up: cluster-check .local/venv/installed ## Start the embedded cluster, with the images that the demo needs
+cluster-up: cluster-check copies-check ## Start the embedded cluster, with the images that the demo needs
 	$(INSTALL) cli cluster servers
 	echo "==> Starting the embedded cluster"; start=$$(date +%s); \
 		$(CLUSTER) up && echo "    done in $$(($$(date +%s) - start)) s"
@@ -78,6 +79,10 @@ cluster-down: ## Close the demo's URL, and stop the embedded cluster
 
 cluster-check:
 	$(CLUSTER) check
+
+# Whatever installs or tests a chart runs the chart's copies, so it must not start on stale ones.
+copies-check: .local/venv/installed
+	$(VENV)/python -m tools.copies --check
 
 .local/venv/installed: requirements/dev.txt
 	echo "==> Installing Python libraries into .local/venv"; start=$$(date +%s); \

@@ -16,57 +16,59 @@ logdir: ""
 credentials:
   # -- A Secret with a key for the bucket. Workload Identity and IRSA need none: see `serviceAccount.annotations`.
   secretName: ""
-  # -- The file in that Secret. The default is `key.json` for `gs://`, and `credentials` for `s3://`.
+  # -- The file in `credentials.secretName` that holds the key. The default is `key.json` for `gs://`, and `credentials`
+  # for `s3://`.
   key: ""
 s3:
-  # -- The server's URL, if it is not Amazon's.
+  # -- The URL of the S3 server, if it is not Amazon's.
   endpoint: ""
-  # -- The bucket's region.
+  # -- The region of an `s3://` logdir's bucket.
   region: ""
   image:
-    # -- rclone, which mirrors the profiles into each viewer pod, since XProf cannot read S3.
+    # -- The rclone image, which mirrors an `s3://` logdir into each viewer pod, since XProf cannot read S3.
     repository: rclone/rclone
-    # -- Its tag.
+    # -- The tag of the rclone image.
     tag: "1.73.3"
-    # -- Its digest, which wins over the tag.
+    # -- The digest of the rclone image, as `sha256:...`. It wins over the tag.
     digest: ""
     # @schema enum: [Always, IfNotPresent, Never]
-    # -- Its pull policy.
+    # -- The pull policy of the rclone image.
     pullPolicy: IfNotPresent
-# -- How often to look for new scalars, for sessions to pre-warm, and for files to mirror. 0 looks once, at the start.
+# -- How often, in seconds, to look for new scalars, for sessions to pre-warm, and for files to mirror. 0 looks once, at
+# the start.
 pollSeconds: 10
 preflight:
   # -- Check the logdir's claim or bucket at an install or upgrade, and fail with the cause.
   enabled: true
 
 image:
-  # -- The viewer: an image with TensorBoard and the profile plugin. images/viewer builds a small one.
+  # -- The viewer's image, with TensorBoard and the profile plugin. images/viewer builds a small one.
   repository: us-central1-docker.pkg.dev/deeplearning-images/reproducibility/xprofiler
-  # -- Its tag.
+  # -- The tag of the viewer's image.
   tag: "tb-plugin-2.21.1"
-  # -- Its digest, which wins over the tag.
+  # -- The digest of the viewer's image, as `sha256:...`. It wins over the tag.
   digest: ""
   # @schema enum: [Always, IfNotPresent, Never]
-  # -- Its pull policy.
+  # -- The pull policy of the viewer's image.
   pullPolicy: IfNotPresent
 
-# -- Viewer pods, when autoscaling is off.
+# -- The number of viewer pods when autoscaling is off. 0 stops the gateway, the warmer and the proxy agent too.
 replicaCount: 1
 autoscaling:
   # -- Scale the viewer on CPU use.
   enabled: true
   # @schema minimum: 1
-  # -- The fewest viewer pods.
+  # -- The fewest viewer pods that autoscaling keeps.
   minReplicas: 1
   # @schema minimum: 1
-  # -- The most viewer pods.
+  # -- The most viewer pods that autoscaling starts.
   maxReplicas: 36
   # @schema minimum: 1
-  # -- CPU use to aim for, as a share of the request.
+  # -- The viewers' CPU use that autoscaling aims for, in percent of their request.
   targetCPUUtilizationPercentage: 60
 
-# -- Resources of the viewer. A conversion needs 25 to 36 times the profile's size in memory, and those that do not
-# fit under the limit together take turns.
+# -- Resources of TensorBoard in each viewer and in the warmer. A conversion needs 25 to 36 times the profile's size in
+# memory, and those that do not fit under the limit together take turns.
 resources:
   requests:
     cpu: 500m
@@ -74,43 +76,43 @@ resources:
   limits:
     memory: 4Gi
 # @schema type: [object, array]
-# -- Variables for the viewer and for what reads its storage, as a map or as a Kubernetes list.
+# -- Variables for TensorBoard, the keeper, the S3 mirror and the bucket check, as a map or as a Kubernetes list.
 env: {}
-# -- More volumes for the viewer's pods.
+# -- More volumes for the pods of the viewers, the warmer and the bucket check.
 volumes: []
-# -- More mounts for the viewer.
+# -- More mounts for TensorBoard, the keeper, the S3 mirror and the bucket check.
 volumeMounts: []
-# -- Annotations of the viewer's pods.
+# -- Annotations of the viewers' and the warmer's pods.
 podAnnotations: {}
-# -- Labels of the viewer's pods.
+# -- Labels of the viewers' and the warmer's pods.
 podLabels: {}
 # -- Node labels that every pod requires.
 nodeSelector: {}
 # -- Tolerations of every pod.
 tolerations: []
-# -- Affinity of the viewer's pods.
+# -- Affinity of the viewers' and the warmer's pods.
 affinity: {}
 
 gateway:
   # -- Put nginx before the viewers. It caches, merges equal requests, and asks for the password.
   enabled: true
   # @schema minimum: 1
-  # -- Its pods. Each has a cache of its own.
+  # -- The number of gateway pods. Each has a cache of its own.
   replicaCount: 1
   # @schema minimum: 1
-  # -- The most disk that the cache takes in each pod, in MiB.
+  # -- The most disk that the cache takes in each gateway pod, in MiB.
   cacheMiB: 2048
   image:
-    # -- nginx, 1.27.3 or later.
+    # -- The gateway's image: nginx, 1.27.3 or later.
     repository: nginx
-    # -- Its tag.
+    # -- The tag of the gateway's nginx image.
     tag: "1.30.0-alpine"
-    # -- Its digest, which wins over the tag.
+    # -- The digest of the gateway's nginx image, as `sha256:...`. It wins over the tag.
     digest: ""
     # @schema enum: [Always, IfNotPresent, Never]
-    # -- Its pull policy.
+    # -- The pull policy of the gateway's nginx image.
     pullPolicy: IfNotPresent
-  # -- Resources of nginx.
+  # -- Resources of the gateway's nginx.
   resources:
     requests:
       cpu: 50m
@@ -118,10 +120,11 @@ gateway:
     limits:
       memory: 512Mi
 prewarm:
-  # -- Convert new sessions into the gateway's cache before anyone asks. This takes one more pod like a viewer's.
+  # -- Convert new sessions into the gateway's cache before anyone asks. This adds the warmer, one more pod like a
+  # viewer's.
   enabled: true
   # @schema minimum: 1
-  # -- How many of the newest sessions to keep warm.
+  # -- How many of the newest sessions to keep in the gateway's cache.
   sessions: 10
 
 service:
@@ -129,11 +132,11 @@ service:
   # -- The type of the Service that people open.
   type: ClusterIP
   # @schema {minimum: 1, maximum: 65535}
-  # -- Its port.
+  # -- The port of the Service that people open.
   port: 80
-  # -- Its annotations.
+  # -- Annotations of the Service that people open.
   annotations: {}
-  # -- Address ranges that a load balancer admits.
+  # -- The address ranges that a `LoadBalancer` Service admits.
   loadBalancerSourceRanges: []
 
 # -- Serve the viewer under this path, such as `/profiles`.
@@ -144,8 +147,8 @@ captureFromPage: false
 networkPolicy:
   # -- Let nothing but the gateway reach the viewers.
   enabled: true
-  # -- Who may reach the Service besides the release's own pods, as NetworkPolicy peers. If this is empty: nobody,
-  # or everybody once an Ingress, a route, a load balancer or a proxy on the node's network has to.
+  # -- Who may reach the Service besides the release's own pods, as NetworkPolicy peers. With none: nobody, or everybody
+  # once an Ingress, a route, a load balancer or a proxy on the node's network has to.
   from: []
 podDisruptionBudget:
   # -- Let a node drain take only one viewer, and one gateway, at a time.
@@ -160,26 +163,27 @@ auth:
 ingress:
   # -- Create an Ingress. It needs `auth`.
   enabled: false
-  # -- Its class.
+  # -- The class of the Ingress.
   className: ""
-  # -- Its annotations.
+  # -- Annotations of the Ingress.
   annotations: {}
-  # -- Its hosts, as `[{host: profiles.example.com}]`. Without `paths`, a host serves `pathPrefix`.
+  # -- The hosts of the Ingress, as `[{host: profiles.example.com}]`. Without `paths`, a host serves `pathPrefix`.
   hosts: []
-  # -- Its TLS settings, as `[{secretName: my-tls, hosts: [profiles.example.com]}]`.
+  # -- The TLS settings of the Ingress, as `[{secretName: my-tls, hosts: [profiles.example.com]}]`.
   tls: []
 
 httpRoute:
   # -- Create a Gateway API HTTPRoute. It needs `auth`.
   enabled: false
-  # -- Its annotations.
+  # -- Annotations of the HTTPRoute.
   annotations: {}
-  # -- The Gateways to attach to. TLS ends there, so name an HTTPS listener with `sectionName`.
+  # -- The Gateways that the HTTPRoute attaches to. TLS ends there, so name an HTTPS listener with `sectionName`.
   parentRefs: []
-  # -- Its hostnames.
+  # -- The hostnames of the HTTPRoute.
   hostnames: []
   # @schema maximum: 99999
-  # -- How long a page may take. 0 leaves it to the Gateway, for those that take no timeout from a route.
+  # -- How long a page may take through the HTTPRoute. 0 leaves it to the Gateway, for those that take no timeout from a
+  # route.
   timeoutSeconds: 600
 
 # -- For a ReadWriteOnce claim: keep every pod that mounts it on the node where it is in use.
@@ -188,29 +192,30 @@ followClaim: false
 proxy:
   # -- Serve the viewer through Google's inverting proxy.
   enabled: false
-  # -- The region whose proxy to use, such as `us-central1`.
+  # -- The Google Cloud region whose inverting proxy to use, such as `us-central1`.
   region: ""
-  # -- The list of Google's proxies.
+  # -- The URL of the list of Google's inverting proxies.
   configUrl: https://storage.googleapis.com/dl-platform-public-configs/proxy-agent-config.json
   # @schema enum: [request-endpoint, request-service-account-endpoint]
-  # -- How to register. The first ties the URL to a node, the second to a service account.
+  # -- How to register with Google's proxy. `request-endpoint` ties the URL to a node, and
+  # `request-service-account-endpoint` to a service account.
   endpoint: request-endpoint
-  # -- Run the agent on the node's network, as Google's CLI does. This needs the `privileged` Pod Security level.
+  # -- Run the proxy agent on the node's network, as Google's CLI does. This needs the `privileged` Pod Security level.
   hostNetwork: false
   # @schema minimum: 1
-  # -- How long a page may take.
+  # -- How long a page may take through Google's proxy.
   timeoutSeconds: 600
   image:
-    # -- Google's forwarding agent.
+    # -- The image of the proxy agent, which is Google's forwarding agent.
     repository: gcr.io/inverting-proxy/agent
-    # -- Its tag.
+    # -- The tag of the proxy agent's image.
     tag: ""
-    # -- Its digest, which wins over the tag.
+    # -- The digest of the proxy agent's image, as `sha256:...`. It wins over the tag.
     digest: sha256:432f609b1e98793723807f62a0a5b900deec491322a73330a9c844210fe70385
     # @schema enum: [Always, IfNotPresent, Never]
-    # -- Its pull policy.
+    # -- The pull policy of the proxy agent's image.
     pullPolicy: IfNotPresent
-  # -- Resources of the agent.
+  # -- Resources of the proxy agent.
   resources:
     requests:
       cpu: 50m
@@ -218,34 +223,35 @@ proxy:
     limits:
       memory: 512Mi
   # @schema type: [object, array]
-  # -- Variables for the agent.
+  # -- Variables for the proxy agent, as a map or as a Kubernetes list.
   env: {}
-  # -- A zone, such as `us-central1-a`. If set, the Service gets the labels that `xprofiler list --gke` looks for.
+  # -- A zone, such as `us-central1-a`. With one and `proxy.enabled`, the Service gets the labels that `xprofiler list
+  # --gke` looks for.
   cliZone: ""
 
 readyCheck:
   # -- After an install or upgrade, wait for the viewer and print its URL, or fail with the reason.
   enabled: true
   # @schema minimum: 1
-  # -- How long to wait. Keep it under Helm's `--timeout`.
+  # -- How long an install or upgrade waits for the viewer. Keep it under Helm's `--timeout`.
   timeoutSeconds: 270
 
 hooks:
   image:
-    # -- The image for the chart's own Python. On this default, a hook that needs libraries installs them
-    # when it starts; an image built from images/hooks has them.
+    # -- The image for the hooks, which are the chart's own Python. On the default image, a hook that needs libraries
+    # installs them when it starts; an image built from images/hooks has them.
     repository: python
-    # -- Its tag.
+    # -- The tag of the hooks' image.
     tag: "3.11.13-slim-bookworm"
-    # -- Its digest, which wins over the tag.
+    # -- The digest of the hooks' image, as `sha256:...`. It wins over the tag.
     digest: ""
     # @schema enum: [Always, IfNotPresent, Never]
-    # -- Its pull policy.
+    # -- The pull policy of the hooks' image.
     pullPolicy: IfNotPresent
   # @schema type: [object, array]
   # -- Variables for the hooks, such as `PIP_INDEX_URL` or `HTTPS_PROXY`.
   env: {}
-  # -- Resources of each hook and sidecar container.
+  # -- Resources of each hook's container, the keeper's among them, and of the S3 mirror.
   resources:
     requests:
       cpu: 50m
@@ -254,13 +260,13 @@ hooks:
       memory: 512Mi
 
 serviceAccount:
-  # -- Create a ServiceAccount.
+  # -- Create a ServiceAccount for the viewers.
   create: true
-  # -- Its name. The default is the release's full name, or `default` if none is created.
+  # -- The name of the ServiceAccount. The default is the release's full name, or `default` if none is created.
   name: ""
-  # -- Its annotations, for Workload Identity or IRSA.
+  # -- Annotations of the created ServiceAccount, for Workload Identity or IRSA.
   annotations: {}
-  # -- Mount its token. Workload Identity and IRSA do not need that.
+  # -- Mount the ServiceAccount's token in the viewers' pods. Workload Identity and IRSA do not need that.
   automount: false
 
 # -- Security settings of every pod. They pass the `restricted` Pod Security level.

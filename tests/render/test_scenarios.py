@@ -70,9 +70,3 @@ POD = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{nam
 def test_the_fixture_catches_what_helm_lets_through(fault, message):
     with pytest.raises(Exception, match=message):
         Manifests(POD % fault)
-
-
-@pytest.mark.parametrize("name", ["_values.tpl", "_hooks.tpl"])
-def test_the_helpers_that_both_charts_carry_stay_the_same(name):
-    first, second = ((ROOT / "charts" / chart / "templates" / name).read_text().replace(chart, "") for chart in CHARTS)
-    assert first == second

@@ -179,7 +179,7 @@ def test_the_warmer_prefers_a_viewers_node_only_when_they_share_a_claim(render):
     manifests = render("xprofiler")
     (terms,) = manifests.pod("warmer")["spec"]["affinity"]["podAffinity"].values()
     assert selects(terms[0]["podAffinityTerm"]["labelSelector"], manifests.pod("viewer")["metadata"]["labels"])
-    assert not render("xprofiler", {"logdir": "gs://b"}).pod("warmer")["spec"]["affinity"]
+    assert "affinity" not in render("xprofiler", {"logdir": "gs://b"}).pod("warmer")["spec"]
 
 
 def test_a_capture_from_the_page_is_written_where_the_workers_have_the_claim(render):

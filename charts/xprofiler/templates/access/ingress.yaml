@@ -1,49 +1,47 @@
-{{- with .Values.ingress }}
-{{- if .enabled }}
-{{- $name := include "xprofiler.fullname" $ }}
-{{- /* A large profile takes minutes to open, and ingress-nginx waits for one. Other controllers ignore this. */}}
-{{- $defaults := dict "nginx.ingress.kubernetes.io/proxy-read-timeout" "600" }}
+{{- if .Values.ingress.enabled }}
+{{- $name := include "xprofiler.fullname" . }}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   name: {{ $name | quote }}
-  namespace: {{ $.Release.Namespace | quote }}
+  namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- include "xprofiler.labels" $ | nindent 4 }}
+    {{- include "xprofiler.labels" . | nindent 4 }}
+  {{- /* A large profile takes minutes to open, and ingress-nginx waits for one. Other controllers ignore this. */}}
+  {{- $defaults := dict "nginx.ingress.kubernetes.io/proxy-read-timeout" "600" }}
+  {{- with mergeOverwrite $defaults (.Values.ingress.annotations | default dict) | include "xprofiler.textMap" }}
   annotations:
-    {{- include "xprofiler.values.textMap" (list "ingress.annotations" (mergeOverwrite $defaults (.annotations | default dict))) | nindent 4 }}
-spec:
-  {{- with .className }}
-  ingressClassName: {{ toJson . }}
+    {{- . | nindent 4 }}
   {{- end }}
-  {{- with .tls }}
+spec:
+  {{- with .Values.ingress.className }}
+  ingressClassName: {{ quote . }}
+  {{- end }}
+  {{- with .Values.ingress.tls }}
   tls:
-    {{- range $i, $item := . }}
-    {{- if not (and (kindIs "map" $item) (empty (omit $item "secretName" "hosts")) (kindIs "slice" ($item.hosts | default list))) }}
-    {{- fail (printf "ingress.tls[%d]: write each item as {secretName: my-tls, hosts: [profiles.example.com]}." $i) }}
-    {{- end }}
-    - secretName: {{ include "xprofiler.values.text" (list "ingress.tls.secretName" ($item.secretName | default "")) | toJson }}
-      {{- with $item.hosts }}
+    {{- range . }}
+    - secretName: {{ .secretName | default "" | include "xprofiler.text" }}
+      {{- with .hosts }}
       hosts:
         {{- range . }}
-        - {{ include "xprofiler.access.hostname" (list (printf "ingress.tls[%d].hosts" $i) .) | quote }}
+        - {{ trim . | lower | quote }}
         {{- end }}
       {{- end }}
     {{- end }}
   {{- end }}
   rules:
-    {{- range include "xprofiler.access.ingressHosts" $ | fromJsonArray }}
-    - host: {{ .host | quote }}
+    {{- range .Values.ingress.hosts }}
+    - host: {{ .host | default "" | trim | lower | quote }}
       http:
         paths:
-          {{- range .paths }}
-          - path: {{ toJson .path }}
-            pathType: {{ .pathType }}
+          {{- range .paths | default (list (dict "path" (include "xprofiler.pathPrefix" $ | default "/"))) }}
+          - path: {{ include "xprofiler.text" .path }}
+            pathType: {{ .pathType | default "Prefix" }}
             backend:
               service:
                 name: {{ $name | quote }}
-                port: {number: {{ int $.Values.service.port }}}
+                port:
+                  number: {{ int $.Values.service.port }}
           {{- end }}
     {{- end }}
-{{- end }}
 {{- end }}

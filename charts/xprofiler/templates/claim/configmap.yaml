@@ -4,5 +4,5 @@ kind: ConfigMap
 metadata:
   {{- include "xprofiler.claim.metadata" . | nindent 2 }}
 data:
-  {{- include "xprofiler.hooks.data" . | nindent 2 }}
+  {{- include "xprofiler.hooks.data" (dict "root" $ "hooks" (list "status.claim")) | nindent 2 }}
 {{- end }}

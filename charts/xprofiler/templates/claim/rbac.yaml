@@ -1,5 +1,5 @@
 {{- if include "xprofiler.claim.checked" . }}
-{{- $name := printf "%s-claim" (include "xprofiler.fullname" .) }}
+{{- $name := include "xprofiler.fullname" . }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -25,7 +25,12 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   {{- include "xprofiler.claim.metadata" . | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}-claim
 subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+  - kind: ServiceAccount
+    name: {{ $name }}-claim
+    namespace: {{ .Release.Namespace | quote }}
 {{- end }}

@@ -1,76 +1,116 @@
 {{- if .Values.gateway.enabled }}
 {{- $name := include "xprofiler.fullname" . }}
 {{- $prefix := include "xprofiler.pathPrefix" . }}
+{{- $config := include (print .Template.BasePath "/gateway/configmap.yaml") . | fromYaml }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "xprofiler.metadata" (list . "-gateway" "gateway") | nindent 2 }}
+  name: {{ $name }}-gateway
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "xprofiler.labels" . | nindent 4 }}
+    app.kubernetes.io/component: gateway
 spec:
   replicas: {{ include "xprofiler.parked" . | empty | ternary (int .Values.gateway.replicaCount) 0 }}
   strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
   selector:
     matchLabels:
-      {{- include "xprofiler.componentLabels" (list . "gateway") | nindent 6 }}
+      {{- include "xprofiler.selectorLabels" . | nindent 6 }}
+      app.kubernetes.io/component: gateway
   template:
     metadata:
       labels:
-        {{- include "xprofiler.componentLabels" (list . "gateway") | nindent 8 }}
+        {{- include "xprofiler.selectorLabels" . | nindent 8 }}
+        app.kubernetes.io/component: gateway
       annotations:
-        checksum/config: {{ include "xprofiler.gateway.files" . | sha256sum | quote }}
-        checksum/hooks: {{ include "xprofiler.sidecarChecksum" . | quote }}
+        checksum/config: {{ toYaml $config.data | sha256sum | quote }}
+        checksum/hooks: {{ include "xprofiler.hooks.data" (dict "root" $ "hooks" (list "viewer.companion")) | sha256sum | quote }}
         kubectl.kubernetes.io/default-container: nginx
         prometheus.io/scrape: "true"
         prometheus.io/port: "9090"
     spec:
-      {{- include "xprofiler.podDefaults" . | nindent 6 }}
+      {{- include "xprofiler.podSettings" . | nindent 6 }}
       automountServiceAccountToken: false
       # nginx finishes the pages that people are waiting for.
       terminationGracePeriodSeconds: 300
       containers:
         - name: nginx
-          {{- include "xprofiler.values.image" (list . "gateway.image" .Values.gateway.image) | nindent 10 }}
+          image: {{ include "xprofiler.image" (dict "root" $ "image" .Values.gateway.image) | quote }}
+          imagePullPolicy: {{ .Values.gateway.image.pullPolicy }}
           command: [sh, /etc/gateway/start.sh]
           ports:
-            - {name: http, containerPort: 8080}
+            - name: http
+              containerPort: 8080
           readinessProbe:
-            httpGet: {path: {{ $prefix }}/healthz, port: http}
+            httpGet:
+              path: {{ $prefix }}/healthz
+              port: http
             periodSeconds: 2
             timeoutSeconds: 30
             failureThreshold: 30
           livenessProbe:
-            tcpSocket: {port: http}
+            tcpSocket:
+              port: http
             failureThreshold: 6
           lifecycle:
-            preStop: {sleep: {seconds: 5}}
-          resources: {{ .Values.gateway.resources | default dict | toJson }}
-          securityContext: {{ .Values.securityContext | default dict | toJson }}
-          terminationMessagePolicy: FallbackToLogsOnError
+            preStop:
+              sleep:
+                seconds: 5
+          {{- include "xprofiler.containerSettings" (dict "root" $ "resources" .Values.gateway.resources) | nindent 10 }}
           volumeMounts:
-            - {name: config, mountPath: /etc/gateway}
-            - {name: tmp, mountPath: /tmp}
+            - name: config
+              mountPath: /etc/gateway
+            - name: tmp
+              mountPath: /tmp
             {{- if .Values.auth.secretName }}
-            - {name: auth, mountPath: /etc/auth, readOnly: true}
+            - name: auth
+              mountPath: /etc/auth
+              readOnly: true
             {{- end }}
         - name: companion
-          {{- include "xprofiler.hookContainer" . | nindent 10 }}
+          image: {{ include "xprofiler.image" (dict "root" $ "image" .Values.hooks.image) | quote }}
+          imagePullPolicy: {{ .Values.hooks.image.pullPolicy }}
+          command: [python3, -u, /opt/chart/hooks]
           args:
             - viewer.companion
             - --sessions={{ ternary (int .Values.prewarm.sessions) 0 .Values.prewarm.enabled }}
             - --poll-seconds={{ int .Values.pollSeconds }}
             - --path-prefix={{ $prefix }}
+          {{- with include "xprofiler.env" (list .Values.hooks.env) }}
+          env:
+            {{- . | nindent 12 }}
+          {{- end }}
           ports:
-            - {name: metrics, containerPort: 9090}
+            - name: metrics
+              containerPort: 9090
           lifecycle:
-            preStop: {sleep: {seconds: 5}}
+            preStop:
+              sleep:
+                seconds: 5
+          {{- include "xprofiler.containerSettings" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
           volumeMounts:
-            - {name: hooks, mountPath: /opt/chart/hooks}
+            - name: hooks
+              mountPath: /opt/chart/hooks
       volumes:
-        - {name: config, configMap: {name: {{ $name }}-gateway}}
-        - {name: tmp, emptyDir: {}}
+        - name: config
+          configMap:
+            name: {{ $name }}-gateway
+        - name: tmp
+          emptyDir: {}
         {{- with .Values.auth.secretName }}
         - name: auth
-          secret: {secretName: {{ quote . }}, items: [{key: auth, path: auth}]}
+          secret:
+            secretName: {{ quote . }}
+            items:
+              - key: auth
+                path: auth
         {{- end }}
-        {{- include "xprofiler.hooks.volume" (list . (printf "%s-hooks" $name)) | nindent 8 }}
+        - name: hooks
+          configMap:
+            name: {{ $name }}-hooks
+            items:
+              {{- include "xprofiler.hooks.items" (dict "root" $ "hook" "viewer.companion") | nindent 14 }}
 {{- end }}

@@ -6,15 +6,22 @@
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "xprofiler.metadata" (list $ (printf "-%s" $suffix) $component) | nindent 2 }}
+  name: {{ include "xprofiler.fullname" $ }}-{{ $suffix }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- include "xprofiler.labels" $ | nindent 4 }}
+    app.kubernetes.io/component: {{ $component }}
 spec:
   {{- if eq $suffix "viewers" }}
   clusterIP: None
   {{- end }}
   selector:
-    {{- include "xprofiler.componentLabels" (list $ $component) | nindent 4 }}
+    {{- include "xprofiler.selectorLabels" $ | nindent 4 }}
+    app.kubernetes.io/component: {{ $component }}
   ports:
-    - {name: http, port: 8080, targetPort: http}
+    - name: http
+      port: 8080
+      targetPort: http
 {{- end }}
 {{- end }}
 {{- end }}

@@ -1,3 +1,14 @@
+{{- /* The code of the pods that start after the release's objects exist. The earlier checks bring their own. */}}
+{{- $hooks := list "viewer.keeper" "viewer.check" }}
+{{- if .Values.gateway.enabled }}
+  {{- $hooks = append $hooks "viewer.companion" }}
+{{- end }}
+{{- if .Values.proxy.enabled }}
+  {{- $hooks = append $hooks "proxy.register" }}
+{{- end }}
+{{- if and .Values.readyCheck.enabled (not (include "xprofiler.parked" .)) }}
+  {{- $hooks = append $hooks "status.ready" }}
+{{- end }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -6,4 +17,4 @@ metadata:
   labels:
     {{- include "xprofiler.labels" . | nindent 4 }}
 data:
-  {{- include "xprofiler.hooks.data" . | nindent 2 }}
+  {{- include "xprofiler.hooks.data" (dict "root" $ "hooks" $hooks) | nindent 2 }}

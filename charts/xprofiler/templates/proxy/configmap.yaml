@@ -3,6 +3,10 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "xprofiler.metadata" (list . "-proxy" "proxy") | nindent 2 }}
+  name: {{ include "xprofiler.fullname" . }}-proxy
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "xprofiler.labels" . | nindent 4 }}
+    app.kubernetes.io/component: proxy
     xprofiler/proxy-registration: "true"
 {{- end }}

@@ -1,27 +1,36 @@
 {{- if .Values.proxy.enabled }}
-{{- $name := printf "%s-proxy" (include "xprofiler.fullname" .) }}
+{{- $name := include "xprofiler.fullname" . }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "xprofiler.metadata" (list . "-proxy" "proxy") | nindent 2 }}
+  name: {{ $name }}-proxy
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "xprofiler.labels" . | nindent 4 }}
+    app.kubernetes.io/component: proxy
   {{- /* Off the node's network, Workload Identity decides who registers. */}}
-  {{- with pick (.Values.serviceAccount.annotations | default dict) "iam.gke.io/gcp-service-account" }}
-  annotations: {{ toJson . }}
+  {{- with include "xprofiler.textMap" (pick (.Values.serviceAccount.annotations | default dict) "iam.gke.io/gcp-service-account") }}
+  annotations:
+    {{- . | nindent 4 }}
   {{- end }}
 automountServiceAccountToken: false
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  {{- include "xprofiler.metadata" (list . "-proxy" "proxy") | nindent 2 }}
+  name: {{ $name }}-proxy
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "xprofiler.labels" . | nindent 4 }}
+    app.kubernetes.io/component: proxy
 rules:
   - apiGroups: [""]
     resources: [services]
-    resourceNames: [{{ include "xprofiler.fullname" . | quote }}]
+    resourceNames: [{{ $name | quote }}]
     verbs: [get, patch]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [{{ $name }}]
+    resourceNames: [{{ $name }}-proxy]
     verbs: [get, patch]
   # To see whether another release has the same id.
   - apiGroups: [""]
@@ -31,8 +40,17 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  {{- include "xprofiler.metadata" (list . "-proxy" "proxy") | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+  name: {{ $name }}-proxy
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "xprofiler.labels" . | nindent 4 }}
+    app.kubernetes.io/component: proxy
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}-proxy
 subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+  - kind: ServiceAccount
+    name: {{ $name }}-proxy
+    namespace: {{ .Release.Namespace | quote }}
 {{- end }}

@@ -1,96 +1,141 @@
 {{- if .Values.proxy.enabled }}
-{{- $service := include "xprofiler.fullname" . }}
-{{- $name := printf "%s-proxy" $service }}
+{{- $name := include "xprofiler.fullname" . }}
+{{- $prefix := include "xprofiler.pathPrefix" . }}
 # Unlike a Deployment, a StatefulSet starts no second agent while the first is still there.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
-  name: {{ include "xprofiler.values.dnsName" (list $name 52) }} # longer names leave no room for its pod's labels
+  {{- /* A longer name would leave no room for its pod's labels. */}}
+  name: {{ include "xprofiler.dnsName" (dict "name" (print $name "-proxy") "limit" 52) }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "xprofiler.labels" . | nindent 4 }}
     app.kubernetes.io/component: proxy
 spec:
-  replicas: {{ ternary 1 0 (empty (include "xprofiler.parked" .)) }}
-  serviceName: {{ $name }}
+  replicas: {{ include "xprofiler.parked" . | empty | ternary 1 0 }}
+  serviceName: {{ $name }}-proxy
   podManagementPolicy: Parallel # so that an upgrade replaces a pod that never became ready
   minReadySeconds: 3 # an agent that exits at once looks ready for a moment
   selector:
     matchLabels:
-      {{- include "xprofiler.componentLabels" (list . "proxy") | nindent 6 }}
+      {{- include "xprofiler.selectorLabels" . | nindent 6 }}
+      app.kubernetes.io/component: proxy
   template:
     metadata:
       labels:
-        {{- include "xprofiler.componentLabels" (list . "proxy") | nindent 8 }}
+        {{- include "xprofiler.selectorLabels" . | nindent 8 }}
+        app.kubernetes.io/component: proxy
         xprofiler/proxy-endpoint: {{ .Values.proxy.endpoint }}
       annotations:
-        checksum/hooks: {{ (.Files.Glob "files/hooks/{proxy/*.py,status/cluster.py}").AsConfig | sha256sum | quote }}
+        checksum/hooks: {{ include "xprofiler.hooks.data" (dict "root" $ "hooks" (list "proxy.register")) | sha256sum | quote }}
     spec:
-      {{- include "xprofiler.podDefaults" . | nindent 6 }}
-      serviceAccountName: {{ $name }}
+      {{- include "xprofiler.podSettings" . | nindent 6 }}
+      serviceAccountName: {{ $name }}-proxy
       automountServiceAccountToken: false
       {{- if .Values.proxy.hostNetwork }}
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
       {{- if eq .Values.proxy.endpoint "request-endpoint" }}
+      # Two agents on one node can be given one id. Within a namespace the register hook would see that and refuse, so
+      # apart is only preferred. It cannot look into other namespaces, so there apart is required.
       affinity:
         podAntiAffinity:
-          {{- include "xprofiler.proxy.antiAffinity" . | nindent 10 }}
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels:
+                  xprofiler/proxy-endpoint: request-endpoint
+              namespaceSelector:
+                matchExpressions:
+                  - key: kubernetes.io/metadata.name
+                    operator: NotIn
+                    values: [{{ .Release.Namespace | quote }}]
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    xprofiler/proxy-endpoint: request-endpoint
       {{- end }}
       containers:
         - name: register
-          {{- include "xprofiler.hookContainer" . | nindent 10 }}
+          image: {{ include "xprofiler.image" (dict "root" $ "image" .Values.hooks.image) | quote }}
+          imagePullPolicy: {{ .Values.hooks.image.pullPolicy }}
+          command: [python3, -u, /opt/chart/hooks]
           args:
             - proxy.register
             - --namespace={{ .Release.Namespace }}
-            - --service={{ $service }}
-            - --config-map={{ $name }}
-            - --region={{ include "xprofiler.proxy.region" . }}
-            - {{ include "xprofiler.values.literal" (list "proxy.configUrl" (print "--config-url=" (include "xprofiler.proxy.configUrl" .))) | toJson }}
+            - --service={{ $name }}
+            - --config-map={{ $name }}-proxy
+            - --region={{ .Values.proxy.region | trim | lower }}
+            - {{ print "--config-url=" (trim .Values.proxy.configUrl) | include "xprofiler.literal" }}
             - --endpoint={{ .Values.proxy.endpoint }}
-            - --health-url={{ include "xprofiler.access.healthUrl" . }}
-            {{- with include "xprofiler.pathPrefix" . }}
+            - --health-url=http://{{ include "xprofiler.access.host" . }}{{ $prefix }}/healthz
+            {{- with $prefix }}
             - --path={{ . }}/
             {{- end }}
             - --folder=/run/proxy
+          {{- with include "xprofiler.env" (list .Values.hooks.env) }}
+          env:
+            {{- . | nindent 12 }}
+          {{- end }}
           readinessProbe:
             exec:
               command: [test, -e, /run/proxy/ready]
             periodSeconds: 3
             timeoutSeconds: 5
+          {{- include "xprofiler.containerSettings" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
           volumeMounts:
-            - {name: hooks, mountPath: /opt/chart/hooks}
-            - {name: tmp, mountPath: /tmp}
-            - {name: handover, mountPath: /run/proxy}
-            - {name: api, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+            - name: hooks
+              mountPath: /opt/chart/hooks
+            - name: tmp
+              mountPath: /tmp
+            - name: handover
+              mountPath: /run/proxy
+            - name: api
+              mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+              readOnly: true
         - name: agent
-          {{- include "xprofiler.values.image" (list . "proxy.image" .Values.proxy.image) | nindent 10 }}
+          image: {{ include "xprofiler.image" (dict "root" $ "image" .Values.proxy.image) | quote }}
+          imagePullPolicy: {{ .Values.proxy.image.pullPolicy }}
           command:
             - /bin/bash
             - -c
             - |
-              {{- include "xprofiler.values.literal" (list "files/agent.sh" (.Files.Get "files/agent.sh" | replace "\r" "" | trim)) | nindent 14 }}
+              {{- .Files.Get "files/agent.sh" | trim | include "xprofiler.unexpanded" | nindent 14 }}
             - agent.sh
           args:
             - /run/proxy/agent
             - /opt/bin/proxy-forwarding-agent
             - --host={{ include "xprofiler.access.host" . }}
             - --proxy-timeout={{ int .Values.proxy.timeoutSeconds }}s
-          env: {{ include "xprofiler.values.env" (list (list "proxy.env" .Values.proxy.env)) }}
-          resources: {{ .Values.proxy.resources | default dict | toJson }}
-          securityContext: {{ .Values.securityContext | default dict | toJson }}
-          terminationMessagePolicy: FallbackToLogsOnError
+          {{- with include "xprofiler.env" (list .Values.proxy.env) }}
+          env:
+            {{- . | nindent 12 }}
+          {{- end }}
+          {{- include "xprofiler.containerSettings" (dict "root" $ "resources" .Values.proxy.resources) | nindent 10 }}
           volumeMounts:
-            - {name: handover, mountPath: /run/proxy, readOnly: true}
+            - name: handover
+              mountPath: /run/proxy
+              readOnly: true
       volumes:
-        {{- include "xprofiler.hooks.volume" (list . (printf "%s-hooks" $service)) | nindent 8 }}
-        - {name: tmp, emptyDir: {}}
-        - {name: handover, emptyDir: {}}
+        - name: hooks
+          configMap:
+            name: {{ $name }}-hooks
+            items:
+              {{- include "xprofiler.hooks.items" (dict "root" $ "hook" "proxy.register") | nindent 14 }}
+        - name: tmp
+          emptyDir: {}
+        - name: handover
+          emptyDir: {}
         # The usual token, but for the register container alone: the agent handles what strangers send.
         - name: api
           projected:
             sources:
-              - serviceAccountToken: {path: token}
-              - configMap: {name: kube-root-ca.crt}
+              - serviceAccountToken:
+                  path: token
+              - configMap:
+                  name: kube-root-ca.crt
 {{- end }}

@@ -1,15 +1,22 @@
 {{- if and .Values.readyCheck.enabled (not (include "xprofiler.parked" .)) }}
-{{- $name := printf "%s-ready" (include "xprofiler.fullname" .) }}
-{{- $metadata := include "xprofiler.metadata" (list . "-ready" "status") }}
+{{- $name := include "xprofiler.fullname" . }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- $metadata | nindent 2 }}
+  name: {{ $name }}-ready
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "xprofiler.labels" . | nindent 4 }}
+    app.kubernetes.io/component: status
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  {{- $metadata | nindent 2 }}
+  name: {{ $name }}-ready
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "xprofiler.labels" . | nindent 4 }}
+    app.kubernetes.io/component: status
 rules:
   - apiGroups: [apps]
     resources: [deployments, statefulsets]
@@ -23,14 +30,23 @@ rules:
   # With the proxy off, the Job removes the proxy-url that an earlier revision's agent left.
   - apiGroups: [""]
     resources: [services]
-    resourceNames: [{{ include "xprofiler.fullname" . | quote }}]
+    resourceNames: [{{ $name | quote }}]
     verbs: [get{{ if not .Values.proxy.enabled }}, patch{{ end }}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  {{- $metadata | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+  name: {{ $name }}-ready
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "xprofiler.labels" . | nindent 4 }}
+    app.kubernetes.io/component: status
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}-ready
 subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+  - kind: ServiceAccount
+    name: {{ $name }}-ready
+    namespace: {{ .Release.Namespace | quote }}
 {{- end }}

@@ -1,4 +1,6 @@
 {{- $name := include "xprofiler.fullname" . }}
+{{- $prefix := include "xprofiler.pathPrefix" . }}
+{{- $front := printf "http://%s:%d%s" $name (int .Values.service.port) $prefix }}
 apiVersion: v1
 kind: Pod
 metadata:
@@ -12,20 +14,33 @@ metadata:
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
     helm.sh/hook-output-log-policy: hook-succeeded,hook-failed
 spec:
-  {{- include "xprofiler.podDefaults" . | nindent 2 }}
+  {{- include "xprofiler.podSettings" . | nindent 2 }}
   restartPolicy: Never
   automountServiceAccountToken: false
   containers:
     - name: check
-      {{- include "xprofiler.hookContainer" . | nindent 6 }}
-      {{- $prefix := include "xprofiler.pathPrefix" . }}
-      {{- $front := printf "http://%s:%d%s" $name (int .Values.service.port) $prefix }}
+      image: {{ include "xprofiler.image" (dict "root" $ "image" .Values.hooks.image) | quote }}
+      imagePullPolicy: {{ .Values.hooks.image.pullPolicy }}
+      command: [python3, -u, /opt/chart/hooks]
       args:
         - viewer.check
         - --health={{ $front }}/healthz
-        {{- /* This pod knows no password. */}}
-        - {{ ternary $front (printf "http://%s-viewer:8080%s" $name $prefix) (empty .Values.auth.secretName) }}
+        {{- if .Values.auth.secretName }}
+        - http://{{ $name }}-viewer:8080{{ $prefix }} # this pod knows no password
+        {{- else }}
+        - {{ $front }}
+        {{- end }}
+      {{- with include "xprofiler.env" (list .Values.hooks.env) }}
+      env:
+        {{- . | nindent 8 }}
+      {{- end }}
+      {{- include "xprofiler.containerSettings" (dict "root" $ "resources" .Values.hooks.resources) | nindent 6 }}
       volumeMounts:
-        - {name: hooks, mountPath: /opt/chart/hooks}
+        - name: hooks
+          mountPath: /opt/chart/hooks
   volumes:
-    {{- include "xprofiler.hooks.volume" (list . (printf "%s-hooks" $name)) | nindent 4 }}
+    - name: hooks
+      configMap:
+        name: {{ $name }}-hooks
+        items:
+          {{- include "xprofiler.hooks.items" (dict "root" $ "hook" "viewer.check") | nindent 10 }}

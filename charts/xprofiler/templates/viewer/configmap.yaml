@@ -1,9 +1,15 @@
+# files/viewer/xprof_worker.py as an installed package, which is how TensorBoard finds plugins.
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "xprofiler.metadata" (list . "-viewer" "viewer") | nindent 2 }}
+  name: {{ include "xprofiler.fullname" . }}-viewer
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "xprofiler.labels" . | nindent 4 }}
+    app.kubernetes.io/component: viewer
 data:
-  xprof_worker.py: {{ .Files.Get "files/viewer/xprof_worker.py" | toJson }}
+  xprof_worker.py: |
+    {{- .Files.Get "files/viewer/xprof_worker.py" | trim | nindent 4 }}
   METADATA: |
     Metadata-Version: 2.1
     Name: xprof-worker

@@ -1,28 +1,24 @@
-{{- with .Values.autoscaling }}
-{{- if .enabled }}
-{{- if gt (int .minReplicas) (int .maxReplicas) }}
-{{- fail (printf "autoscaling.minReplicas: %v is above autoscaling.maxReplicas, %v. Lower the one or raise the other." .minReplicas .maxReplicas) }}
-{{- end }}
+{{- if .Values.autoscaling.enabled }}
+{{- $name := include "xprofiler.fullname" . }}
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
-  name: {{ include "xprofiler.fullname" $ }}
-  namespace: {{ $.Release.Namespace | quote }}
+  name: {{ $name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- include "xprofiler.labels" $ | nindent 4 }}
+    {{- include "xprofiler.labels" . | nindent 4 }}
 spec:
   scaleTargetRef:
     apiVersion: apps/v1
     kind: Deployment
-    name: {{ include "xprofiler.fullname" $ }}
-  minReplicas: {{ int .minReplicas }}
-  maxReplicas: {{ int .maxReplicas }}
+    name: {{ $name | quote }}
+  minReplicas: {{ int .Values.autoscaling.minReplicas }}
+  maxReplicas: {{ int .Values.autoscaling.maxReplicas }}
   metrics:
     - type: Resource
       resource:
         name: cpu
         target:
           type: Utilization
-          averageUtilization: {{ int .targetCPUUtilizationPercentage }}
-{{- end }}
+          averageUtilization: {{ int .Values.autoscaling.targetCPUUtilizationPercentage }}
 {{- end }}

@@ -1,16 +1,21 @@
 {{- if .Values.podDisruptionBudget.enabled }}
-{{- range list "viewer" (include "xprofiler.gateway.front" .) | uniq }}
+{{- range $component := ternary (list "viewer" "gateway") (list "viewer") .Values.gateway.enabled }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  {{- include "xprofiler.metadata" (list $ (printf "-%s" .) .) | nindent 2 }}
+  name: {{ include "xprofiler.fullname" $ }}-{{ $component }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- include "xprofiler.labels" $ | nindent 4 }}
+    app.kubernetes.io/component: {{ $component }}
 spec:
   {{- /* Not minAvailable, with which a single replica would block every drain. */}}
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:
-      {{- include "xprofiler.componentLabels" (list $ .) | nindent 6 }}
+      {{- include "xprofiler.selectorLabels" $ | nindent 6 }}
+      app.kubernetes.io/component: {{ $component }}
 {{- end }}
 {{- end }}

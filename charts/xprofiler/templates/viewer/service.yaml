@@ -1,27 +1,30 @@
-{{- $ranges := .Values.service.loadBalancerSourceRanges }}
-{{- if and $ranges (ne .Values.service.type "LoadBalancer") }}
-{{- fail (printf "service.loadBalancerSourceRanges: a %s Service would ignore them. Set service.type=LoadBalancer, or use networkPolicy.from." .Values.service.type) }}
-{{- end }}
-{{- if hasKey (.Values.service.annotations | default dict) "proxy-url" }}
-{{- fail "service.annotations: proxy-url is written by the proxy's hook. Remove it." }}
-{{- end }}
+{{- $name := include "xprofiler.fullname" . }}
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ include "xprofiler.fullname" . }}
+  name: {{ $name | quote }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "xprofiler.labels" . | nindent 4 }}
-    {{- include "xprofiler.proxy.serviceLabels" . | nindent 4 }}
-  {{- $annotations := dict "log-directory" (include "xprofiler.logdir" . | fromJson).url }}
+    {{- if and .Values.proxy.enabled .Values.proxy.cliZone }}
+    # What `xprofiler list --gke` looks for.
+    role: xprofiler-proxy-service
+    instance: {{ $name | quote }}
+    zone: {{ .Values.proxy.cliZone | trim | lower }}
+    {{- end }}
+  {{- $annotations := dict "log-directory" (include "xprofiler.logdir" .) }}
   annotations:
-    {{- include "xprofiler.values.textMap" (list "service.annotations" (merge $annotations (.Values.service.annotations | default dict))) | nindent 4 }}
+    {{- merge $annotations (.Values.service.annotations | default dict) | include "xprofiler.textMap" | nindent 4 }}
 spec:
   type: {{ .Values.service.type }}
-  {{- with $ranges }}
-  loadBalancerSourceRanges: {{ toJson . }}
+  {{- with .Values.service.loadBalancerSourceRanges }}
+  loadBalancerSourceRanges:
+    {{- include "xprofiler.yaml" . | nindent 4 }}
   {{- end }}
   selector:
-    {{- include "xprofiler.componentLabels" (list . (include "xprofiler.gateway.front" .)) | nindent 4 }}
+    {{- include "xprofiler.selectorLabels" . | nindent 4 }}
+    app.kubernetes.io/component: {{ ternary "gateway" "viewer" .Values.gateway.enabled }}
   ports:
-    - {name: http, port: {{ int .Values.service.port }}, targetPort: http}
+    - name: http
+      port: {{ int .Values.service.port }}
+      targetPort: http

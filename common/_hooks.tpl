@@ -1,0 +1,11 @@
+{{/*
+The source of the given hooks, as the data of a ConfigMap. A key cannot hold a slash, so "--" stands for it.
+Usage: include "CHART.hooks.data" (dict "root" $ "hooks" (list "AREA.NAME"))
+*/}}
+{{- define "CHART.hooks.data" -}}
+{{- $data := dict }}
+{{- range $path, $_ := .root.Files.Glob "files/hooks/**.{py,in,txt}" }}
+  {{- $_ := set $data ($path | trimPrefix "files/" | replace "/" "--") ($.root.Files.Get $path) }}
+{{- end }}
+{{- include "CHART.yaml" $data }}
+{{- end }}

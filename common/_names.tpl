@@ -1,0 +1,30 @@
+{{/* Usage: include "CHART.serviceAccountName" . */}}
+{{- define "CHART.serviceAccountName" -}}
+{{- .Values.serviceAccount.name | default (ternary (include "CHART.fullname" .) "default" .Values.serviceAccount.create) }}
+{{- end }}
+
+{{/* The labels of an object. Pods go without the version, which alone is no reason to restart them. Usage: include "CHART.labels" . */}}
+{{- define "CHART.labels" -}}
+{{ include "CHART.selectorLabels" . }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | trimSuffix "-" | quote }}
+{{- end }}
+
+{{/* Any text as a name that a Service can have. A hash keeps changed names apart. Usage: include "CHART.dnsName" (dict "name" $name "limit" 42) */}}
+{{- define "CHART.dnsName" -}}
+{{- if and (le (len .name) .limit) (regexMatch "^[a-z]([-a-z0-9]*[a-z0-9])?$" .name) }}
+  {{- .name }}
+{{- else }}
+  {{- $plain := regexReplaceAll "^([^a-z]|$)" (regexReplaceAll "[^a-z0-9]+" (lower .name) "-") "r${1}" }}
+  {{- $plain | trunc (int (sub .limit 7)) | trimSuffix "-" }}-{{ sha256sum .name | trunc 6 }}
+{{- end }}
+{{- end }}
+
+{{/* An image's full name. Usage: include "CHART.image" (dict "root" $ "image" .Values.hooks.image) | quote */}}
+{{- define "CHART.image" -}}
+{{- $repository := .image.repository }}
+{{- with (.root.Values.global).imageRegistry }}
+  {{- $repository = printf "%s/%s" (trimSuffix "/" .) (regexReplaceAll "^(localhost|[^/]*[.:][^/]*)/" $repository "") }}
+{{- end }}
+{{- $repository }}{{ with .image.tag }}:{{ . }}{{ end }}{{ with .image.digest }}@{{ . }}{{ end }}
+{{- end }}

@@ -1,0 +1,69 @@
+{{/*
+toYaml for what a user gave. Helm deletes the words "<no value>" from its output, once, so they are nested in themselves.
+Usage: include "CHART.yaml" .Values.affinity
+*/}}
+{{- define "CHART.yaml" -}}
+{{- toYaml . | replace "<no value>" "<no <no value>value>" }}
+{{- end }}
+
+{{/* A text or a whole number as a quoted text. toJson keeps 1000000 from becoming 1e+06. Usage: include "CHART.text" $value */}}
+{{- define "CHART.text" -}}
+{{- kindIs "string" . | ternary . (toJson .) | quote | replace "<no value>" `\x3cno value>` }}
+{{- end }}
+
+{{/* Keeps Kubernetes from expanding $(NAME) and shortening $$ in a command, args or env. Usage: include "CHART.unexpanded" $script */}}
+{{- define "CHART.unexpanded" -}}
+{{- regexReplaceAll `(\$+)([$(])` . "${1}${1}${2}" }}
+{{- end }}
+
+{{/* A quoted text that reaches a container's program as it was typed. Usage: include "CHART.literal" $value */}}
+{{- define "CHART.literal" -}}
+{{- include "CHART.text" . | include "CHART.unexpanded" }}
+{{- end }}
+
+{{/* Labels, annotations or a node selector, with every value as text and no nulls. Usage: include "CHART.textMap" .Values.podLabels */}}
+{{- define "CHART.textMap" -}}
+{{- $lines := list }}
+{{- range $name, $value := . }}
+  {{- if not (kindIs "invalid" $value) }}
+    {{- $lines = append $lines (printf "%s: %s" (toYaml $name) (include "CHART.text" $value)) }}
+  {{- end }}
+{{- end }}
+{{- join "\n" $lines }}
+{{- end }}
+
+{{/*
+The items of a container's env, from layers that are each a map or a Kubernetes list. A later one wins, and a null removes.
+Usage: include "CHART.env" (list $defaults .Values.env)
+*/}}
+{{- define "CHART.env" -}}
+{{- $items := dict }}
+{{- range $layer := . }}
+  {{- range $name, $value := $layer }}
+    {{- if kindIs "slice" $layer }}
+      {{- $name = $value.name }}
+      {{- $value = and (hasKey $value "value") (not $value.valueFrom) | ternary $value.value (hasKey $value "valueFrom" | ternary $value "") }}
+    {{- end }}
+    {{- if and (kindIs "map" $value) $value.valueFrom }}
+      {{- $_ := set $items $name (pick $value "valueFrom" | include "CHART.yaml") }}
+    {{- else if or (kindIs "map" $value) (kindIs "invalid" $value) }}
+      {{- $_ := unset $items $name }}
+    {{- else }}
+      {{- $_ := set $items $name (print "value: " (include "CHART.literal" $value)) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- range $i, $name := keys $items | sortAlpha }}
+  {{- if $i }}{{ "\n" }}{{ end }}- name: {{ toYaml $name }}{{ get $items $name | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* What every container has. Usage: include "CHART.containerSettings" (dict "root" $ "resources" .Values.resources) */}}
+{{- define "CHART.containerSettings" -}}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- range $field, $value := dict "resources" .resources "securityContext" .root.Values.securityContext }}
+{{- with $value }}
+{{ $field }}: {{- include "CHART.yaml" . | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- end }}
