@@ -1,7 +1,11 @@
-"""Install a hash-locked list of libraries, on images that lack them."""
+"""Run pip, and with it install a hash-locked list of libraries, on images that lack them."""
 
+from __future__ import annotations
+
+import functools
 import importlib
 import importlib.metadata
+import os
 import re
 import subprocess
 import sys
@@ -9,6 +13,35 @@ import tempfile
 from pathlib import Path
 
 from hooks.errors import HookError
+from hooks.patience import PassingError, Patience, UnreachableError, fault_in, without_secrets
+
+PIP_ERROR = re.compile(r"error|[\w.]+(Error|Exception):", re.IGNORECASE)  # its own words, or a traceback's last line
+
+
+def pip_install(python: str, arguments: list[str]) -> None:
+    """Try once, and raise the kind of error that says whether to try again."""
+    command = [python, "-m", "pip", "install", "--no-cache-dir", "--disable-pip-version-check", *arguments]
+    errors = []
+    # pip takes an index that fails for one that lacks the package, and says otherwise only in its log file.
+    with tempfile.NamedTemporaryFile("r", errors="replace") as log:
+        env = {**os.environ, "PIP_LOG": log.name}
+        with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+            assert process.stdout
+            try:
+                for line in map(without_secrets, process.stdout):
+                    print(line, end="", flush=True)
+                    errors += [line.strip()] if PIP_ERROR.match(line) else []
+            except BaseException:
+                process.kill()  # the pod is stopping
+                raise
+        if not process.returncode:
+            return
+        skipped = re.findall(r"Could not fetch URL .*(?= - skipping)", without_secrets(log.read()))
+    message = " ".join(errors)[-1500:] or f"pip exited with code {process.returncode}"
+    for kind in (PassingError, UnreachableError):
+        if cause := next((text for text in [*skipped, *errors] if fault_in(text, HookError) is kind), None):
+            raise kind(message if cause in errors else f"{cause}. {message}")
+    raise HookError(message)
 
 
 def is_installed(distribution: str) -> bool:
@@ -19,7 +52,7 @@ def is_installed(distribution: str) -> bool:
     return True
 
 
-def ensure(name: str) -> None:
+def ensure(name: str, patience: Patience | None = None) -> None:
     """Make the libraries in requirements/NAME.txt importable. pip's own variables choose the index."""
     lock = Path(__file__).parent / "requirements" / f"{name}.txt"
     target = Path(tempfile.gettempdir()) / f"hook-libraries-{name}"
@@ -29,15 +62,16 @@ def ensure(name: str) -> None:
     done = target / "done"  # a restarted container finds what the last one installed
     if not done.exists():
         print(f"This image lacks {', '.join(wanted)}: installing them", flush=True)
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--no-compile", "--upgrade"]
-        pip += ["--retries=2", "--require-hashes", f"--target={target}", f"--requirement={lock}"]
-        result = subprocess.run(pip, capture_output=True, text=True, check=False)
-        if result.returncode:
-            cause = re.sub(r"://[^/\s]*@", "://", result.stderr.strip()[-1500:])  # an index URL may hold a password
+        arguments = ["--quiet", "--no-compile", "--upgrade", "--retries=2", "--require-hashes"]
+        arguments += [f"--target={target}", f"--requirement={lock}"]
+        attempt = functools.partial(pip_install, sys.executable, arguments)
+        try:  # pip has its own few tries
+            (patience or Patience()).retrying("libraries", ", ".join(wanted), attempt, few_tries=1)
+        except HookError as error:
             raise HookError(
                 f"could not install {', '.join(wanted)}. Set hooks.image to an image built from images/hooks, "
-                f"or PIP_INDEX_URL in hooks.env to an index that this pod can reach. pip said:\n{cause}"
-            )
+                f"or PIP_INDEX_URL in hooks.env to an index that this pod can reach. pip said:\n{error}"
+            ) from None
         done.touch()
     sys.path.insert(0, str(target))
     importlib.invalidate_caches()

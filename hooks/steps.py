@@ -2,11 +2,14 @@
 
 import contextlib
 import json
+import threading
 import time
 from collections.abc import Iterator
 
 from hooks.errors import HookError
 from hooks.pod import Pod
+
+LOCK = threading.Lock()  # downloads end side by side
 
 
 @contextlib.contextmanager
@@ -21,5 +24,5 @@ def step(pod: Pod, name: str, subject: str) -> Iterator[None]:
     finally:
         record = {"step": name, "subject": subject, "seconds": round(time.monotonic() - start, 3), "ok": ok}
         print(json.dumps(record), flush=True)
-        with contextlib.suppress(OSError):  # a full disk must not hide the step's own error
+        with LOCK, contextlib.suppress(OSError):  # a full disk must not hide the step's own error
             pod.put("steps", [*pod.get("steps", []), record])

@@ -9,12 +9,12 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote
 
-from tools.standins.web import Reply, Request
+from tools.standins.web import App, Reply, Request
 
 
 class WebOrigin(ThreadingHTTPServer):
@@ -74,6 +74,24 @@ def index_files(name: str, *versions: str) -> dict[str, bytes]:
             archive.writestr(f"{info}/RECORD", "")
         files[f"{name}-{version}-py3-none-any.whl"] = wheel.getvalue()
     return {**files, f"simple/{name}/": "".join(f'<a href="/{file}">{file}</a>' for file in files).encode()}
+
+
+@dataclass
+class Faulty:
+    """Stands before an app. Each request whose target holds `where` uses up one of `faults`: a status, or `stall`."""
+
+    app: App
+    faults: list[int | str] = field(default_factory=list)
+    where: str = ""
+    stalled: threading.Event = field(default_factory=threading.Event)
+    released: threading.Event = field(default_factory=threading.Event)
+
+    def __call__(self, request: Request) -> Reply:
+        fault = self.faults.pop(0) if self.faults and self.where in request.target else None
+        if fault == "stall":
+            self.stalled.set()
+            self.released.wait()
+        return Reply(fault) if isinstance(fault, int) else self.app(request)
 
 
 @dataclass

@@ -1,75 +1,42 @@
-"""One download: fetched into a staging folder, checked, moved into place, and only then recorded as finished."""
+"""One download: fetched into a staging folder, checked, and only then moved into place."""
 
 from __future__ import annotations
 
-import errno
 import hashlib
-import json
+import itertools
+import os
 import shutil
-import stat
 import threading
 import time
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from hooks.errors import HookError
-from hooks.files import read_json, write_json
+from hooks.patience import CancelledError, PassingError, Patience, without_secrets
 from hooks.setup.archives import Unpacker, is_archive
-from hooks.setup.limits import Allowance, Folder
-from hooks.setup.sources import PassingError, Remote, Source, without_queries
+from hooks.setup.ledger import Ledger
+from hooks.setup.limits import Allowance, refuse_if_astray
+from hooks.setup.placing import Placing, are_alike
+from hooks.setup.records import digest
+from hooks.setup.sources import FolderMarkerError, Remote, Source
+from hooks.setup.threads import in_parallel
 
 T = TypeVar("T")
-FORMAT_VERSION = 1
 PARALLEL_OBJECTS = 16
-PAUSES_SECONDS = (0.5, 2, 5, 10)
 PROGRESS_SECONDS = 10
-
-
-class CancelledError(Exception):
-    """Another download has failed, or the pod is stopping."""
-
-
-def in_parallel(work: Callable[[T], None], items: Iterable[T], threads: int, cancelled: threading.Event) -> None:
-    """Stop at the first failure, and raise it rather than the cancellations that it causes."""
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            futures = [pool.submit(work, item) for item in items]
-            for future in as_completed(futures):
-                if not isinstance(future.exception(), CancelledError):
-                    future.result()
-        except BaseException:
-            cancelled.set()
-            raise
-    if cancelled.is_set():
-        raise CancelledError
-
-
-def move(source: Path, target: Path) -> None:
-    try:
-        source.replace(target)
-    except OSError as error:
-        if error.errno != errno.EXDEV:  # the user has mounted another volume in this one
-            raise
-        target.unlink(missing_ok=True)
-        shutil.move(source, target)
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+FOLDER = "objects"  # an entry that is a folder needs only some folder to stand for it
 
 
 @dataclass
 class Volume:
     """/data or /shared, and the rules for writing there."""
 
-    root: Path
-    run: str
+    ledger: Ledger
     space: Allowance
     max_unpacked_size: str
-    cancelled: threading.Event = field(default_factory=threading.Event)
+    patience: Patience
 
 
 @dataclass
@@ -82,23 +49,16 @@ class Download:
     anonymous: bool = False
 
     def __post_init__(self) -> None:
+        ledger = self.volume.ledger
         self.sha256, self.target = self.sha256.lower(), Path(self.path)
         self.is_web = self.url.startswith("http")
-        self.subject = without_queries(self.url) if self.is_web else self.url
-        name = digest(self.url, str(self.target.relative_to(self.volume.root)), self.sha256, self.unpack)
-        self.record = self.volume.root / ".setup" / f"{name}.json"
-        self.staging = self.volume.root / ".setup" / f"{name}.{self.volume.run}"
+        self.subject = without_secrets(self.url) if self.is_web else self.url
+        self.name = digest(self.url, str(self.target.relative_to(ledger.root)), self.sha256, self.unpack)
+        self.staging = ledger.home / f"{self.name}.{ledger.release}"
         self.received, self.reported_at, self.lock = 0, time.monotonic(), threading.Lock()
-
-    def is_finished(self) -> bool:
-        """Sizes are compared too: a node that loses power can keep the record and lose the data."""
-        record = read_json(self.record)
-        try:
-            return bool(record) and all(
-                (self.target / name).lstat().st_size == size for name, size in record["files"].items()
-            )
-        except FileNotFoundError:
-            return False
+        # Where in the staging folder each file of the target folder is. There may be millions, so these are plain text.
+        self.entries: dict[str, str] = {}
+        self.archives: dict[str, str] = {}
 
     def source(self) -> Source:
         """Only the client in use is imported: requests alone takes as long as fetching a hundred small objects."""
@@ -108,20 +68,13 @@ class Download:
             return Web(self.url, bool(self.sha256))
         from hooks.setup.bucket import Bucket
 
-        return Bucket(self.url, self.anonymous)
+        return Bucket(self.url, self.anonymous, self.volume.patience)
 
     def retrying(self, action: Callable[[], T]) -> T:
-        for pause in PAUSES_SECONDS:
-            try:
-                return action()
-            except PassingError as error:
-                print(f"{self.subject}: {error}; trying again", flush=True)
-            if self.volume.cancelled.wait(pause):
-                raise CancelledError
-        return action()
+        return self.volume.patience.retrying("download", self.subject, action)
 
     def count(self, size: int) -> None:
-        if self.volume.cancelled.is_set():
+        if self.volume.patience.cancelled.is_set():
             raise CancelledError
         self.volume.space.take(size)
         with self.lock:
@@ -130,15 +83,11 @@ class Download:
                 self.reported_at = time.monotonic()
                 print(f"{self.subject}: {self.received / 1e6:,.0f} MB so far", flush=True)
 
-    def staged(self, remote: Remote) -> Path:
-        return self.staging / "objects" / digest(remote.name, remote.version)
-
-    def fetch(self, source: Source, remote: Remote) -> None:
-        path = self.staged(remote)
+    def fetch(self, source: Source, remote: Remote, path: Path) -> None:
         if remote.version and path.exists() and path.stat().st_size == remote.size:
             return  # an earlier pod got this far, and its node wrote all of it
         self.count(0)
-        partial, checksum, written = path.with_suffix(".partial"), hashlib.sha256(), 0
+        partial, checksum, written = path.with_suffix(f".{threading.get_ident()}.partial"), hashlib.sha256(), 0
         try:
             with partial.open("wb") as file:
                 for chunk in source.read(remote):
@@ -154,57 +103,101 @@ class Download:
             raise
         partial.replace(path)
 
-    def unpacked(self, remote: Remote) -> dict[str, Path]:
-        """The files in an archive, by their names in the target folder."""
-        archive = self.staged(remote)
+    def staged(self, name: str) -> Path:
+        return self.staging / self.entries[name]
+
+    def origin_of(self, name: str) -> str:
+        """The archive or the object that an entry comes from."""
+        parts = self.entries[name].split("/")
+        archives = (archive for archive, place in self.archives.items() if parts[:2] == ["unpacked", Path(place).name])
+        return next(archives, f"the object {name}")
+
+    def add(self, name: str, place: str) -> None:
+        """Two entries may have one name only if they are alike."""
+        earlier = self.entries.setdefault(name, place)
+        if earlier == place or are_alike(self.staging / earlier, self.staging / place) or place == FOLDER:
+            return
+        first, self.entries[name] = self.origin_of(name), place
+        if earlier != FOLDER:
+            origins = " and ".join(dict.fromkeys([first, self.origin_of(name)]))
+            raise HookError(f"{name!r} comes twice, with different content, from {origins}")
+
+    def check_folders(self) -> None:
+        for name in self.entries:
+            parent = name
+            while parent := parent.rpartition("/")[0]:
+                if parent in self.entries and not (path := self.staged(parent)).is_dir():
+                    if path.lstat().st_size:
+                        origins = f"{self.origin_of(parent)} and {self.origin_of(name)}"
+                        raise HookError(f"{origins} have {parent!r} as a file and as a folder")
+                    self.entries[parent] = FOLDER  # some tools mark a folder with an empty object of its name
+
+    def receive(self, source: Source, remote: Remote) -> None:
+        refuse_if_astray(remote.name)
+        place = f"objects/{digest(remote.name, remote.version)}"
+        path = self.staging / place
+        try:
+            self.retrying(lambda: self.fetch(source, remote, path))
+        except FolderMarkerError:
+            place = FOLDER
+        # Under a prefix, archives may lie among other files.
+        is_packed = self.unpack and place != FOLDER and (not remote.listed or is_archive(remote.name, path))
+        with self.lock:
+            self.add(remote.name, place)
+            if is_packed:
+                self.archives[remote.name] = place
+
+    def receive_all(self, source: Source) -> None:
+        """Objects are fetched as they are listed. If the list breaks off, the next try finds them staged."""
+        remotes, faults = source.list(), []
+        first = list(itertools.islice(remotes, PARALLEL_OBJECTS))
+        if not first:
+            raise HookError("there is no such object, and nothing under that prefix")
+        if self.sha256 and len({remote.key for remote in first if remote.size}) > 1:
+            raise HookError("sha256 is for one object, and this prefix has more")
+
+        def listed() -> Iterator[Remote]:
+            try:
+                yield from itertools.chain(first, remotes)
+            except PassingError as error:
+                faults.append(error)
+
+        self.entries, self.archives = {}, {}
+        (self.staging / "objects").mkdir(parents=True, exist_ok=True)
+        in_parallel(lambda remote: self.receive(source, remote), listed(), len(first), self.volume.patience.cancelled)
+        if faults:
+            raise faults[0]
+
+    def open_archive(self, name: str) -> None:
+        archive, beside = self.staging / self.archives[name], Path(name).parent
         folder = self.staging / "unpacked" / archive.name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         limit = Allowance(self.volume.max_unpacked_size, "setup.maxUnpackedSize")
-        Unpacker(folder, [limit, self.volume.space]).unpack(archive, remote.name)
+        Unpacker(folder, [limit, self.volume.space]).unpack(archive, name)
         self.volume.space.give_back(archive.stat().st_size)
         archive.unlink()
-        beside = Path(remote.name).parent
-        return {str(beside / path.relative_to(folder)): path for path in sorted(folder.rglob("*"))}
-
-    def place(self, files: dict[str, Path]) -> None:
-        if not Folder(self.volume.root).holds(self.target):
-            raise HookError(f"{self.target} leaves {self.volume.root} through a link")
-        folder, sizes, links = Folder(self.target), {}, []
-        for name, staged in files.items():
-            path, status = folder.make_way(name), staged.lstat()
-            if stat.S_ISDIR(status.st_mode):
-                path.mkdir(exist_ok=True)
-                continue
-            sizes[name] = status.st_size
-            links += [path] if stat.S_ISLNK(status.st_mode) else []
-            move(staged, path)
-        if astray := [link for link in links if not folder.holds(link)]:
-            for link in astray:
-                link.unlink(missing_ok=True)
-            raise HookError(f"the link {astray[0].name!r} points out of its folder, or back at itself")
-        write_json(self.record, {"format_version": FORMAT_VERSION, "url": self.subject, "files": sizes})
+        for parent, folders, files in os.walk(folder):
+            within = Path(parent).relative_to(folder)
+            for entry in sorted(folders + files):
+                self.add(str(beside / within / entry), f"unpacked/{archive.name}/{within / entry}")
 
     def run(self) -> None:
-        if self.is_finished():
+        if self.volume.ledger.settle(self.name):
             print(f"{self.subject}: already in {self.target}", flush=True)
             return
+        for partial in self.staging.glob("objects/*.partial"):  # an earlier pod's
+            partial.unlink()
         source = self.source()
-        remotes = self.retrying(source.list)
-        if self.sha256 and len(remotes) > 1:
-            raise HookError(f"sha256 is for one object, and this prefix has {len(remotes)}")
-        (self.staging / "objects").mkdir(parents=True, exist_ok=True)
-
-        def fetch(remote: Remote) -> None:
-            self.retrying(lambda: self.fetch(source, remote))
-
-        in_parallel(fetch, remotes, PARALLEL_OBJECTS, self.volume.cancelled)
-        files: dict[str, Path] = {}
-        for remote in remotes:
-            # Under a prefix, archives may lie among other files.
-            unpack = self.unpack and (len(remotes) == 1 or is_archive(self.staged(remote)))
-            files |= self.unpacked(remote) if unpack else {remote.name: self.staged(remote)}
-        self.place(files)
+        self.retrying(lambda: self.receive_all(source))
+        count = sum(place != FOLDER for place in self.entries.values())
+        for name in self.archives:
+            del self.entries[name]
+        for name in sorted(self.archives):
+            self.open_archive(name)
+        self.check_folders()
+        Placing(self.volume.ledger, self.name, self.subject, self.staged).run(self.entries)
+        self.entries.clear()
         shutil.rmtree(self.staging)
-        objects = "1 object" if len(remotes) == 1 else f"{len(remotes):,} objects"
+        objects = "1 object" if count == 1 else f"{count:,} objects"
         print(f"{self.subject}: {objects}, {self.received / 1e6:,.1f} MB, in {self.target}", flush=True)

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import re
+import shutil
+import socket
 from pathlib import Path
 from typing import Any
 
-from dulwich.client import HTTPUnauthorized, get_transport_and_path
+from dulwich.client import HTTPUnauthorized, default_urllib3_manager, get_transport_and_path
 from dulwich.errors import GitProtocolError, NotGitRepository
 from dulwich.index import build_index_from_tree
 from dulwich.objectspec import AmbiguousShortId, parse_commit
 from dulwich.repo import Repo
 
 from hooks.errors import HookError
+from hooks.patience import PassingError, UnreachableError, fault_in
+from hooks.setup.sources import STALL_SECONDS
 
 
 def credentials(secret: str) -> dict[str, Any]:
@@ -28,7 +32,11 @@ def credentials(secret: str) -> dict[str, Any]:
 
 def fetch(repository: Repo, url: str, ref: str, secret: str) -> bytes:
     """Return what `ref` names, having fetched as little as the server allows."""
-    client, path = get_transport_and_path(url, quiet=True, timeout=60, **credentials(secret))
+    # dulwich applies `timeout` only to git://.
+    pool: Any = default_urllib3_manager(None, base_url=url, timeout=STALL_SECONDS)
+    client, path = get_transport_and_path(
+        url, quiet=True, timeout=STALL_SECONDS, pool_manager=pool, **credentials(secret)
+    )
     refs: dict[Any, Any] = client.get_refs(path.encode()).refs
     names = (ref, f"refs/tags/{ref}", f"refs/heads/{ref}")
     wanted: Any = next((refs[name.encode()] for name in names if refs.get(name.encode())), None)
@@ -49,7 +57,11 @@ def check_out(url: str, ref: str, folder: Path, secret: str = "") -> str:
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with Repo.init(str(folder)) as repository:
-            commit = parse_commit(repository, fetch(repository, url, ref, secret))
+            try:
+                commit = parse_commit(repository, fetch(repository, url, ref, secret))
+            except Exception:
+                shutil.rmtree(folder / ".git")  # the next try must not build on half a fetch
+                raise
             (folder / ".git" / "HEAD").write_bytes(commit.id + b"\n")
             build_index_from_tree(repository.path, repository.index_path(), repository.object_store, commit.tree)
     except (KeyError, AmbiguousShortId):
@@ -59,5 +71,9 @@ def check_out(url: str, ref: str, folder: Path, secret: str = "") -> str:
     except NotGitRepository:
         raise HookError("there is no git repository at that URL, or it is private") from None
     except GitProtocolError as error:
-        raise HookError(str(error)) from None
+        raise fault_in(str(error), HookError)(str(error)) from None
+    except (socket.gaierror, ConnectionRefusedError) as error:  # git:// has no library in between
+        raise UnreachableError(str(error)) from None
+    except (ConnectionError, socket.timeout) as error:
+        raise PassingError(str(error)) from None
     return commit.id.decode()

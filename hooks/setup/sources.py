@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
-
-from hooks.errors import HookError
 
 CHUNK_BYTES = 2**20  # also the size of a write: see docs/benchmarks.md before making it smaller
 STALL_SECONDS = 60
 
 
-class PassingError(HookError):
-    """Worth another try."""
+class FolderMarkerError(Exception):
+    """What was listed as an object stands for a folder."""
 
 
 class Remote(NamedTuple):
@@ -21,14 +18,10 @@ class Remote(NamedTuple):
     key: str
     version: str | None  # None if the source cannot tell whether it has changed
     size: int | None
+    listed: bool = False  # found under a prefix, and not named by the URL
 
 
 class Source(Protocol):
-    def list(self) -> list[Remote]: ...
+    def list(self) -> Iterator[Remote]: ...
 
     def read(self, remote: Remote) -> Iterator[bytes]: ...
-
-
-def without_queries(text: str) -> str:
-    """A signed URL's query is a secret."""
-    return re.sub(r"\?[^\s)]+", "", text)

@@ -7,16 +7,19 @@ The leader fetches what goes to shared storage, chooses each repository's commit
 from __future__ import annotations
 
 import argparse
-import threading
+import functools
 import time
 from pathlib import Path
 from typing import Any
 
 from hooks.errors import HookError
 from hooks.files import read_json, write_json
+from hooks.patience import Patience
 from hooks.pod import Pod
-from hooks.setup.downloads import Download, Volume, in_parallel
+from hooks.setup.downloads import Download, Volume
+from hooks.setup.ledger import Ledger
 from hooks.setup.limits import Allowance
+from hooks.setup.threads import in_parallel
 from hooks.steps import step
 
 FORMAT_VERSION = 1
@@ -31,20 +34,25 @@ class Stage:
     def __init__(self, pod: Pod) -> None:
         self.pod, self.plan, self.setup, self.launch = pod, pod.plan(), pod.setup(), pod.get("launch")
         self.notice = Path(self.plan.run_dir) / ".setup.json"
+        self.patience = Patience()
 
     def downloads(self, root: str) -> list[dict[str, Any]]:
         return [item for item in self.setup["downloads"] if root and Path(item["path"]).is_relative_to(root)]
 
     def download(self, root: str, size: str = "") -> None:
-        space, run = Allowance(size, "setup.scratch.size"), Path(self.plan.run_dir).name
-        volume = Volume(Path(root), run, space, self.setup["max_unpacked_size"], threading.Event())
+        ledger = Ledger(Path(root), Path(self.plan.run_dir))
+        volume = Volume(ledger, Allowance(size, "setup.scratch.size"), self.setup["max_unpacked_size"], self.patience)
+        downloads = {item.name: item for item in (Download(volume, **item) for item in self.downloads(root))}
+        try:
+            ledger.want({name: item.target for name, item in downloads.items()})
+        except OSError as error:
+            raise HookError(f"set-up cannot keep its records in {root}: {error}") from None
 
         def fetch(download: Download) -> None:
             with step(self.pod, "download", download.subject):
                 download.run()
 
-        downloads = {item.record: item for item in (Download(volume, **item) for item in self.downloads(root))}
-        in_parallel(fetch, downloads.values(), PARALLEL_DOWNLOADS, volume.cancelled)
+        in_parallel(fetch, downloads.values(), PARALLEL_DOWNLOADS, self.patience.cancelled)
 
     def check_out(self, pins: dict[str, str]) -> None:
         """Use the commits in `pins`, and add those that it lacks."""
@@ -53,7 +61,8 @@ class Stage:
 
             with step(self.pod, "checkout", pin_of(item)):
                 ref = pins.get(pin_of(item), item["ref"])
-                pins[pin_of(item)] = commit = check_out(item["url"], ref, Path(item["path"]), item["secret"])
+                attempt = functools.partial(check_out, item["url"], ref, Path(item["path"]), item["secret"])
+                pins[pin_of(item)] = commit = self.patience.retrying("checkout", pin_of(item), attempt)
                 self.pod.put("commits", {**self.pod.get("commits", {}), item["path"]: commit})
                 self.pod.add_search_paths("PYTHONPATH", item["python_path"])
 
@@ -95,6 +104,7 @@ class Stage:
         return dict(notice["pins"])
 
     def run(self, task: str) -> None:
+        self.patience = Patience.of(self.pod, task)
         together = self.setup["shared"] and (self.setup["repositories"] or self.downloads(self.setup["shared"]))
         leads = together and task == self.plan.leader
         if leads:

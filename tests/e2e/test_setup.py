@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.hooks.test_downloads import tar_of
+from tests.hooks.setup.stages import tar_of
 from tools.kube import wait_for
 from tools.node import NODE_IP, node_network, serving_on_node
 from tools.origins import GitOrigin, WebOrigin, index_files

@@ -20,6 +20,7 @@ from tools.kube import wait_for
 from tools.paths import BIN, LOCAL, ROOT
 from tools.ports import free_port
 from tools.progress import step
+from tools.standins.gcs_xml import Bucket
 from tools.standins.metadata import Metadata
 from tools.standins.s3 import s3_server
 from tools.standins.web import serving
@@ -73,6 +74,10 @@ class Stopwatch:
             sys.exit(f"{command} did not fetch {size} bytes: {output}")
         return seconds, output
 
+    def peak(self, command: Command, size: int) -> str:
+        output = self.run([sys.executable, "-S", "-c", PEAK, *command], size)[1]
+        return f"{int(output.split()[-1]) * 1024 / 1e6:.0f} MB"
+
     def cold(self, command: Command, size: int) -> float:
         return self.run(command, size, REST_SECONDS)[0]
 
@@ -93,10 +98,11 @@ def main() -> None:
         nginx(folder := Path(name)) as web,
         s3_server(folder, "data") as s3,
         serving(Metadata()) as metadata,
+        serving(bucket := Bucket({}, page_size=1000)) as gcs,
     ):
         out, small, rows = folder / "out", folder / "small", []
         addresses = {"AWS_ENDPOINT_URL": s3.endpoint, "GCE_METADATA_HOST": metadata, "GCE_METADATA_IP": metadata}
-        watch = Stopwatch(out, s3.environment() | addresses)
+        watch = Stopwatch(out, s3.environment() | addresses | {"STORAGE_EMULATOR_HOST": f"http://{gcs}"})
         with step("Making the files"):
             block = os.urandom(10**8)
             (folder / "100MB").write_bytes(block)
@@ -116,6 +122,9 @@ def main() -> None:
                 with step(title := f"{subject}, {state}"):
                     rows.append(f"| {title} | {compare(measure, hook(folder, url), baseline, size)} | {target} |")
         for file, size in (("100MB", 10**8), ("1GB", 10**9)):
-            output = watch.run([sys.executable, "-S", "-c", PEAK, *hook(folder, f"{web}/{file}")], size)[1]
-            rows.append(f"| peak memory for {file} | {int(output.split()[-1]) * 1024 / 1e6:.0f} MB | 150 MB |")
+            rows.append(f"| peak memory for {file} | {watch.peak(hook(folder, f'{web}/{file}'), size)} | 150 MB |")
+        for count in (1000, 50_000):
+            with step(title := f"peak memory for {count:,} objects"):
+                bucket.objects = {f"many/{index:08}.jpg": b"x" for index in range(count)}
+                rows.append(f"| {title} | {watch.peak(hook(folder, 'gs://data/many/'), count)} | 150 MB |")
     print("\n| Measure | Result | Target |\n|---|---|---|", *rows, sep="\n")

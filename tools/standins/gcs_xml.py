@@ -1,7 +1,11 @@
-"""Reading and listing objects through Cloud Storage's XML API, which is what set-up's client speaks."""
+"""Reading and listing objects through Cloud Storage's XML API, which is what set-up's client speaks.
+
+These calls are also S3's: `Bucket(objects, allows=s3.is_signed)`.
+"""
 
 import hashlib
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 from xml.sax.saxutils import escape
@@ -9,7 +13,7 @@ from xml.sax.saxutils import escape
 from tools.standins.metadata import bearer
 from tools.standins.web import Reply, Request
 
-PAGE = 3
+NAMESPACE = "http://doc.s3.amazonaws.com/2006-03-01"
 
 
 def error(status: int, code: str) -> Reply:
@@ -20,15 +24,21 @@ def etag(content: bytes) -> str:
     return f'"{hashlib.md5(content).hexdigest()}"'
 
 
+def has_token(request: Request) -> bool:
+    return bool(bearer(request.headers["Authorization"]))
+
+
 @dataclass
 class Bucket:
     objects: dict[str, bytes]
     name: str = "data"
     reads: Counter[str] = field(default_factory=Counter)
+    allows: Callable[[Request], bool] = has_token
+    page_size: int = 3
 
     def __call__(self, request: Request) -> Reply:
         bucket, _, key = unquote(request.path).lstrip("/").partition("/")
-        if not bearer(request.headers["Authorization"]):
+        if not self.allows(request):
             return error(403, "AccessDenied")
         if bucket != self.name:
             return error(404, "NoSuchBucket")
@@ -46,8 +56,8 @@ class Bucket:
         text = "".join(
             f"<Contents><Key>{escape(key)}</Key><Size>{len(self.objects[key])}</Size>"
             f"<ETag>{etag(self.objects[key])}</ETag><LastModified>2026-01-01T00:00:00.000Z</LastModified></Contents>"
-            for key in keys[:PAGE]
+            for key in keys[: self.page_size]
         )
-        if len(keys) > PAGE:
-            text += f"<NextContinuationToken>{escape(keys[PAGE - 1])}</NextContinuationToken>"
-        return Reply(200, f"<ListBucketResult>{text}</ListBucketResult>".encode())
+        if len(keys) > self.page_size:
+            text += f"<NextContinuationToken>{escape(keys[self.page_size - 1])}</NextContinuationToken>"
+        return Reply(200, f"<ListBucketResult xmlns='{NAMESPACE}'>{text}</ListBucketResult>".encode())

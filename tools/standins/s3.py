@@ -1,6 +1,8 @@
 """A real S3 server, SeaweedFS, with one key that may do anything and one that may do nothing."""
 
 import contextlib
+import hashlib
+import hmac
 import json
 import os
 import random
@@ -9,12 +11,36 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from tools.kube import wait_for
 from tools.paths import BIN
+from tools.standins.web import Request
 
 KEY = {"AWS_ACCESS_KEY_ID": "owner", "AWS_SECRET_ACCESS_KEY": "the-owners-secret"}
 POWERLESS_KEY = {"AWS_ACCESS_KEY_ID": "guest", "AWS_SECRET_ACCESS_KEY": "the-guests-secret"}
+
+
+def is_signed(request: Request) -> bool:
+    """Whether KEY has signed it, by Signature Version 4. It is for keys such as `a//b`, which SeaweedFS cannot hold."""
+    query = request.query
+    if "X-Amz-Signature" in query:
+        given, time, payload = query.pop("X-Amz-Signature"), query["X-Amz-Date"], "UNSIGNED-PAYLOAD"
+        credential, names = query["X-Amz-Credential"], query["X-Amz-SignedHeaders"]
+    elif header := request.headers["Authorization"]:
+        credential, names, given = (part.partition("=")[2] for part in header.split(","))
+        time, payload = request.headers["X-Amz-Date"], request.headers["X-Amz-Content-Sha256"]
+    else:
+        return False
+    account, _, scope = credential.partition("/")
+    pairs = "&".join(f"{name}={quote(value, safe='')}" for name, value in sorted(query.items()))
+    headers = "".join(f"{name}:{request.headers[name]}\n" for name in names.split(";"))
+    canonical = "\n".join([request.method, request.path, pairs, headers, names, payload])
+    text = "\n".join(["AWS4-HMAC-SHA256", time, scope, hashlib.sha256(canonical.encode()).hexdigest()])
+    signature = f"AWS4{KEY['AWS_SECRET_ACCESS_KEY']}".encode()
+    for part in [*scope.split("/"), text]:
+        signature = hmac.digest(signature, part.encode(), "sha256")
+    return account == KEY["AWS_ACCESS_KEY_ID"] and given == signature.hex()
 
 
 @dataclass

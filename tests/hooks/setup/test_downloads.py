@@ -1,88 +1,34 @@
 import hashlib
-import io
 import random
-import tarfile
-import zipfile
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hooks.errors import HookError
-from hooks.setup import downloads
-from hooks.setup.downloads import Download, Volume
-from hooks.setup.limits import Allowance, Folder, parse_size
+from hooks.setup.limits import Folder, parse_size
 from hooks.setup.sources import CHUNK_BYTES
-from tools.origins import WebOrigin
-from tools.standins.gcs_xml import Bucket
-from tools.standins.metadata import Metadata
-from tools.standins.web import serving
+from tests.hooks.setup.stages import contents, set_up, tar_of, zip_of
 
 CONTENT = bytes(range(256)) * 100
 
 
-@pytest.fixture(autouse=True)
-def no_pauses(monkeypatch):
-    monkeypatch.setattr(downloads, "PAUSES_SECONDS", (0, 0, 0))
-
-
-@pytest.fixture(scope="module")
-def origin():
-    with WebOrigin("127.0.0.1").running() as origin:
-        yield origin
+@pytest.fixture
+def web(web):
+    web.files = {"a file.bin": CONTENT}
+    return web
 
 
 @pytest.fixture
-def web(origin):
-    origin.files, origin.faults = {"a file.bin": CONTENT}, {}
-    origin.hits.clear()
-    return origin
-
-
-@pytest.fixture
-def bucket(monkeypatch):
+def bucket(bucket):
     names = ["set/a b.txt", "set/é%20#.txt", "set/deep/c.txt", "set/deep/d.txt", "settings.txt"]
-    bucket = Bucket({**{name: name.encode() for name in names}, "set/": b"", "set/deep/": b""})
-    with serving(bucket) as address, serving(Metadata()) as metadata:
-        monkeypatch.setenv("STORAGE_EMULATOR_HOST", f"http://{address}")
-        monkeypatch.setenv("GCE_METADATA_HOST", metadata)
-        monkeypatch.setenv("GCE_METADATA_IP", metadata)
-        monkeypatch.setenv("HOME", "/nonexistent")
-        yield bucket
+    bucket.objects = {**{name: name.encode() for name in names}, "set/": b"", "set/deep/": b""}
+    return bucket
 
 
-def download(root, url, space="", unpacked="1Mi", **options):
-    Download(
-        Volume(root, "train", Allowance(space, "setup.scratch.size"), unpacked), url, str(root / "to"), **options
-    ).run()
-    return contents(root)
-
-
-def contents(root):
-    return {
-        str(path.relative_to(root / "to")): path.read_bytes() for path in (root / "to").rglob("*") if path.is_file()
-    }
-
-
-def tar_of(*entries):
-    """Each entry is a name and its bytes, or a name and where it links to."""
-    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as tar:
-        for name, content in entries:
-            entry = tarfile.TarInfo(name)
-            if isinstance(content, str):
-                entry.type, entry.linkname = tarfile.SYMTYPE, content
-                tar.addfile(entry)
-            else:
-                entry.size = len(content)
-                tar.addfile(entry, io.BytesIO(content))
-    return buffer.getvalue()
-
-
-def zip_of(*entries):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in entries:
-            archive.writestr(name, content)
-    return buffer.getvalue()
+def download(root, url, space="", **options):
+    """To `root` as a scratch drive."""
+    return set_up(root, {"url": url, **options}, shared="", scratch=str(root), scratch_size=space)
 
 
 def test_a_finished_download_is_skipped_until_it_is_damaged(web, tmp_path):
@@ -110,7 +56,6 @@ def test_passing_faults_are_retried_and_do_not_use_up_the_space(web, tmp_path):
     [
         ([404], {}, "answers 404"),
         (["page"], {}, "a web page"),
-        (["cut"] * 4, {}, "IncompleteRead"),
         ([], {"sha256": "0" * 64}, "its sha256 is"),
         ([], {"space": "1Ki"}, "more than setup.scratch.size"),
         ([], {"unpack": True}, "a file.bin cannot be unpacked"),
@@ -121,7 +66,7 @@ def test_a_failed_download_names_the_cause_and_never_counts_as_finished(web, tmp
     with pytest.raises(HookError, match=message):
         download(tmp_path, f"{web.url}/a file.bin", **options)
     assert web.hits.total() == max(len(faults), 1)
-    assert contents(tmp_path) == {}
+    assert contents(tmp_path / "to") == {}
     assert download(tmp_path, f"{web.url}/a file.bin") == {"a file.bin": CONTENT}
 
 
@@ -198,7 +143,7 @@ def test_no_archives_write_outside_their_folder(origin, tmp_path_factory, archiv
         origin.files = {str(index): tar_of(*entries)}
         try:
             download(root, f"{origin.url}/{index}", unpack=True)
-        except (HookError, OSError):
+        except HookError:
             break
     written = [path for path in outer.rglob("*") if path.name in ("a", "b")]
     assert all(path.is_relative_to(root / "to") or path.is_relative_to(root / ".setup") for path in written)
@@ -212,7 +157,7 @@ def test_a_prefix_gives_everything_under_it_and_nothing_beside_it(bucket, tmp_pa
 
 def test_an_interrupted_prefix_keeps_the_objects_that_have_not_changed(bucket, tmp_path):
     (tmp_path / "to").write_text("in the way")
-    with pytest.raises(OSError):
+    with pytest.raises(HookError, match="Errno"):
         download(tmp_path, "gs://data/set")
     (tmp_path / "to").unlink()
     bucket.objects["set/deep/c.txt"] = b"new"
@@ -230,7 +175,7 @@ def test_data_staged_with_a_version_1_record_is_not_fetched_again(bucket, tmp_pa
 
 def test_an_object_that_a_power_loss_cut_short_is_fetched_again(bucket, tmp_path):
     (tmp_path / "to").write_text("in the way")
-    with pytest.raises(OSError):
+    with pytest.raises(HookError, match="Errno"):
         download(tmp_path, "gs://data/settings.txt")
     (tmp_path / "to").unlink()
     (staged,) = tmp_path.glob(".setup/*/objects/*")

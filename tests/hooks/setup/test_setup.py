@@ -14,23 +14,8 @@ from hooks.setup.repositories import check_out
 from hooks.setup.stage import Stage
 from hooks.training.environment import base_environment
 from tests.hooks.plans import plan
-from tools.origins import GitOrigin, WebOrigin, index_files
+from tools.origins import WebOrigin, index_files
 from tools.paths import ROOT
-from tools.standins.web import serving
-
-
-@pytest.fixture
-def git(tmp_path):
-    origin = GitOrigin(tmp_path / "models")
-    origin.first = origin.commit({"version": "1"})
-    origin.git("tag", "--annotate", "--message=v1", "v1")
-    origin.second = origin.commit({"version": "2"})
-    origin.git("branch", "release/2")
-    origin.third = origin.commit({"version": "3"})
-    origin.last = origin.commit({"version": "4"})
-    with serving(origin) as address:
-        origin.url = f"http://{address}/models"
-        yield origin
 
 
 def test_a_ref_can_be_a_branch_a_tag_or_a_commit(git, tmp_path):
