@@ -55,7 +55,7 @@ def plain_objects() -> list[Object]:
         env = {"TF_CONFIG": json.dumps(config), "RUN_DIR": "/shared", "METRICS_FILE": "/shared/metrics.json"}
         container = {
             "name": "tensorflow",
-            "image": "localhost/trainer:dev",
+            "image": "localhost/tensorflow:dev",
             "command": ["python3", "-u", "/code/multi_worker.py", *ARGS],
             "env": [{"name": key, "value": value} for key, value in env.items()],
             "resources": {"requests": {"cpu": "20m", "memory": "256Mi"}},

@@ -10,6 +10,9 @@ import time
 import tensorflow as tf
 from model import RUN_DIR, SAVED_AND_STOPPED, Model, options, stop_signal
 
+# tf.summary.scalar needs the tensorboard package, which the official image lacks. This is what it would add.
+SCALAR = tf.compat.v1.SummaryMetadata(plugin_data={"plugin_name": "scalars"})
+
 strategy = tf.distribute.MultiWorkerMirroredStrategy()
 is_leader = strategy.extended.should_checkpoint
 stop_requested = stop_signal()
@@ -45,7 +48,7 @@ for step in range(first_step, options.steps + 1):
     if step == first_step or step % options.log_every == 0 or stop:
         print(f"step {step} loss {float(loss):.4f}")
         with scalars.as_default():
-            tf.summary.scalar("loss", loss, step)
+            tf.summary.write("loss", loss, step, SCALAR)
     if stop or step % options.checkpoint_every == 0 or step == options.steps:
         if is_leader:
             model.save(step, float(loss))
