@@ -48,7 +48,8 @@ def children(file: BinaryIO, span: Span, number: int) -> Iterator[Span]:
 def fault_in(file: BinaryIO) -> str | None:
     """Plugin 2.21.1 dies when asked for the trace of a file with no events."""
     try:
-        planes = list(children(file, (0, file.seek(0, os.SEEK_END)), PLANES))
+        file.seek(0, os.SEEK_END)
+        planes = list(children(file, (0, file.tell()), PLANES))
         lines = (line for plane in planes for line in children(file, plane, LINES))
         return None if any(event for line in lines for event in children(file, line, EVENTS)) else "empty"
     except ValueError:
