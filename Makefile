@@ -20,11 +20,11 @@ demo: $(if $(KUBE_CONTEXT),,cluster-check) copies-check ## Train, capture, and p
 	$(VENV)/python -m tools.demo $(if $(KUBE_CONTEXT),--context "$(KUBE_CONTEXT)")
 
 test: copies-check ## Test the rendered charts and the hooks; no root, no cluster
-	$(INSTALL) cli helm3 servers
+	$(INSTALL) cli helm3 servers python39
 	$(PYTEST) -q -n auto tests/render tests/hooks
 
 e2e: cluster-up ## Test both charts on the embedded cluster; UPGRADE_FROM=commit picks the release to upgrade from
-	$(INSTALL) helm3 ingress
+	$(INSTALL) helm3 ingress python39
 	$(IMAGES) --load
 	$(PYTEST) -v -n 3 --dist loadgroup --durations 10 -m "not slow" tests/e2e
 
@@ -71,7 +71,7 @@ cluster-up: cluster-check copies-check ## Start the embedded cluster, with the i
 	$(INSTALL) cli cluster servers
 	echo "==> Starting the embedded cluster"; start=$$(date +%s); \
 		$(CLUSTER) up && echo "    done in $$(($$(date +%s) - start)) s"
-	$(IMAGES) --load pause hooks trainer viewer nginx
+	$(IMAGES) --load pause hooks tensorflow viewer nginx
 
 cluster-down: ## Close the demo's URL, and stop the embedded cluster
 	[ ! -e .local/demo/pid ] || $(VENV)/python -m tools.demo --stop

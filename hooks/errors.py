@@ -5,9 +5,11 @@ import os
 import sys
 from pathlib import Path
 
-# The charts' Jobs fail at once on this code, and do not count a stop against their retries.
-EXIT_FAILED = 3
-EXIT_STOPPED = 143
+# Exit codes are all that a Job knows of why a pod ended. The charts' podFailurePolicy acts on these.
+EXIT_REPLACE = 1  # start another pod
+EXIT_FAILED = 3  # fail the Job at once, which deletes its running pods
+EXIT_FAILED_TOGETHER = 4  # the Job's other pods are ending too: fail it when they have, so that all keep their logs
+EXIT_STOPPED = 143  # start another pod, and count no failure
 
 TERMINATION_MESSAGE_BYTES = 4000  # Kubernetes keeps 4096
 
@@ -18,6 +20,10 @@ class HookError(Exception):
 
 def report(message: str) -> None:
     print(f"ERROR: {message}", file=sys.stderr, flush=True)
+    leave_message(message)
+
+
+def leave_message(message: str) -> None:
     path = Path(os.environ.get("TERMINATION_LOG", "/dev/termination-log"))
     with contextlib.suppress(OSError):
         if path.exists():

@@ -88,6 +88,12 @@ class Plan:
         """The plan of a task that starts, restarts and ends by itself."""
         return dataclasses.replace(self, replicas={role_of(task): 1}, leader=task, success_rule="chief", tpu={})
 
+    def cut_short(self) -> str:
+        return (
+            f"was still running at the end of run.stopGraceSeconds ({self.stop_grace_seconds:g} s), so it was "
+            "interrupted and any save was cut short. Raise that value if the program saves on SIGTERM."
+        )
+
     def never_arrived(self, tasks: list[str]) -> str:
         names = ", ".join(tasks[:10]) + (f" and {len(tasks) - 10} more" if len(tasks) > 10 else "")
         return (

@@ -16,12 +16,16 @@ from hooks.plan import Plan
 class Pod:
     """run/ holds what the chart wrote. state/ holds what earlier containers found:
 
-    launch       the id of this install or upgrade: the uid of the leader's Job
-    verdict      how the run ended, if it did so before this pod came
-    steps        the seconds that each set-up step took
-    commits      by repository folder
-    search_paths folders to put first in PATH and PYTHONPATH
-    failure      why set-up failed
+    task            this pod's task
+    launch          the id of this install or upgrade: the uid of the leader's Job
+    job_started_at  when the clock of run.deadlineSeconds started
+    replacement     whether the task has had a pod before
+    last_pod        when and how that pod ended, if it failed
+    verdict         how the run ended, if it did so before this pod came
+    steps           the seconds that each set-up step took
+    commits         by repository folder
+    search_paths    folders to put first in PATH and PYTHONPATH
+    failure         why the task cannot start
     """
 
     def __init__(self, folder: str) -> None:
@@ -34,6 +38,10 @@ class Pod:
 
     def plan(self) -> Plan:
         return Plan.load(self.folder / "run" / "plan.json")
+
+    def rules(self) -> Any:
+        """What an upgrade can change under a running pod, which sees it a minute or so later."""
+        return read_json(self.folder / "run" / "rules.json", {})
 
     def setup(self) -> Any:
         return read_json(self.folder / "run" / "setup.json")

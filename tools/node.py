@@ -2,15 +2,20 @@
 
 import ctypes
 import os
+import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tools.paths import LOCAL
+from tools.paths import LOCAL, ROOT
 from tools.standins.web import App, listen
 
 NODE_IP = "10.244.0.1"
+
+
+def node_pid() -> str:
+    return (LOCAL / "cluster/state/pid").read_text().strip()
 
 
 def enter(descriptor: int) -> None:
@@ -21,8 +26,7 @@ def enter(descriptor: int) -> None:
 @contextmanager
 def node_network() -> Iterator[None]:
     """Sockets that this thread opens in the block, and processes that it starts, are on the node's network."""
-    pid = (LOCAL / "cluster/state/pid").read_text().strip()
-    with Path("/proc/thread-self/ns/net").open() as own, Path(f"/proc/{pid}/ns/net").open() as node:
+    with Path("/proc/thread-self/ns/net").open() as own, Path(f"/proc/{node_pid()}/ns/net").open() as node:
         enter(node.fileno())
         try:
             yield
@@ -41,3 +45,14 @@ def serving_on_node(app: App) -> Iterator[str]:
             yield f"{NODE_IP}:{server.server_port}"
         finally:
             server.shutdown()
+
+
+@contextmanager
+def small_disk(folder: str, size: str) -> Iterator[Path]:
+    """Mount a file system of that size on a folder of the node. Yield the path at which the host can see it."""
+    on_node = [str(ROOT / "tools/cluster/cluster.sh"), "run"]
+    subprocess.run([*on_node, "mount", "-t", "tmpfs", "-o", f"size={size},mode=777", "tmpfs", folder], check=True)
+    try:
+        yield Path(f"/proc/{node_pid()}/root{folder}")
+    finally:
+        subprocess.run([*on_node, "umount", "--lazy", folder], check=True)

@@ -2,13 +2,14 @@
 
 import io
 import json
+import os
 import re
 import subprocess
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from tools.helm import Values
@@ -86,6 +87,16 @@ class Run:
     def signal(self, task: str, number: int) -> None:
         """Signal the program: -1 is every process of the container but the launcher and the sender."""
         self.python(task, f"import os; os.kill(-1, {int(number)})")
+
+    def signal_containers(self, tasks: list[str], number: int) -> None:
+        """Signal the launchers too, from the embedded cluster's host: no container can signal its first process so."""
+        statuses = [wait_for(task, partial(self.pod, task))["status"]["containerStatuses"][0] for task in tasks]
+        containers = [status["containerID"].rpartition("/")[2] for status in statuses]
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(FileNotFoundError, ProcessLookupError):
+                cgroup = (process / "cgroup").read_text()
+                if any(container in cgroup for container in containers):
+                    os.kill(int(process.name), number)
 
     def evict(self, task: str) -> None:
         pod = self.pod_name(task)

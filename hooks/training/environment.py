@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
+import pwd
 import re
 from typing import Any
 
@@ -14,10 +16,14 @@ from hooks.pod import Pod
 Cluster = dict[str, list[str]]
 INJECTED_ENDPOINTS = "KUBE_GOOGLE_CLOUD_TPU_ENDPOINTS"
 TPU_PORT = 8470
+STAND_IN_NAME = "tf-distributed"  # the chart's USERNAME, which is only for a uid that has no name in the image
 
 
 def base_environment(pod: Pod) -> dict[str, str]:
     env = dict(os.environ)
+    with contextlib.suppress(KeyError):
+        if pwd.getpwuid(os.getuid()) and env["USERNAME"] == STAND_IN_NAME:
+            del env["USERNAME"]
     for variable, folders in pod.get("search_paths", {}).items():
         env[variable] = os.pathsep.join(filter(None, [*folders, env.get(variable)]))
     return env

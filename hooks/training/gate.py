@@ -1,4 +1,4 @@
-"""Hold a new task back until the pods of earlier generations are gone.
+"""Hold a new task back until the pods of earlier generations are gone, and tell it what happened before it came.
 
 Helm creates a run's new Jobs before it deletes the old ones, whose tasks then take a while to save. This runs
 as an init container, so that the right to list pods never reaches the user's program.
@@ -7,72 +7,88 @@ as an init container, so that the right to list pods never reaches the user's pr
 from __future__ import annotations
 
 import argparse
-import json
-import os
-import ssl
+import contextlib
 import time
-import urllib.error
-import urllib.parse
-import urllib.request
 from pathlib import Path
-from typing import Any
 
-from hooks.errors import EXIT_FAILED, HookError
-from hooks.plan import Plan, host_and_port, index_of, role_of
+from hooks.errors import HookError
+from hooks.kube import ApiError, Cluster, Object
+from hooks.plan import index_of, role_of
 from hooks.pod import Pod
+from hooks.training import history
 
 GENERATION = "tf-distributed/generation"
+JOB = "batch.kubernetes.io"
 ALIVE = "status.phase!=Succeeded,status.phase!=Failed"
+RBAC_SECONDS = 30  # a new RoleBinding can take a moment to apply
 
 
-class Pods:
-    """The one Kubernetes call that is needed here; the user's image has no client library."""
+class Gate:
+    def __init__(self, options: argparse.Namespace, cluster: Cluster) -> None:
+        self.options, self.cluster, self.pod, self.plan = options, cluster, options.pod, options.pod.plan()
 
-    def __init__(self, credentials: Path, selector: str) -> None:
-        self.credentials, self.selector = credentials, selector
-        self.tls = ssl.create_default_context(cafile=credentials / "ca.crt")
-        server = host_and_port(os.environ["KUBERNETES_SERVICE_HOST"], int(os.environ["KUBERNETES_SERVICE_PORT"]))
-        self.url = f"https://{server}/api/v1/namespaces/{(credentials / 'namespace').read_text()}/pods"
-        # No proxy: the user's HTTPS_PROXY is meant for the outside world.
-        self.opener = urllib.request.build_opener(
-            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=self.tls)
-        )
+    def pods(self, labels: str, fields: str = "", limit: int | None = None) -> list[Object]:
+        return self.cluster.find("pods", f"{self.options.selector},{labels}", fields, limit)
 
-    def find(self, labels: str, fields: str = "") -> list[dict[str, Any]]:
-        query = urllib.parse.urlencode(
-            {"labelSelector": f"{self.selector},{labels}", "fieldSelector": fields, "limit": 100}
-        )
-        token = (self.credentials / "token").read_text()
-        request = urllib.request.Request(f"{self.url}?{query}", headers={"Authorization": f"Bearer {token}"})
-        with self.opener.open(request, timeout=20) as response:
-            return list(json.load(response)["items"])
+    def predecessors(self) -> list[str]:
+        earlier = self.pods(f"{GENERATION},{GENERATION}!={self.plan.generation}", ALIVE, 100)
+        # After a quick rollback, the same generation is there twice: two Jobs with one name.
+        namesakes = f"{JOB}/job-name={self.options.job},{JOB}/controller-uid!={self.options.job_uid}"
+        return [pod["metadata"]["name"] for pod in earlier or self.pods(namesakes, ALIVE, 100)]
 
+    def leader(self) -> Object | None:
+        """The leader's newest pod."""
+        labels = f"app.kubernetes.io/component={role_of(self.plan.leader)},{GENERATION}={self.plan.generation}"
+        found = self.pods(f"{labels},{JOB}/job-completion-index={index_of(self.plan.leader)}")
+        found = [pod for pod in found if "deletionTimestamp" not in pod["metadata"]]
+        return max(found, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
 
-def predecessors(pods: Pods, plan: Plan, job: str, job_uid: str) -> list[str]:
-    earlier = pods.find(f"{GENERATION},{GENERATION}!={plan.generation}", ALIVE)
-    # After a quick rollback, the same generation is there twice: two Jobs with one name.
-    namesakes = f"batch.kubernetes.io/job-name={job},batch.kubernetes.io/controller-uid!={job_uid}"
-    return [pod["metadata"]["name"] for pod in earlier or pods.find(namesakes, ALIVE)]
+    def obstacle(self) -> str | None:
+        if waiting := self.predecessors():
+            return f"pods of an earlier generation are still there: {', '.join(waiting)}"
+        if not (leader := self.leader()):
+            return f"{self.plan.leader} has no pod"
+        self.pod.put("launch", leader["metadata"]["labels"][f"{JOB}/controller-uid"])
+        verdict = history.verdict_of(leader)
+        if verdict and (verdict.code or not self.options.outlives_success):
+            self.pod.put("verdict", verdict)
+        elif self.options.task:
+            self.look_back(self.options.task)
+        return None
 
+    def look_back(self, task: str) -> None:
+        pods = self.pods(f"{JOB}/controller-uid={self.options.job_uid},{JOB}/job-completion-index={index_of(task)}")
+        annotations = (pod["metadata"].get("annotations", {}) for pod in pods)
+        counts = (f"{JOB}/job-index-failure-count", f"{JOB}/job-index-ignored-failure-count")
+        self.pod.put("task", task)
+        self.pod.put("replacement", any(found.get(count, "0") != "0" for found in annotations for count in counts))
+        if losses := history.losses_in_a_row(pods, self.plan.healthy_seconds):
+            self.pod.put("last_pod", losses[0]._asdict())
+        if len(losses) > self.plan.backoff_limit:  # the leader may not know: its own pods may be the ones
+            tries = f"failure {len(losses)}, and run.backoffLimit is {self.plan.backoff_limit}"
+            self.pod.put("failure", f"its pod {losses[-1].how} ({tries}).")
 
-def leaders(pods: Pods, plan: Plan) -> list[dict[str, Any]]:
-    """The pods of the leader's Job, newest first."""
-    labels = f"app.kubernetes.io/component={role_of(plan.leader)},{GENERATION}={plan.generation}"
-    found = pods.find(f"{labels},batch.kubernetes.io/job-completion-index={index_of(plan.leader)}")
-    found = [pod for pod in found if "deletionTimestamp" not in pod["metadata"]]
-    return sorted(found, key=lambda pod: pod["metadata"]["creationTimestamp"], reverse=True)
+        job = None
+        with contextlib.suppress(ApiError):  # a Role of the user's own may allow only pods
+            job = self.cluster.get("jobs", self.options.job)
+        started = job and job["status"].get("startTime")
+        self.pod.put("job_started_at", history.seconds(started) if started else time.time())
 
-
-def verdict(leader: dict[str, Any]) -> dict[str, Any] | None:
-    """How the run ended, if it did so before this pod came: its leader is no longer there to say."""
-    status = leader["status"]
-    for container in status.get("initContainerStatuses", []) + status.get("containerStatuses", []):
-        ended = container["state"].get("terminated", {})
-        if ended.get("exitCode") == EXIT_FAILED:
-            return {"ok": False, "code": EXIT_FAILED, "reason": ended.get("message", "the leader failed")}
-    return (
-        {"ok": True, "code": 0, "reason": "the run has already succeeded"} if status["phase"] == "Succeeded" else None
-    )
+    def wait(self) -> None:
+        start, said = time.monotonic(), ""
+        while True:
+            try:
+                if not (obstacle := self.obstacle()):
+                    return
+            except ApiError as error:
+                obstacle = f"cannot list this namespace's pods: {error}"
+                if error.status == 403 and time.monotonic() - start > RBAC_SECONDS:
+                    raise HookError(f"{obstacle}. Let the ServiceAccount list pods, or set rbac.create=true") from None
+            if time.monotonic() - start > self.plan.start_deadline_seconds:
+                raise HookError(f"after run.startDeadlineSeconds ({self.plan.start_deadline_seconds:g} s), {obstacle}")
+            if obstacle != said:
+                print(f"Waiting: {(said := obstacle)}", flush=True)
+            time.sleep(0.1 + len(self.plan.tasks) / 100)  # a large run must not flood the API server
 
 
 def main() -> None:
@@ -85,29 +101,4 @@ def main() -> None:
     parser.add_argument("--credentials", type=Path, required=True, help="a folder with token, ca.crt and namespace")
     parser.add_argument("--outlives-success", action="store_true", help="this task runs even if the run has succeeded")
     options = parser.parse_args()
-    plan, pods = options.pod.plan(), Pods(options.credentials, options.selector)
-
-    start, said = time.monotonic(), ""
-    while True:
-        try:
-            if waiting := predecessors(pods, plan, options.job, options.job_uid):
-                obstacle = f"pods of an earlier generation are still there: {', '.join(waiting)}"
-            elif found := leaders(pods, plan):
-                break
-            else:
-                obstacle = f"{plan.leader} has no pod"
-        except OSError as error:
-            obstacle = f"cannot list this namespace's pods: {error}"
-            # A new RoleBinding can take a moment to apply.
-            if isinstance(error, urllib.error.HTTPError) and error.code == 403 and time.monotonic() - start > 30:
-                raise HookError(f"{obstacle}. Let the ServiceAccount list pods, or set rbac.create=true") from None
-        if time.monotonic() - start > plan.start_deadline_seconds:
-            raise HookError(f"after run.startDeadlineSeconds ({plan.start_deadline_seconds:g} s), {obstacle}")
-        if obstacle != said:
-            print(f"Waiting: {(said := obstacle)}", flush=True)
-        time.sleep(0.1 + len(plan.tasks) / 100)  # a large run must not flood the API server
-
-    options.pod.put("launch", found[0]["metadata"]["labels"]["batch.kubernetes.io/controller-uid"])
-    ended = verdict(found[0])
-    if ended and not (ended["ok"] and options.outlives_success):
-        options.pod.put("verdict", ended)
+    Gate(options, Cluster(credentials=options.credentials)).wait()

@@ -9,16 +9,20 @@ import os
 import resource
 import shutil
 import signal
+import time
+from functools import partial
 from pathlib import Path
 
-from hooks.errors import EXIT_FAILED, EXIT_STOPPED, HookError, report
-from hooks.plan import EVALUATOR, Plan
+from hooks.errors import EXIT_STOPPED, HookError, leave_message, report
+from hooks.plan import EVALUATOR, Plan, role_of
 from hooks.pod import Pod
-from hooks.training import facts
+from hooks.training import facts, verdicts
 from hooks.training.environment import base_environment, outside_tpu_hosts
 from hooks.training.follower import Follower
 from hooks.training.leader import Leader
-from hooks.training.summary import Summary
+from hooks.training.processes import adopt_orphans
+from hooks.training.summary import Summary, stored_verdict
+from hooks.training.verdicts import Verdict
 from hooks.training.wire import LINE_LIMIT, Message, Wire, log
 
 
@@ -35,12 +39,25 @@ def why_it_cannot_start(plan: Plan, pod: Pod, command: str) -> str | None:
     return None
 
 
-async def failure_of_the_run(plan: Plan, pod: Pod, hello: Message) -> Message:
+def missed_deadline(pod: Pod) -> str | None:
+    """The Job keeps the deadline, since it learns of a new one at once. It tells a pod no more than to stop."""
+    seconds = pod.rules().get("deadline_seconds")
+    if seconds and -2 < time.time() - pod.get("job_started_at", 0) - seconds < 30:
+        return f"the run was not done after run.deadlineSeconds ({seconds} s)"
+    return None
+
+
+def make_run_dir() -> None:
+    if (folder := Path(os.environ.get("RUN_DIR", ""))).is_absolute():
+        with contextlib.suppress(OSError):  # the program may never use it
+            folder.mkdir(parents=True, exist_ok=True)
+
+
+async def failure_of_the_run(onlooker: Follower) -> Verdict:
     """For the evaluator, which outlives a run that succeeds but would wait for ever on one that fails."""
-    with contextlib.suppress(HookError):
-        verdict = await Follower(plan, pod, hello, []).follow()
-        if verdict["code"] == EXIT_FAILED:
-            return verdict
+    verdict = await onlooker.follow()
+    if verdict and verdict.outcome == "failed" and verdict != onlooker.give_up():
+        return verdict
     return await asyncio.Future()
 
 
@@ -56,43 +73,58 @@ async def listen(leader: Leader | None, host: str | None, port: int) -> None:
 
     if leader:  # a connection for each task, and containerd allows a process 1,024 files unless it asks
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with contextlib.suppress(ValueError):  # macOS refuses its own hard limit
-            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     await asyncio.start_server(accept, host, port, limit=LINE_LIMIT, backlog=1024)
 
 
-async def launch(options: argparse.Namespace) -> Message | None:
+def introduce(options: argparse.Namespace, plan: Plan) -> Message:
+    return {
+        "task": options.task,
+        "address": options.address,
+        "serves": options.server or role_of(options.task) == "ps",
+        "facts": facts.collect(options.pod),
+        "last_pod": options.pod.get("last_pod"),
+        "failure": why_it_cannot_start(plan, options.pod, options.command[0]),
+    }
+
+
+async def launch(options: argparse.Namespace) -> Verdict | None:
     """Return the run's verdict, or None if the pod was told to stop first."""
     task, pod, run = options.task, options.pod, options.pod.plan()
-    plan = run.alone(task) if task == EVALUATOR else run
-    hello = {"task": task, "address": options.address, "facts": facts.collect(pod)}
-    hello["failure"] = why_it_cannot_start(plan, pod, options.command[0])
-    follower, leader = Follower(plan, pod, hello, options.command), None
-    if task == plan.leader:
-        folder = Path(plan.run_dir)
-        metrics = Path(os.environ.get("METRICS_FILE", folder / "metrics.json"))
-        leader = Leader(plan, Summary(plan, pod.get("launch", ""), None if task == EVALUATOR else folder, metrics))
-    await listen(leader, options.listen, plan.control_port)
+    launch_id, is_evaluator = pod.get("launch", ""), task == EVALUATOR
+    plan, folder = (run.alone(task), None) if is_evaluator else (run, Path(run.run_dir))
+    metrics = Path(os.environ.get("METRICS_FILE", Path(run.run_dir, "metrics.json")))
+    open_summary, stored = partial(Summary, plan, launch_id, folder, metrics), partial(stored_verdict, launch_id)
+    if task == plan.leader and (verdict := stored(folder)):
+        return verdict
 
+    hello = introduce(options, plan)
+    follower = Follower(plan, pod, hello, options.command, partial(stored, folder))
+    leader = Leader(plan, open_summary()) if task == plan.leader else None
+    await listen(leader, options.listen, plan.control_port)
     terminated = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, terminated.set)
     leading = asyncio.create_task(leader.run()) if leader else None
-    verdicts = [asyncio.create_task(follower.follow())]
-    if task == EVALUATOR:
-        verdicts.append(asyncio.create_task(failure_of_the_run(run, pod, hello)))
-    await asyncio.wait([asyncio.create_task(terminated.wait()), *verdicts], return_when=asyncio.FIRST_COMPLETED)
-    verdict = next((waiter.result() for waiter in verdicts if waiter.done()), None)
-    for waiter in verdicts:
-        waiter.cancel()
+    endings = [asyncio.create_task(follower.follow())]
+    if is_evaluator:
+        onlooker = Follower(run, pod, hello, [], partial(stored, Path(run.run_dir)))
+        endings.append(asyncio.create_task(failure_of_the_run(onlooker)))
+    await asyncio.wait([asyncio.create_task(terminated.wait()), *endings], return_when=asyncio.FIRST_COMPLETED)
 
-    if verdict is None:
-        await follower.leave()
-        if leader:
-            leader.summary.end("stopped", "the leader's pod was shut down")
-        return None
-    await follower.finish(gently=verdict["ok"] and not options.server)
-    if leading and leader and leader.verdict:
-        await leading
+    led = follower.wire is not None
+    if verdict := next((ending.result() for ending in endings if ending.done()), None):
+        follower.stop(save=False)
+        await follower.idle()
+    else:
+        failure = missed_deadline(pod)
+        if not led:
+            endings[0].cancel()
+        await follower.leave(failure)
+        if leading and led:
+            await leading
+        verdict = (leader and leader.verdict) or (verdicts.failed(failure) if failure else None)
+    if verdict and verdict.outcome == "failed" and not led and not stored(folder):
+        open_summary().end(verdict)  # no leader is there to do it
     return verdict
 
 
@@ -106,8 +138,15 @@ def main() -> int:
     parser.add_argument("command", nargs="+", help="the program and its arguments, after --")
     options = parser.parse_args()
 
-    verdict = options.pod.get("verdict") or asyncio.run(launch(options))
+    adopt_orphans()
+    make_run_dir()
+    earlier = options.pod.get("verdict")
+    verdict = Verdict(*earlier) if earlier else asyncio.run(launch(options))
     if verdict is None:
         return EXIT_STOPPED
-    (log if verdict["ok"] else report)(verdict["reason"])
-    return int(verdict["code"])
+    if verdict.code:
+        report(verdict.message)
+    else:
+        log(verdict.message)
+        leave_message(verdict.message)
+    return verdict.code

@@ -1,9 +1,8 @@
-"""One run of the user's program: start it, watch it, stop it."""
+"""One run of the user's program, with all that it starts: start it, watch it, stop it."""
 
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import os
 import resource
 import signal
@@ -12,22 +11,30 @@ import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
 
-from hooks.training.probe import probe
+from hooks.training import exits
+from hooks.training.frozen import until_frozen
+from hooks.training.processes import Process, descendants, next_to_ask
+from hooks.training.wire import Message
 
 ERROR_TAIL_BYTES = 2000
 INTERRUPT_SECONDS = 3
+POLL_SECONDS = 0.05
 
 
 class Program:
-    def __init__(self, command: Sequence[str], env: Mapping[str, str]) -> None:
+    """Every process below the launcher is the program's, so only one runs at a time.
+
+    `companion` is a command that runs beside it, and ends after it.
+    """
+
+    def __init__(self, command: Sequence[str], env: Mapping[str, str], companion: Sequence[str] = ()) -> None:
         self.stderr_tail = b""
-        self.was_frozen = False
-        self.stopping = False
-        # A session of its own, so that signals reach whatever a wrapper script has started.
+        self.stopping: asyncio.Task[None] | None = None
+        self.killed = self.cut_short = False
+        self.earlier_kills_for_memory = exits.kills_for_memory()
         self.process = subprocess.Popen(command, env=env, stderr=subprocess.PIPE, start_new_session=True)
+        self.companion = subprocess.Popen(companion, env=env, start_new_session=True) if companion else None
         self.relay = threading.Thread(target=self.relay_stderr, daemon=True)
         self.relay.start()
 
@@ -39,57 +46,81 @@ class Program:
                 sys.stderr.buffer.write(chunk)
                 sys.stderr.buffer.flush()
 
+    def processes(self) -> list[Process]:
+        """Those that have ended are listed one last time, and collected."""
+        found = [process for process in descendants() if not (self.companion and process.pid == self.companion.pid)]
+        for process in found:
+            if process.state == "Z" and process.parent == os.getpid() and process.pid != self.process.pid:
+                os.waitpid(process.pid, os.WNOHANG)
+        return found
+
     def signal(self, number: int) -> None:
-        if self.process.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self.process.pid, number)
+        for process in self.processes():
+            process.signal(number)
 
     def kill(self) -> None:
-        self.signal(signal.SIGKILL)
+        """A save that was asked for is never cut short by this."""
+        if not self.stopping:
+            self.killed = True
+            self.signal(signal.SIGKILL)
 
     def stop(self, grace: float) -> None:
-        """Ask it to save and exit. TensorFlow swallows a SIGTERM that the program does not handle, but not SIGINT."""
-        if not self.stopping:
-            self.stopping = True
-            self.signal(signal.SIGTERM)
-            loop = asyncio.get_running_loop()
-            loop.call_later(grace, self.signal, signal.SIGINT)
-            loop.call_later(grace + INTERRUPT_SECONDS, self.kill)
+        """Ask it to save and exit."""
+        if not self.stopping and not self.killed:
+            self.stopping = asyncio.create_task(self.wind_down(grace))
 
-    def is_responsive(self, port: int, timeout: float) -> bool:
-        with contextlib.suppress(OSError):
-            if Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(") ")[2].startswith("T"):
-                return False
-        return probe("localhost", port, timeout) != "silent"
+    async def wind_down(self, grace: float) -> None:
+        start = time.monotonic()
+        unasked = {process.pid for process in self.processes()}  # what starts later is a part of the save
+        while processes := self.processes():
+            for process in next_to_ask(processes, unasked, self.process.pid) if unasked else []:
+                unasked.remove(process.pid)
+                process.signal(signal.SIGTERM)
+            await asyncio.sleep(POLL_SECONDS)
+            waited = time.monotonic() - start
+            if waited > grace + INTERRUPT_SECONDS:
+                self.signal(signal.SIGKILL)
+            elif waited > grace and not self.cut_short and any(process.state != "Z" for process in self.processes()):
+                self.cut_short = True
+                self.signal(signal.SIGINT)  # TensorFlow swallows a SIGTERM that the program does not handle
 
-    async def kill_if_frozen(self, port: int, seconds: float) -> None:
-        """Its peers would wait for a frozen task for ever."""
-        last_seen = time.monotonic()
-        while time.monotonic() - last_seen < seconds:
-            await asyncio.sleep(seconds / 4)
-            if await asyncio.to_thread(self.is_responsive, port, min(seconds / 2, 5)):
-                last_seen = time.monotonic()
-        self.was_frozen = True
-        self.kill()
+    async def clear(self) -> None:
+        """What the program left behind may hold the port or the GPU."""
+        if self.companion:
+            self.companion.kill()
+            await asyncio.to_thread(self.companion.wait)
+        while self.processes():
+            self.signal(signal.SIGKILL)
+            await asyncio.sleep(POLL_SECONDS / 5)
+        await asyncio.to_thread(self.relay.join, 1)
 
-    def reap(self) -> int:
-        code = self.process.wait()
-        with contextlib.suppress(ProcessLookupError, ChildProcessError):
-            os.killpg(self.process.pid, signal.SIGKILL)  # what it left behind may hold the port or the GPU
-            while True:
-                os.waitpid(-self.process.pid, 0)  # as the container's first process, we inherit them
-        self.relay.join(1)
-        return code if code >= 0 else 128 - code
-
-    async def wait(self, port: int, frozen_seconds: float) -> dict[str, Any]:
+    async def wait(self, port: int, frozen_seconds: float, grace: float) -> Message:
         """Return how it ended, in the words of an `exited` message."""
-        watchdog = asyncio.create_task(self.kill_if_frozen(port, frozen_seconds)) if frozen_seconds else None
-        code = await asyncio.to_thread(self.reap)
-        if watchdog:
-            watchdog.cancel()
+        ended = asyncio.create_task(asyncio.to_thread(self.process.wait))
+        frozen = False
+        if frozen_seconds:
+            watchdog = asyncio.create_task(until_frozen(self.process.pid, port, frozen_seconds))
+            await asyncio.wait([ended, watchdog], return_when=asyncio.FIRST_COMPLETED)
+            if frozen := not watchdog.cancel() and not self.stopping:
+                self.kill()
+        code = await ended
+        asked = bool(self.stopping or self.killed) and not frozen
+        if code == -signal.SIGTERM:  # a wrapper, perhaps, whose child is saving
+            self.stop(grace)
+        if self.stopping:
+            await self.stopping
+        self.killed = True
+        await self.clear()
+
+        code = code if code >= 0 else 128 - code
+        how = f"was frozen for {frozen_seconds:g} s" if frozen else exits.describe(code)
+        if code and exits.kills_for_memory() > self.earlier_kills_for_memory:
+            how += f", {exits.out_of_memory()}"
         return {
             "code": code,
-            "how": f"was frozen for {frozen_seconds:g} s" if self.was_frozen else f"exited with code {code}",
+            "how": how,
+            "asked": asked,
+            "cut_short": self.cut_short,
             "stderr": self.stderr_tail.decode(errors="replace").strip(),
             "peak_memory_bytes": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024,
         }

@@ -1,8 +1,6 @@
 """The ways in which a run ends."""
 
-import os
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -61,23 +59,18 @@ def test_a_peer_that_never_arrives_fails_the_run_by_name(namespace):
 
 def test_a_run_fails_at_its_deadline(namespace):
     run = Run(namespace)
-    run.install({"script": IDLE, "run": {"deadlineSeconds": 3}})
+    run.install({"script": IDLE, "run": {"deadlineSeconds": 75}})
     assert run.outcome() == "Failed"
     assert run.jobs()["worker"]["status"]["conditions"][-1]["reason"] == "DeadlineExceeded"
+    assert run.summary()["outcome"] == "failed"
+    assert run.summary()["reason"] == "the run was not done after run.deadlineSeconds (75 s)"
 
 
 def test_a_pod_whose_launcher_freezes_is_replaced(namespace):
     run = Run(namespace)
     run.install({"script": IDLE, "run": {"frozenSeconds": 8}})
     run.wait_for_log("idling", "worker-1")
-    # A container cannot stop its own first process.
-    container = run.pod("worker-1")["status"]["containerStatuses"][0]["containerID"].rpartition("/")[2]
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if container in (process / "cgroup").read_text():
-                os.kill(int(process.name), signal.SIGSTOP)
-        except (FileNotFoundError, ProcessLookupError):
-            continue
+    run.signal_containers(["worker-1"], signal.SIGSTOP)
     wait_for("a restart", lambda: run.summary()["restarts"])
 
 

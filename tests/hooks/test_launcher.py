@@ -1,80 +1,13 @@
-"""Real launchers, one to a loopback address, around small programs."""
+"""Rounds: how the tasks start, start again and end together."""
 
-import dataclasses
 import json
 import os
 import signal
-import subprocess
-import sys
-import textwrap
 
 import pytest
 
 from hooks.files import write_json
-from tests.hooks.plans import plan
 from tools.kube import wait_for
-from tools.paths import ROOT
-from tools.ports import free_port
-
-PRELUDE = """
-import json, os, pathlib, signal, sys, time
-config = json.loads(os.environ["TF_CONFIG"])
-task = "{type}-{index}".format(**config["task"])
-with open(f"{task}.starts", "a") as starts:
-    print(os.getpid(), file=starts)
-attempt = len(pathlib.Path(f"{task}.starts").read_text().split())
-def wait_until(name):
-    while not os.path.exists(name):
-        time.sleep(0.02)
-"""
-
-
-class Cluster:
-    def __init__(self, folder):
-        self.folder, self.launchers, self.started = folder, {}, []
-        self.plan = plan(control_port=free_port(), run_dir=str(folder))
-
-    def configure(self, **changes):
-        self.plan = dataclasses.replace(self.plan, **changes)
-
-    def start(self, program, *tasks):
-        for task in tasks or self.plan.tasks:
-            address = "127.0.0.1" if task == self.plan.leader else f"127.0.0.{len(self.started) + 1}"
-            write_json(self.folder / f"{task}.pod/run/plan.json", dataclasses.asdict(self.plan))
-            command = [sys.executable, ROOT / "hooks", "training.launcher", f"--pod={task}.pod"]
-            command += [f"--task={task}", f"--address={address}", f"--listen={address}"]
-            command += ["--", sys.executable, "-c", PRELUDE + textwrap.dedent(program)]
-            with (self.folder / f"{task}.log").open("a") as log:
-                self.launchers[task] = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
-            self.started.append(self.launchers[task])
-
-    def text(self, name):
-        return (self.folder / name).read_text() if (self.folder / name).exists() else ""
-
-    def starts(self, task):
-        return [int(pid) for pid in self.text(f"{task}.starts").split()]
-
-    def wait_for_start(self, task, count=1):
-        wait_for(f"start {count} of {task}", lambda: len(self.starts(task)) >= count, 60)
-
-    def wait_for_file(self, name):
-        wait_for(name, (self.folder / name).exists, 60)
-
-    def touch(self, name):
-        (self.folder / name).touch()
-
-    def codes(self):
-        return [launcher.wait(60) for launcher in self.launchers.values()]
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    cluster = Cluster(tmp_path)
-    yield cluster
-    for launcher in cluster.started:
-        launcher.terminate()
-    for launcher in cluster.started:
-        launcher.wait(60)
 
 
 def test_every_task_gets_the_same_cluster_and_its_own_place_in_it(cluster):
@@ -99,7 +32,7 @@ def test_one_crash_restarts_everyone(cluster):
 
 def test_a_program_that_always_crashes_fails_every_task_with_its_own_error(cluster):
     cluster.start("1 / 0 if task == 'worker-1' else wait_until('never')")
-    assert cluster.codes() == [3, 3]
+    assert cluster.codes() == [4, 4]
     assert len(cluster.starts("worker-1")) == 2
     assert "ERROR: worker-1 exited with code 1" in cluster.text("worker-0.log")
     assert "ZeroDivisionError" in cluster.text("worker-0.log")
@@ -171,7 +104,7 @@ def test_a_task_of_another_generation_is_not_let_in(cluster):
     assert not cluster.starts("worker-0")
 
 
-@pytest.mark.parametrize(("rule", "code"), [("chief", 0), ("worker0", 0), ("all", 3)])
+@pytest.mark.parametrize(("rule", "code"), [("chief", 0), ("worker0", 0), ("all", 4)])
 def test_the_success_rule_says_whose_exit_counts(cluster, rule, code):
     cluster.configure(success_rule=rule, backoff_limit=0)
     cluster.start("""
@@ -197,7 +130,7 @@ def test_the_chief_trains_on_while_a_parameter_server_worker_is_restarted(cluste
     assert cluster.codes() == [0, 0, 0]
 
 
-@pytest.mark.parametrize(("exit_code", "outcome"), [(0, 0), (1, 3)])
+@pytest.mark.parametrize(("exit_code", "outcome"), [(0, 0), (1, 4)])
 def test_the_evaluator_outlives_a_success_but_not_a_failure(cluster, exit_code, outcome):
     cluster.configure(replicas={"worker": 1}, backoff_limit=0)
     cluster.start(f"wait_until('evaluator-0.starts'); wait_until('go'); sys.exit({exit_code})")
@@ -215,7 +148,7 @@ def test_a_failed_set_up_ends_the_run_and_is_in_its_summary(cluster):
     write_json(cluster.folder / "worker-1.pod/state/failure.json", "set-up step download failed: 404")
     write_json(cluster.folder / "worker-1.pod/state/steps.json", [{"step": "download", "seconds": 2, "ok": False}])
     cluster.start("")
-    assert cluster.codes() == [3, 3]
+    assert cluster.codes() == [4, 4]
     summary = json.loads(cluster.text("summary.json"))
     assert (summary["outcome"], summary["reason"]) == ("failed", "worker-1: set-up step download failed: 404")
     assert summary["tasks"]["worker-1"]["setup"][0]["seconds"] == 2
@@ -224,5 +157,5 @@ def test_a_failed_set_up_ends_the_run_and_is_in_its_summary(cluster):
 def test_a_missed_bound_fails_a_run_whose_program_succeeded(cluster):
     cluster.configure(replicas={"worker": 1}, bounds={"accuracy": {"min": 0.9}})
     cluster.start("pathlib.Path('metrics.json').write_text(json.dumps({'accuracy': 0.5}))")
-    assert cluster.codes() == [3]
+    assert cluster.codes() == [4]
     assert "ERROR: setup.bounds: accuracy is 0.5" in cluster.text("worker-0.log")

@@ -1,0 +1,92 @@
+"""Real launchers, one to a loopback address, around small programs. They run on the oldest Python that is promised."""
+
+import dataclasses
+import itertools
+import os
+import subprocess
+import sys
+import textwrap
+
+from hooks.files import read_json, write_json
+from tests.hooks.plans import plan
+from tools.kube import wait_for
+from tools.paths import BIN, ROOT
+from tools.ports import free_port
+
+PRELUDE = """
+import json, os, pathlib, signal, socket, subprocess, sys, time
+config = json.loads(os.environ["TF_CONFIG"])
+task = "{type}-{index}".format(**config["task"])
+with open(f"{task}.starts", "a") as starts:
+    print(os.getpid(), file=starts)
+attempt = len(pathlib.Path(f"{task}.starts").read_text().split())
+def touch(name):
+    pathlib.Path(name).touch()
+def wait_until(name):
+    while not os.path.exists(name):
+        time.sleep(0.02)
+def wait_for_log(text, of="worker-0"):
+    while text not in pathlib.Path(f"{of}.log").read_text():
+        time.sleep(0.02)
+"""
+
+
+class Launchers:
+    def __init__(self, folder):
+        self.folder, self.launchers, self.started = folder, {}, []
+        self.hosts = itertools.count(2)
+        self.plan = plan(control_port=free_port(), run_dir=str(folder))
+
+    def configure(self, **changes):
+        self.plan = dataclasses.replace(self.plan, **changes)
+
+    def hand_over(self, task, **found):
+        """What the task's gate and set-up have found."""
+        for name, value in found.items():
+            write_json(self.folder / f"{task}.pod/state/{name}.json", value)
+
+    def start(self, program, *tasks, shell=None, command=None, flags=()):
+        """`shell` is a line for bash, in which $TRAIN runs the program."""
+        for task in tasks or self.plan.tasks:
+            address = "127.0.0.1" if task == self.plan.leader else f"127.0.0.{next(self.hosts)}"
+            write_json(self.folder / f"{task}.pod/run/plan.json", dataclasses.asdict(self.plan))
+            self.hand_over(task, launch="first")
+            (self.folder / f"{task}.py").write_text(PRELUDE + textwrap.dedent(program))
+            launcher = [BIN / "python3.9", ROOT / "hooks", "training.launcher", f"--pod={task}.pod", *flags]
+            launcher += [f"--task={task}", f"--address={address}", f"--listen={address}", "--"]
+            launcher += command or (["bash", "-c", shell] if shell else [sys.executable, f"{task}.py"])
+            self.touch(f"{task}.message")
+            env = {**os.environ, "TRAIN": f"{sys.executable} -u {task}.py", "TERMINATION_LOG": f"{task}.message"}
+            with (self.folder / f"{task}.log").open("a") as log:
+                self.launchers[task] = subprocess.Popen(launcher, cwd=self.folder, env=env, stdout=log, stderr=log)
+            self.started.append(self.launchers[task])
+
+    def text(self, name):
+        return (self.folder / name).read_text() if (self.folder / name).exists() else ""
+
+    def summary(self):
+        return read_json(self.folder / "summary.json", {})
+
+    def starts(self, task):
+        return [int(pid) for pid in self.text(f"{task}.starts").split()]
+
+    def wait_for_start(self, task, count=1):
+        wait_for(f"start {count} of {task}", lambda: len(self.starts(task)) >= count, 60)
+
+    def wait_for_file(self, name):
+        wait_for(name, (self.folder / name).exists, 60)
+
+    def wait_for_log(self, task, text):
+        wait_for(f"{text!r} from {task}", lambda: text in self.text(f"{task}.log"), 60)
+
+    def touch(self, name):
+        (self.folder / name).touch()
+
+    def codes(self):
+        return [launcher.wait(60) for launcher in self.launchers.values()]
+
+    def close(self):
+        for launcher in self.started:
+            launcher.terminate()
+        for launcher in self.started:
+            launcher.wait(60)
