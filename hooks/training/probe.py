@@ -8,7 +8,7 @@ SETTINGS = b"\x04"
 
 
 def probe(host: str, port: int, timeout: float) -> str:
-    """Return `answers`, `foreign` (it is not gRPC), `silent`, `absent` or `nameless` (DNS gives no address for the host)."""
+    """Return `answers`, `foreign` (it is not gRPC), `silent`, `absent` or `nameless` (DNS gives no address)."""
     try:
         with socket.create_connection((host, port), timeout) as connection:
             connection.sendall(GREETING)
