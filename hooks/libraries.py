@@ -16,10 +16,11 @@ from hooks.errors import HookError
 from hooks.patience import PassingError, Patience, UnreachableError, fault_in, without_secrets
 
 PIP_ERROR = re.compile(r"error|[\w.]+(Error|Exception):", re.IGNORECASE)  # its own words, or a traceback's last line
+DAMAGED = re.compile(r"DO NOT MATCH THE HASHES|Wheel .* is invalid")  # also an older pip's words for a cut connection
 
 
-def pip_install(python: str, arguments: list[str]) -> None:
-    """Try once, and raise the kind of error that says whether to try again."""
+def pip_install(python: str, arguments: list[str], is_repeat: bool = False) -> None:
+    """A failure's kind says whether to try again."""
     command = [python, "-m", "pip", "install", "--no-cache-dir", "--disable-pip-version-check", *arguments]
     errors = []
     # pip takes an index that fails for one that lacks the package, and says otherwise only in its log file.
@@ -41,7 +42,10 @@ def pip_install(python: str, arguments: list[str]) -> None:
     for kind in (PassingError, UnreachableError):
         if cause := next((text for text in [*skipped, *errors] if fault_in(text, HookError) is kind), None):
             raise kind(message if cause in errors else f"{cause}. {message}")
-    raise HookError(message)
+    if is_repeat or not DAMAGED.search(message):
+        raise HookError(message)
+    print("A file is damaged, or its connection was cut: fetching it once more", flush=True)
+    pip_install(python, arguments, is_repeat=True)
 
 
 def is_installed(distribution: str) -> bool:

@@ -83,6 +83,12 @@ def test_pip_outlasts_an_outage(index, tmp_path, file, fault):
     assert (pod.get("failure"), index.hits[file]) == (None, 2)
 
 
+def test_pip_outlasts_a_cut_connection(index, tmp_path):
+    index.faults["greeting-1.0-py3-none-any.whl"] = ["cut"]
+    subprocess.run(command(pod := pod_for(tmp_path, packages=["greeting"]), "training.packages"), check=True)
+    assert pod.get("failure") is None
+
+
 def test_a_package_that_does_not_exist_fails_at_once(index, tmp_path):
     pod = pod_for(tmp_path, packages=["timeout"], state={"replacement": True})
     subprocess.run(command(pod, "training.packages"), check=True)
