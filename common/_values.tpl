@@ -1,12 +1,14 @@
-{{/*
-toYaml for what a user gave. Helm deletes the words "<no value>" from its output, once, so they are nested in themselves.
-Usage: include "CHART.yaml" .Values.affinity
-*/}}
-{{- define "CHART.yaml" -}}
-{{- toYaml . | replace "<no value>" "<no <no value>value>" }}
+{{/* Helm deletes the words "<no value>" from its output, once, so they are nested in themselves. Usage: include "CHART.whole" $text */}}
+{{- define "CHART.whole" -}}
+{{- replace "<no value>" "<no <no value>value>" . }}
 {{- end }}
 
-{{/* A text or a whole number as a quoted text. toJson keeps 1000000 from becoming 1e+06. Usage: include "CHART.text" $value */}}
+{{/* toYaml for what a user gave. On a control character toYaml gives nothing, where JSON gives an error. Usage: include "CHART.yaml" .Values.affinity */}}
+{{- define "CHART.yaml" -}}
+{{- toYaml . | default (toJson .) | include "CHART.whole" }}
+{{- end }}
+
+{{/* A text or a whole number as a quoted text, which fromYaml can read too. toJson keeps 1000000 from becoming 1e+06. Usage: include "CHART.text" $value */}}
 {{- define "CHART.text" -}}
 {{- kindIs "string" . | ternary . (toJson .) | quote | replace "<no value>" `\x3cno value>` }}
 {{- end }}

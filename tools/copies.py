@@ -24,7 +24,7 @@ def copies(root: Path, chart: Path) -> dict[Path, str]:
 def differences(root: Path) -> dict[Path, str | None]:
     """The copies that are stale or missing, with their right text, and the extra ones, with None."""
     found: dict[Path, str | None] = {}
-    for chart in [root / "charts/xprofiler"]:
+    for chart in (root / "charts").iterdir():
         wanted = copies(root, chart)
         present = {path for folder in FOLDERS for path in (chart / folder).rglob("*") if path.is_file()}
         found |= dict.fromkeys(present - wanted.keys())

@@ -5,29 +5,30 @@ global:
   imageRegistry: ""
 # -- Secrets for pulling images, as `[{name: my-secret}]`.
 imagePullSecrets: []
-# -- Makes the full name `<release>-<this>`.
+# -- A suffix for the full name, which becomes `<release>-<suffix>`.
 nameOverride: ""
 # -- Replaces the full name, which is the release's name.
 fullnameOverride: ""
 
 # @schema enum: [multiWorker, parameterServer, tpu, servers]
-# -- The shape of the cluster.
+# -- The shape of the cluster: which roles it has, and which of them run the program.
 mode: multiWorker
 
 image:
-  # -- An image with TensorFlow and `python3` (3.9 or later).
+  # -- The tasks' image, with TensorFlow and `python3` (3.9 or later).
   repository: tensorflow/tensorflow
-  # -- Its tag.
+  # -- The tag of the tasks' image.
   tag: "2.22.0"
-  # -- Its digest, which wins over the tag.
+  # -- The digest of the tasks' image, as `sha256:...`. It wins over the tag.
   digest: ""
   # @schema enum: [Always, IfNotPresent, Never]
-  # -- Its pull policy.
+  # -- The pull policy of the tasks' image.
   pullPolicy: IfNotPresent
 
 # -- The text of a Python program: `--set-file script=train.py`. With neither this nor `command`, an example runs.
 script: ""
-# -- A command in the image, as a list. If there is a `script` too, it is at `/opt/chart/run/script.py`.
+# -- The program, as a command in the image, written as a list. If there is a `script` too, it is at
+# `/opt/chart/run/script.py`.
 command: []
 # -- Arguments for the program.
 args: []
@@ -36,7 +37,7 @@ workingDir: ""
 # @schema type: [object, array]
 # -- Variables for every task, as a map or as a Kubernetes list.
 env: {}
-# -- Secrets and ConfigMaps to take variables from.
+# -- Secrets and ConfigMaps from which every task takes variables.
 envFrom: []
 # @schema {minimum: 1, maximum: 65535}
 # -- TensorFlow's gRPC port in each task.
@@ -51,7 +52,7 @@ resources:
     cpu: 250m
     memory: 1Gi
 # @schema pattern: "^[1-9][0-9]*([.][0-9]+)?([KMGT]i|[kMGT])$"
-# -- The size of `/dev/shm`.
+# -- The size of `/dev/shm` in each task's pod.
 shmSize: 1Gi
 # -- More volumes for every task.
 volumes: []
@@ -72,88 +73,92 @@ worker:
   # @schema minimum: 1
   # -- The number of workers. Change it with `helm upgrade` to resize a run.
   replicas: 2
-  # -- Replaces `script`, `command` and `args` for this role.
+  # -- A command for the workers, as a list, in place of `script`, `command` and `args`.
   command: []
   # @schema type: [object, array]
-  # -- Laid over `env`.
+  # -- Variables for the workers, laid over `env`.
   env: {}
-  # -- Replaces `resources`.
+  # -- Resources of the workers, in place of `resources`.
   resources: {}
-  # -- Replaces `nodeSelector`.
+  # -- Node labels for the workers' pods, in place of `nodeSelector`.
   nodeSelector: {}
-  # -- Replaces `tolerations`.
+  # -- Tolerations of the workers' pods, in place of `tolerations`.
   tolerations: []
-  # -- Replaces `affinity`.
+  # -- Affinity of the workers' pods, in place of `affinity`.
   affinity: {}
 
 chief:
   # -- Add a chief in `multiWorker` mode. `parameterServer` and `tpu` always have one, which runs the program.
   enabled: false
-  # -- Replaces `script`, `command` and `args` for this role.
+  # -- A command for the chief, as a list, in place of `script`, `command` and `args`.
   command: []
   # @schema type: [object, array]
-  # -- Laid over `env`.
+  # -- Variables for the chief, laid over `env`.
   env: {}
-  # -- Replaces `resources`.
+  # -- Resources of the chief, in place of `resources`.
   resources: {}
-  # -- Replaces `nodeSelector`.
+  # -- Node labels for the chief's pod, in place of `nodeSelector`.
   nodeSelector: {}
-  # -- Replaces `tolerations`.
+  # -- Tolerations of the chief's pod, in place of `tolerations`.
   tolerations: []
-  # -- Replaces `affinity`.
+  # -- Affinity of the chief's pod, in place of `affinity`.
   affinity: {}
 
 ps:
   # -- The number of parameter servers, in `parameterServer` and `servers` modes.
   replicas: 1
-  # -- Replaces `script`, `command` and `args` for this role.
+  # -- A command for the parameter servers, as a list, in place of `script`, `command` and `args`.
   command: []
   # @schema type: [object, array]
-  # -- Laid over `env`.
+  # -- Variables for the parameter servers, laid over `env`.
   env: {}
-  # -- Replaces `resources`.
+  # -- Resources of the parameter servers, in place of `resources`.
   resources: {}
-  # -- Replaces `nodeSelector`.
+  # -- Node labels for the parameter servers' pods, in place of `nodeSelector`.
   nodeSelector: {}
-  # -- Replaces `tolerations`.
+  # -- Tolerations of the parameter servers' pods, in place of `tolerations`.
   tolerations: []
-  # -- Replaces `affinity`.
+  # -- Affinity of the parameter servers' pods, in place of `affinity`.
   affinity: {}
 
 evaluator:
   # -- Add a task that runs the program as TF_CONFIG's `evaluator`, outside the cluster. It may outlive the run.
   enabled: false
-  # -- Replaces `script`, `command` and `args` for this role.
+  # -- A command for the evaluator, as a list, in place of `script`, `command` and `args`.
   command: []
   # @schema type: [object, array]
-  # -- Laid over `env`.
+  # -- Variables for the evaluator, laid over `env`.
   env: {}
-  # -- Replaces `resources`.
+  # -- Resources of the evaluator, in place of `resources`.
   resources: {}
-  # -- Replaces `nodeSelector`.
+  # -- Node labels for the evaluator's pod, in place of `nodeSelector`.
   nodeSelector: {}
-  # -- Replaces `tolerations`.
+  # -- Tolerations of the evaluator's pod, in place of `tolerations`.
   tolerations: []
-  # -- Replaces `affinity`.
+  # -- Affinity of the evaluator's pod, in place of `affinity`.
   affinity: {}
 
 servers:
-  # -- Start the image's own entry point with `--cluster_spec`, `--job_name` and `--task_id`, as `k8s_tensorflow.py` did.
+  # -- In `servers` mode, start the image's own entry point with `--cluster_spec`, `--job_name` and `--task_id`, as
+  # `k8s_tensorflow.py` did.
   legacyFlags: false
-  # -- Give every server a Service, `<prefix>-worker<i>` or `<prefix>-ps<i>`, and use those in the cluster spec.
+  # -- In `servers` mode, give every server a Service, `<namePrefix>-worker<i>` or `<namePrefix>-ps<i>`, and use those
+  # in the cluster spec.
   taskServices: false
   # @schema pattern: "^([a-z][-a-z0-9]{0,49})?$"
-  # -- That prefix. The default is the full name.
+  # -- What the names of the servers' own Services start with. The default is the full name.
   namePrefix: ""
   loadBalancer:
-    # -- Expose worker 0. The servers have no login and run any code that they are sent.
+    # -- In `servers` mode, expose worker 0 through a load balancer. The servers have no login and run any code that
+    # they are sent.
     enabled: false
-    # -- Expose every worker.
+    # -- With `servers.loadBalancer.enabled`, give every worker a load balancer, and not only worker 0.
     allWorkers: false
     # @schema items: {type: string, pattern: "^([0-9]{1,3}([.][0-9]{1,3}){3}|[0-9a-f]*:[0-9a-f:]+)/[0-9]{1,3}$"}
-    # -- The address ranges to admit, such as `203.0.113.0/24`. Required.
+    # -- The address ranges that the servers' load balancers admit, such as `203.0.113.0/24`. A load balancer requires
+    # one.
     sourceRanges: []
-    # -- Annotations of the load balancers.
+    # -- Annotations of the servers' load balancer Services.
     annotations: {}
 
 tpu:
@@ -166,26 +171,28 @@ tpu:
   # -- The Cloud TPU's zone.
   zone: ""
   # @schema {type: [array, string], items: {type: string}}
-  # -- `grpc://host:port` endpoints. With no name, endpoints or slice, GKE must inject KUBE_GOOGLE_CLOUD_TPU_ENDPOINTS.
+  # -- The TPU's `grpc://host:port` endpoints. With no name, endpoints or slice, GKE must inject
+  # KUBE_GOOGLE_CLOUD_TPU_ENDPOINTS.
   endpoints: []
   slice:
     # @schema enum: ["", tpu-v4-podslice, tpu-v5-lite-podslice, tpu-v5p-slice, tpu-v6e-slice]
-    # -- The accelerator of a GKE slice.
+    # -- The accelerator of a GKE TPU slice.
     accelerator: ""
-    # -- Its topology, such as `4x4` or `2x2x2`.
+    # -- The topology of a GKE TPU slice, such as `4x4` or `2x2x2`.
     topology: ""
-    # -- Chips on each host. 0 derives it; 8 selects the single-host form of a v5e or v6e `2x4`.
+    # -- Chips on each host of a GKE TPU slice. 0 derives it; 8 selects the single-host form of a v5e or v6e `2x4`.
     chipsPerHost: 0
   coordinator:
     # @schema pattern: "^([a-zA-Z][a-zA-Z0-9_]*)?$"
-    # -- Add a job of this name to the cluster spec, for input pipelines.
+    # -- Add a TensorFlow job of this name to the TPU's cluster spec, for input pipelines.
     name: ""
-    # -- That job's `host:port`. Without one, a TensorFlow server runs beside the program.
+    # -- The `host:port` of the TensorFlow job `tpu.coordinator.name`. Without one, a TensorFlow server runs beside the
+    # program.
     address: ""
   # @schema minimum: 1
   # -- How long a Cloud TPU may take to become ready. Keep it under Helm's `--timeout`.
   timeoutSeconds: 270
-  # -- The Cloud TPU API.
+  # -- The URL of the Cloud TPU API.
   apiUrl: https://tpu.googleapis.com
 
 run:
@@ -207,25 +214,25 @@ run:
   frozenSeconds: 60
   # -- Fail the run after this long. The clock starts again at a resize or a resume. 0 is no limit.
   deadlineSeconds: 0
-  # -- Save, stop and free every pod. Set it back to resume.
+  # -- Have the run save and stop, and free every pod. Set it back to resume.
   suspend: false
 
 scheduling:
   # -- The Kueue LocalQueue that admits the run.
   queue: ""
   # @schema enum: [none, volcano, coscheduling]
-  # -- Create a PodGroup, so that this gang scheduler starts all tasks or none.
+  # -- A gang scheduler for which to create a PodGroup, so that it starts all tasks or none.
   gang: none
-  # -- The scheduler. The default is `volcano` with that gang scheduler, and otherwise the cluster's.
+  # -- The tasks' scheduler. The default is `volcano` if that is `scheduling.gang`, and otherwise the cluster's.
   schedulerName: ""
   # -- The tasks' PriorityClass.
   priorityClassName: ""
 
-# -- Let Istio inject its sidecar. It is kept out because it would hold finished pods open.
+# -- Let Istio inject its sidecar. By default it is kept out, because it would hold finished pods open.
 istioSidecar: false
 
 networkPolicy:
-  # -- Admit only the run's own pods, its capture job, and a load balancer's source ranges.
+  # -- Let only the run's own pods, its captures and a load balancer's source ranges reach the tasks.
   enabled: true
   # -- More peers to admit to TensorFlow's port, as in a NetworkPolicy's `from`: clients, or a Cloud TPU's range.
   extraFrom: []
@@ -233,18 +240,19 @@ networkPolicy:
 storage:
   # -- Share `/shared` between the pods. If off, each pod has an empty folder there.
   enabled: true
-  # -- A claim to mount there. Without one, the chart creates `<full name>-shared`, and keeps it at uninstall.
+  # -- A claim to mount at `/shared`. Without one, the chart creates `<full name>-shared`, and keeps it at uninstall.
   existingClaim: ""
   # @schema pattern: "^(/.*)?$"
-  # -- A folder of the node to mount there instead. This needs the `privileged` Pod Security level.
+  # -- A folder of the node to mount at `/shared`, in place of a claim. This needs the `privileged` Pod Security level.
   hostPath: ""
   # @schema enum: [ReadWriteOnce, ReadWriteMany]
-  # -- The access mode of the created claim. `ReadWriteOnce` keeps all of the run's pods on one node.
+  # -- The access mode of the claim created for `/shared`. `ReadWriteOnce` keeps all of the run's pods on one node.
   accessMode: ReadWriteOnce
-  # -- Its class. A claim's class and mode cannot change, so they go into its name: other ones give a new, empty claim.
+  # -- The class of the claim created for `/shared`. A claim's class and mode cannot change, so they go into its name:
+  # other ones give a new, empty claim.
   storageClassName: ""
   # @schema pattern: "^[1-9][0-9]*([.][0-9]+)?([KMGT]i|[kMGT])$"
-  # -- Its size, which can grow if the class allows that.
+  # -- The size of the claim created for `/shared`, which can grow if its class allows that.
   size: 10Gi
 
 setup:
@@ -253,21 +261,21 @@ setup:
     # -- What backs each pod's `/data`: the node's disk, a claim that lives as long as the pod, or memory.
     type: emptyDir
     # @schema pattern: "^([1-9][0-9]*([.][0-9]+)?([KMGT]i|[kMGT]))?$"
-    # -- Its size. `/data` exists if this is set, or if anything is downloaded or checked out.
+    # -- The size of each pod's `/data`, which exists if this is set, or if anything is downloaded or checked out.
     size: ""
-    # -- The class of that claim.
+    # -- The class of the claim behind `/data`, if `setup.scratch.type` is `claim`.
     storageClassName: ""
   credentials:
     # -- A Secret for set-up and the program, with Google's `key.json`, or `AWS_ACCESS_KEY_ID` and
     # `AWS_SECRET_ACCESS_KEY`. Workload Identity and IRSA need none.
     secretName: ""
     # @schema enum: [google, aws]
-    # -- Which of the two it holds.
+    # -- Whose credentials `setup.credentials.secretName` holds.
     type: google
   s3:
-    # -- The URL of an S3 server other than Amazon's.
+    # -- The URL of the S3 server for set-up and the program, if it is not Amazon's.
     endpoint: ""
-    # -- The buckets' region.
+    # -- The region of the S3 buckets that set-up and the program use.
     region: ""
   # @schema items:
   # @schema   type: object
@@ -283,7 +291,7 @@ setup:
   # (the default), or in `/shared`, where it is fetched once for the run.
   downloads: []
   # @schema pattern: "^[1-9][0-9]*([.][0-9]+)?([KMGT]i|[kMGT])$"
-  # -- The most that one archive may unpack to.
+  # -- The most that one downloaded archive may unpack to.
   maxUnpackedSize: 200Gi
   # @schema items:
   # @schema   type: object
@@ -313,16 +321,16 @@ setup:
 capture:
   # -- Create the CronJob `<full name>-capture`, from which a capture is started.
   enabled: true
-  # -- Also capture on this cron schedule, such as `*/30 * * * *`.
+  # -- A cron schedule on which captures start by themselves, such as `*/30 * * * *`.
   schedule: ""
   # -- Where profiles go: a path on shared storage, or `gs://`. The default is `/shared/<full name>/logs`,
   # whatever `env.RUN_DIR` is.
   logdir: ""
   # @schema minimum: 1
-  # -- The length of a profile.
+  # -- How long a capture records, in milliseconds.
   durationMs: 2000
   # @schema minimum: 1
-  # -- How long to wait for every worker to answer.
+  # -- How long a capture waits for every worker to answer.
   waitSeconds: 120
   # -- Resources of the capture pod.
   resources:
@@ -332,20 +340,21 @@ capture:
 
 hooks:
   image:
-    # -- The image for downloads, git and TPU discovery. On this default they install their libraries when
-    # they start; an image built from images/hooks has them.
+    # -- The image for the hooks that download, check out and look a TPU up. On the default image they install their
+    # libraries when they start; an image built from images/hooks has them.
     repository: python
-    # -- Its tag.
+    # -- The tag of the hooks' image.
     tag: "3.11.13-slim-bookworm"
-    # -- Its digest, which wins over the tag.
+    # -- The digest of the hooks' image, as `sha256:...`. It wins over the tag.
     digest: ""
     # @schema enum: [Always, IfNotPresent, Never]
-    # -- Its pull policy.
+    # -- The pull policy of the hooks' image.
     pullPolicy: IfNotPresent
   # @schema type: [object, array]
-  # -- Variables for those hooks and for `setup.packages`, laid over `env`, such as `PIP_INDEX_URL`.
+  # -- Variables for downloads, checkouts, `setup.packages` and TPU discovery, laid over `env`, such as `PIP_INDEX_URL`.
   env: {}
-  # -- Resources of those hooks. There is no memory limit, because files in a `memory` scratch drive count towards it.
+  # -- Resources of the gate, downloads, checkouts and TPU discovery. There is no memory limit, because files in a
+  # `memory` scratch drive count towards it.
   resources:
     requests:
       cpu: 50m
@@ -355,13 +364,13 @@ rbac:
   # -- Let the run's ServiceAccount list pods and read the run's Jobs, which the gate does before a task starts.
   create: true
 serviceAccount:
-  # -- Create a ServiceAccount.
+  # -- Create a ServiceAccount for the run's pods.
   create: true
-  # -- Its name. The default is the release's full name, or `default` if none is created.
+  # -- The name of the ServiceAccount. The default is the release's full name, or `default` if none is created.
   name: ""
-  # -- Its annotations, for Workload Identity or IRSA.
+  # -- Annotations of the created ServiceAccount, for Workload Identity or IRSA.
   annotations: {}
-  # -- Mount its token. Workload Identity and IRSA do not need that.
+  # -- Mount the ServiceAccount's token in the run's containers. Workload Identity and IRSA do not need that.
   automount: false
 
 # -- Security settings of every pod. They pass the `restricted` Pod Security level.

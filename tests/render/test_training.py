@@ -2,6 +2,7 @@ import json
 import re
 
 import pytest
+import yaml
 
 from tests.render.manifests import containers_of, env_of
 from tools.helm import Helm
@@ -153,14 +154,28 @@ def test_a_twelve_digit_project_number_stays_whole(render):
     assert "--project=123456789012" in render(CHART, {"mode": "tpu", "tpu": tpu}).container("discovery")["args"]
 
 
+CLAIM = {"accessModes": ["ReadWriteOnce"], "storageClassName": "fast", "resources": {"requests": {"storage": "7Gi"}}}
+
+
 @pytest.mark.parametrize(
-    ("kind", "source"), [("emptyDir", '"medium": ""'), ("memory", '"Memory"'), ("claim", '"fast"')]
+    ("kind", "source"),
+    [
+        ("emptyDir", {"emptyDir": {"sizeLimit": "7Gi"}}),
+        ("memory", {"emptyDir": {"medium": "Memory", "sizeLimit": "7Gi"}}),
+        ("claim", {"ephemeral": {"volumeClaimTemplate": {"spec": CLAIM}}}),
+    ],
 )
 def test_the_scratch_drive_has_the_kind_and_size_that_was_asked_for(render, kind, source):
     pod = render(CHART, {"setup": {"scratch": {"type": kind, "size": "7Gi", "storageClassName": "fast"}}}).pod("worker")
-    volume = json.dumps(next(volume for volume in pod["spec"]["volumes"] if volume["name"] == "scratch"))
-    assert source in volume
-    assert "7Gi" in volume
+    assert {"name": "scratch", **source} in pod["spec"]["volumes"]
+
+
+def test_the_table_of_modes_has_every_mode_and_names_examples_that_exist():
+    text = (CHARTS / CHART / "files/modes.yaml").read_text()
+    schema = json.loads((CHARTS / CHART / "values.schema.json").read_text())
+    assert list(yaml.safe_load(text)) == schema["properties"]["mode"]["enum"]
+    examples = {path.name for path in (CHARTS / CHART / "files/examples").iterdir()}
+    assert {"multi_worker.py"} < set(re.findall(r"example: (\w+\.py)", text)) <= examples
 
 
 def test_credentials_reach_set_up_and_the_program_but_a_git_secret_only_set_up(render):

@@ -91,7 +91,7 @@ def test_a_null_removes_a_default(render, typed, chart):
         "{resources: null, env: {HOME: null}, podSecurityContext: {runAsUser: null}, nodeSelector: null, volumes: null}"
     )
     manifests = render(chart, typed(nulls))
-    assert manifests.container(MAIN[chart]).get("resources", {}) == {}
+    assert "resources" not in manifests.container(MAIN[chart])
     assert "runAsUser" not in manifests.pod(MAIN[chart])["spec"]["securityContext"]
 
 

@@ -20,6 +20,17 @@ BAD = {
         "ingress.tls[0]": {"ingress": {"tls": ["my-tls"]}},
         "proxy.region": {"proxy": {"enabled": True, "region": None}},
     },
+    "tf-distributed": {
+        "tpu.slice.topology": {"mode": "tpu", "tpu": {"slice": {"topology": "big"}}, "storage": {"enabled": False}},
+        "script": {"script": "train.py"},
+        "args[0]": {"args": [0.1]},
+        "env[0]": {"env": ["A=1"]},
+        "chief.env.COUNTRY": {"chief": {"env": {"COUNTRY": False}}},
+        "hooks.image": {"hooks": {"image": {"tag": ""}}},
+        "setup.downloads[0].url": {"setup": {"downloads": [{"url": "data"}]}},
+        "setup.scratch.size": {"setup": {"scratch": {"type": "claim"}}},
+        "volumes[0].name": {"volumes": [{"name": "state"}]},
+    },
 }
 
 

@@ -6,12 +6,7 @@ Usage: include "tf-distributed.fullname" .
 {{- /* An aliased subchart has its alias as its name, which keeps two of them in one release apart. */}}
 {{- $suffix := .Values.nameOverride | default (ternary "" .Chart.Name (eq .Chart.Name "tf-distributed")) }}
 {{- $name := ternary .Release.Name (printf "%s-%s" .Release.Name $suffix) (has $suffix (list "" .Release.Name)) }}
-{{- include "tf-distributed.values.dnsName" (list (.Values.fullnameOverride | default $name) 42) }}
-{{- end }}
-
-{{/* Usage: include "tf-distributed.serviceAccountName" . */}}
-{{- define "tf-distributed.serviceAccountName" -}}
-{{- .Values.serviceAccount.name | default (ternary (include "tf-distributed.fullname" .) "default" .Values.serviceAccount.create) }}
+{{- include "tf-distributed.dnsName" (dict "name" (.Values.fullnameOverride | default $name) "limit" 42) }}
 {{- end }}
 
 {{/*
@@ -24,22 +19,11 @@ app.kubernetes.io/name: {{ .Chart.Name | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
-{{/* The labels of an object. Pods go without the version, which alone is no reason to restart them. Usage: include "tf-distributed.labels" . */}}
-{{- define "tf-distributed.labels" -}}
-{{ include "tf-distributed.selectorLabels" . }}
-app.kubernetes.io/managed-by: {{ .Release.Service }}
-helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | trimSuffix "-" | quote }}
+{{/* A file's text in a ConfigMap's data: a block, unless a block would not hold it exactly. Usage: include "tf-distributed.block" $text */}}
+{{- define "tf-distributed.block" -}}
+{{- if regexMatch `^\s|\n\s+$|\x{FFFD}|[^\pL\pM\pN\pP\pS \t\n]` . }}
+  {{- include "tf-distributed.text" . }}
+{{- else }}
+  {{- hasSuffix "\n" . | ternary "|" "|-" }}{{ trimSuffix "\n" . | include "tf-distributed.whole" | nindent 4 }}
 {{- end }}
-
-{{/* What every object's metadata holds. Usage: include "tf-distributed.metadata" (list $ $name) */}}
-{{- define "tf-distributed.metadata" -}}
-name: {{ index . 1 | quote }}
-namespace: {{ (first .).Release.Namespace | quote }}
-labels:
-  {{- include "tf-distributed.labels" (first .) | nindent 2 }}
-{{- end }}
-
-{{/* The run's folder on shared storage. Usage: include "tf-distributed.runDir" . */}}
-{{- define "tf-distributed.runDir" -}}
-/shared/{{ include "tf-distributed.fullname" . }}
 {{- end }}

@@ -1,128 +1,112 @@
 {{/*
-The labels and annotations of a pod. The chart's own win over the user's.
-Usage: include "tf-distributed.pod.metadata" (list $ "worker" $moreLabels $moreAnnotations)
+A pod's labels and annotations, of which the chart's own win over the user's. Only a task has a generation.
+Usage: include "tf-distributed.podMetadata" (dict "root" $ "component" "worker" "generation" $generation)
 */}}
-{{- define "tf-distributed.pod.metadata" -}}
-{{- $values := (first .).Values }}
-{{- $labels := merge (include "tf-distributed.selectorLabels" (first .) | fromYaml) (dict "app.kubernetes.io/component" (index . 1)) (index . 2) }}
+{{- define "tf-distributed.podMetadata" -}}
+{{- $values := .root.Values }}
+{{- $labels := set (include "tf-distributed.selectorLabels" .root | fromYaml) "app.kubernetes.io/component" .component }}
+{{- $annotations := dict }}
 {{- if not $values.istioSidecar }}
-{{- $_ := set $labels "sidecar.istio.io/inject" "false" }}
+  {{- $_ := set $labels "sidecar.istio.io/inject" "false" }}
+{{- end }}
+{{- with .generation }}
+  {{- $group := print (include "tf-distributed.fullname" $.root) "-" . }}
+  {{- $_ := set $labels "tf-distributed/generation" . }}
+  {{- $_ = set $annotations "kubectl.kubernetes.io/default-container" "tensorflow" }}
+  {{- if eq $values.scheduling.gang "coscheduling" }}
+    {{- $_ = set $labels "scheduling.x-k8s.io/pod-group" $group }}
+  {{- else if eq $values.scheduling.gang "volcano" }}
+    {{- $_ = set $annotations "scheduling.k8s.io/group-name" $group }}
+  {{- end }}
 {{- end -}}
-labels:
-  {{- include "tf-distributed.values.labels" (list "podLabels" (merge $labels ($values.podLabels | default dict))) | nindent 2 }}
-annotations:
-  {{- include "tf-distributed.values.textMap" (list "podAnnotations" (merge dict (index . 3) ($values.podAnnotations | default dict))) | nindent 2 }}
+labels: {{- merge $labels ($values.podLabels | default dict) | include "tf-distributed.textMap" | nindent 2 }}
+{{- with merge $annotations ($values.podAnnotations | default dict) | include "tf-distributed.textMap" }}
+annotations: {{- . | nindent 2 }}
+{{- end }}
 {{- end }}
 
-{{/*
-What the spec of every pod starts with: identity and placement. The second item is a role's values, or an empty dict.
-Usage: include "tf-distributed.pod.defaults" (list $ .Values.worker)
-*/}}
-{{- define "tf-distributed.pod.defaults" -}}
-{{- $root := index . 0 }}
-{{- $own := index . 1 }}
-{{- $values := $root.Values }}
-{{- $affinity := $own.affinity | default $values.affinity | default dict | deepCopy }}
-{{- if include "tf-distributed.storage.onOneNode" $root }}
-{{- /* The first pod matches its own term, and so may go anywhere. */}}
-{{- $together := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" (include "tf-distributed.selectorLabels" $root | fromYaml)) }}
-{{- $required := "requiredDuringSchedulingIgnoredDuringExecution" }}
-{{- $terms := append (dig "podAffinity" $required list $affinity) $together }}
-{{- $affinity = mergeOverwrite $affinity (dict "podAffinity" (dict $required $terms)) }}
+{{/* A pod's identity and placement. `own` holds a role's values. Usage: include "tf-distributed.podSettings" (dict "root" $ "own" .Values.worker) */}}
+{{- define "tf-distributed.podSettings" -}}
+{{- $values := .root.Values }}
+{{- $affinity := .own.affinity | default $values.affinity | default dict | deepCopy }}
+{{- if include "tf-distributed.storage.onOneNode" .root }}
+  {{- /* The first pod matches its own term, and so may go anywhere. */}}
+  {{- $together := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" (include "tf-distributed.selectorLabels" .root | fromYaml)) }}
+  {{- $required := "requiredDuringSchedulingIgnoredDuringExecution" }}
+  {{- $terms := append (dig "podAffinity" $required list $affinity) $together }}
+  {{- $affinity = mergeOverwrite $affinity (dict "podAffinity" (dict $required $terms)) }}
 {{- end -}}
-serviceAccountName: {{ include "tf-distributed.serviceAccountName" $root | quote }}
+serviceAccountName: {{ include "tf-distributed.serviceAccountName" .root | quote }}
 automountServiceAccountToken: {{ $values.serviceAccount.automount }}
 enableServiceLinks: false
-securityContext: {{ $values.podSecurityContext | default dict | toJson }}
-imagePullSecrets: {{ $values.imagePullSecrets | default list | toJson }}
-affinity: {{ toJson $affinity }}
-tolerations: {{ $own.tolerations | default $values.tolerations | default list | toJson }}
-nodeSelector:
-  {{- include "tf-distributed.values.labels" (list "nodeSelector" ($own.nodeSelector | default $values.nodeSelector)) | nindent 2 }}
+{{- range $field, $value := dict "securityContext" $values.podSecurityContext "imagePullSecrets" $values.imagePullSecrets "affinity" $affinity "tolerations" (.own.tolerations | default $values.tolerations) }}
+{{- with $value }}
+{{ $field }}: {{- include "tf-distributed.yaml" . | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- with .own.nodeSelector | default $values.nodeSelector | include "tf-distributed.textMap" }}
+nodeSelector: {{- . | nindent 2 }}
+{{- end }}
 {{- end }}
 
 {{/*
-A container's env and envFrom: the chart's defaults, then `env`, then the given pairs of a key and its variables.
-Usage: include "tf-distributed.pod.env" (list $ (list "worker.env" .Values.worker.env))
+The items of a container's env: the chart's defaults, then `defaults`, the value `env` and `own`. The names in `fixed`
+are left out, for the manifest to write itself.
+Usage: include "tf-distributed.variables" (dict "root" $ "defaults" $tpuEnv "own" .Values.worker.env "fixed" (list "POD_IP"))
 */}}
-{{- define "tf-distributed.pod.env" -}}
-{{- $root := first . }}
-{{- $runDir := include "tf-distributed.runDir" $root }}
-{{- /* The pod's user has no home and no name in a stock image. USERNAME is the last that getpass.getuser() reads. */}}
-{{- $defaults := dict "HOME" "/tmp" "USERNAME" "tf-distributed" "PYTHONUNBUFFERED" "1" "RUN_DIR" $runDir "METRICS_FILE" (printf "%s/metrics.json" $runDir) }}
-{{- if eq $root.Values.mode "parameterServer" }}
-{{- /* Lets the chief notice a lost worker and go on without it. */}}
-{{- $_ := set $defaults "GRPC_FAIL_FAST" "use_caller" }}
-{{- end }}
-{{- $layers := list (list "defaults" $defaults) (list "setup" (include "tf-distributed.setup.env" $root | fromYaml)) (list "env" $root.Values.env) -}}
-env: {{ include "tf-distributed.values.env" (concat $layers (rest .)) }}
-envFrom: {{ $root.Values.envFrom | default list | toJson }}
+{{- define "tf-distributed.variables" -}}
+{{- $fixed := dict }}
+{{- range .fixed }}{{ $_ := set $fixed . nil }}{{ end }}
+{{- $mode := include "tf-distributed.mode" .root | fromYaml }}
+{{- include "tf-distributed.env" (list (include "tf-distributed.defaultEnv" .root | fromYaml) $mode.env .defaults .root.Values.env .own $fixed) }}
 {{- end }}
 
-{{/*
-A container on the TensorFlow image, but for its name, command, variables and mounts.
-Usage: include "tf-distributed.pod.trainerContainer" (list $ .Values.worker)
-*/}}
-{{- define "tf-distributed.pod.trainerContainer" -}}
-{{- $values := (first .).Values }}
-{{- include "tf-distributed.values.image" (list (first .) "image" $values.image) }}
-resources: {{ (index . 1).resources | default $values.resources | default dict | toJson }}
-securityContext: {{ $values.securityContext | default dict | toJson }}
-terminationMessagePolicy: FallbackToLogsOnError
-{{- end }}
-
-{{/* A container on the hooks' image, but for its name, args and mounts. Usage: include "tf-distributed.pod.hookContainer" (list $ $fixedEnv) */}}
-{{- define "tf-distributed.pod.hookContainer" -}}
-{{- with first . }}
-{{- include "tf-distributed.values.image" (list . "hooks.image" .Values.hooks.image) }}
-command: [python3, /opt/chart/hooks]
-{{ include "tf-distributed.pod.env" (list . (list "hooks.env" .Values.hooks.env) (list "fixed" (index $ 1))) }}
-resources: {{ .Values.hooks.resources | default dict | toJson }}
-securityContext: {{ .Values.securityContext | default dict | toJson }}
-terminationMessagePolicy: FallbackToLogsOnError
+{{- define "tf-distributed.defaultEnv" -}}
+{{- /* The pod's user has no home and no name in a stock image. USERNAME is the last that getpass.getuser() reads. */ -}}
+HOME: /tmp
+USERNAME: tf-distributed
+PYTHONUNBUFFERED: "1"
+RUN_DIR: {{ include "tf-distributed.runDir" . }}
+METRICS_FILE: {{ include "tf-distributed.runDir" . }}/metrics.json
+AWS_ENDPOINT_URL: {{ .Values.setup.s3.endpoint | default nil | toJson }}
+AWS_REGION: {{ .Values.setup.s3.region | default nil | toJson }}
+{{- $secret := .Values.setup.credentials.secretName }}
+{{- if and $secret (eq .Values.setup.credentials.type "google") }}
+GOOGLE_APPLICATION_CREDENTIALS: /opt/chart/credentials/key.json
+{{- else if $secret }}
+AWS_ACCESS_KEY_ID: {valueFrom: {secretKeyRef: {name: {{ quote $secret }}, key: AWS_ACCESS_KEY_ID}}}
+AWS_SECRET_ACCESS_KEY: {valueFrom: {secretKeyRef: {name: {{ quote $secret }}, key: AWS_SECRET_ACCESS_KEY}}}
 {{- end }}
 {{- end }}
 
-{{/* The chart's code and the user's credentials. Usage: include "tf-distributed.pod.codeMounts" . */}}
-{{- define "tf-distributed.pod.codeMounts" -}}
-- {name: hooks, mountPath: /opt/chart/hooks}
-- {name: run, mountPath: /opt/chart/run}
-- {name: state, mountPath: /opt/chart/state}
+{{/* What every container has under /opt/chart. Usage: include "tf-distributed.chartMounts" . */}}
+{{- define "tf-distributed.chartMounts" -}}
+- name: hooks
+  mountPath: /opt/chart/hooks
+- name: run
+  mountPath: /opt/chart/run
+- name: state
+  mountPath: /opt/chart/state
 {{- if .Values.setup.credentials.secretName }}
-- {name: credentials, mountPath: /opt/chart/credentials, readOnly: true}
+- name: credentials
+  mountPath: /opt/chart/credentials
+  readOnly: true
 {{- end }}
 {{- end }}
 
-{{/* The volumes for those. Usage: include "tf-distributed.pod.codeVolumes" (list $ $generation) */}}
-{{- define "tf-distributed.pod.codeVolumes" -}}
-{{- $root := first . }}
-{{- $name := include "tf-distributed.fullname" $root }}
-{{- include "tf-distributed.hooks.volume" (list $root (printf "%s-hooks-%s" $name (index . 1))) }}
+{{/* The volumes for those. Usage: include "tf-distributed.chartVolumes" (dict "root" $ "generation" $generation) */}}
+{{- define "tf-distributed.chartVolumes" -}}
+- name: hooks
+  configMap:
+    name: {{ include "tf-distributed.fullname" .root }}-hooks-{{ .generation }}
 - name: run
   configMap:
-    name: {{ $name }}-run-{{ index . 1 }}
-- {name: state, emptyDir: {}}
-{{- with $root.Values.setup.credentials.secretName }}
+    name: {{ include "tf-distributed.fullname" .root }}-run-{{ .generation }}
+- name: state
+  emptyDir: {}
+{{- with .root.Values.setup.credentials.secretName }}
 - name: credentials
   secret:
     secretName: {{ quote . }}
-{{- end }}
-{{- end }}
-
-{{/* Those, shared storage and the user's mounts. Usage: include "tf-distributed.pod.mounts" . */}}
-{{- define "tf-distributed.pod.mounts" -}}
-{{- include "tf-distributed.pod.codeMounts" . }}
-- {name: shared, mountPath: /shared}
-{{- range .Values.volumeMounts }}
-- {{ toJson . }}
-{{- end }}
-{{- end }}
-
-{{/* The volumes for those. Usage: include "tf-distributed.pod.volumes" (list $ $generation) */}}
-{{- define "tf-distributed.pod.volumes" -}}
-{{- include "tf-distributed.pod.codeVolumes" . }}
-{{ include "tf-distributed.storage.volume" (first .) }}
-{{- range (first .).Values.volumes }}
-- {{ toJson . }}
 {{- end }}
 {{- end }}

@@ -1,88 +1,49 @@
-{{/*
-The roles of the run and their sizes, as JSON.
-Usage: include "tf-distributed.roles" . | fromJson
-*/}}
+{{/* The mode's row of files/modes.yaml. Usage: include "tf-distributed.mode" . | fromYaml */}}
+{{- define "tf-distributed.mode" -}}
+{{- get (.Files.Get "files/modes.yaml" | fromYaml) .Values.mode | toYaml }}
+{{- end }}
+
+{{/* The roles that have tasks: their rows of files/modes.yaml, with `replicas`, and `server` if they run the bundled one. Usage: include "tf-distributed.roles" . | fromYaml */}}
 {{- define "tf-distributed.roles" -}}
-{{- $mode := .Values.mode }}
-{{- $roles := dict "worker" (int .Values.worker.replicas) }}
-{{- if eq $mode "tpu" }}
-{{- $hosts := (include "tf-distributed.tpu" . | fromJson).hosts }}
-{{- $roles = ternary dict (dict "worker" (int $hosts)) (empty $hosts) }}
+{{- $mode := include "tf-distributed.mode" . | fromYaml }}
+{{- $roles := dict }}
+{{- range $role, $row := $mode.roles }}
+  {{- $own := get $.Values $role }}
+  {{- $replicas := dig "replicas" (or $row.required $own.enabled) $own | int }}
+  {{- if $row.tpuHosts }}
+    {{- $replicas = (include "tf-distributed.tpu" $ | fromYaml).hosts | int }}
+  {{- end }}
+  {{- $hasProgram := or $own.command (eq $row.runs "program") (and (eq $row.runs "programOrServer") (or $.Values.command $.Values.script)) }}
+  {{- if $replicas }}
+    {{- $_ := set $roles $role (merge (dict "replicas" $replicas "server" (not $hasProgram)) $row (pick $mode "example")) }}
+  {{- end }}
 {{- end }}
-{{- if or .Values.chief.enabled (has $mode (list "parameterServer" "tpu")) }}
-{{- $_ := set $roles "chief" 1 }}
-{{- end }}
-{{- if and (int .Values.ps.replicas) (has $mode (list "parameterServer" "servers")) }}
-{{- $_ := set $roles "ps" (int .Values.ps.replicas) }}
-{{- end }}
-{{- if .Values.evaluator.enabled }}
-{{- $_ := set $roles "evaluator" 1 }}
-{{- end }}
-{{- toJson $roles }}
+{{- toYaml $roles }}
 {{- end }}
 
-{{/* The role whose task 0 leads the run. Usage: include "tf-distributed.roles.leader" . */}}
-{{- define "tf-distributed.roles.leader" -}}
-{{- hasKey (include "tf-distributed.roles" . | fromJson) "chief" | ternary "chief" "worker" }}
+{{/* The role whose task 0 leads the run. Usage: include "tf-distributed.leader" . */}}
+{{- define "tf-distributed.leader" -}}
+{{- hasKey (include "tf-distributed.roles" . | fromYaml) "chief" | ternary "chief" "worker" }}
 {{- end }}
 
-{{/* TensorFlow's port. TPU hosts have a fixed one. Usage: include "tf-distributed.roles.port" . */}}
-{{- define "tf-distributed.roles.port" -}}
-{{- and (eq .Values.mode "tpu") .Values.tpu.slice.accelerator | empty | ternary (int .Values.port) 8470 }}
+{{/* TensorFlow's port. A slice's hosts have a fixed one. Usage: include "tf-distributed.port" . */}}
+{{- define "tf-distributed.port" -}}
+{{- empty .Values.tpu.slice.accelerator | ternary (int .Values.port) 8470 }}
 {{- end }}
 
-{{/*
-The name of a role's Job or StatefulSet.
-Usage: include "tf-distributed.roles.workload" (list $ "worker" $generation)
-*/}}
-{{- define "tf-distributed.roles.workload" -}}
-{{- include "tf-distributed.fullname" (first .) }}-{{ index . 1 }}
-{{- if ne (first .).Values.mode "servers" }}-{{ index . 2 }}{{ end }}
+{{/* The DNS name of a role's tasks, with {} for the index. Usage: include "tf-distributed.hostname" (dict "root" $ "role" "worker" "generation" $generation) */}}
+{{- define "tf-distributed.hostname" -}}
+{{- $name := include "tf-distributed.fullname" .root }}
+{{- $name }}-{{ .role }}{{ if eq (include "tf-distributed.mode" .root | fromYaml).workload "Job" }}-{{ .generation }}{{ end }}-{}.{{ $name }}
 {{- end }}
 
-{{/*
-The DNS name of a role's tasks, with {} for the index.
-Usage: include "tf-distributed.roles.hostname" (list $ "worker" $generation)
-*/}}
-{{- define "tf-distributed.roles.hostname" -}}
-{{- include "tf-distributed.roles.workload" . }}-{}.{{ include "tf-distributed.fullname" (first .) }}
+{{/* The words of what a role runs, as list items. Usage: include "tf-distributed.program" (dict "root" $ "role" "worker") */}}
+{{- define "tf-distributed.program" -}}
+{{- $values := .root.Values }}
+{{- $row := get (include "tf-distributed.roles" .root | fromYaml) .role }}
+{{- $file := list "python3" (print "/opt/chart/run/" (empty $values.script | ternary $row.example "script.py")) }}
+{{- $words := (get $values .role).command | default (concat ($values.command | default $file) ($values.args | default list)) }}
+{{- range $i, $word := ternary (list "python3" "/opt/chart/hooks" "training.server") $words $row.server }}
+  {{- if $i }}{{ "\n" }}{{ end }}- {{ include "tf-distributed.literal" $word }}
 {{- end }}
-
-{{/*
-"true" if a role runs the bundled server.
-Usage: include "tf-distributed.roles.isServer" (list $ "worker")
-*/}}
-{{- define "tf-distributed.roles.isServer" -}}
-{{- $values := (first .).Values }}
-{{- $role := index . 1 }}
-{{- $given := or (get $values $role).command (and (eq $values.mode "servers") (or $values.command $values.script)) }}
-{{- if and (ne $values.mode "multiWorker") (has $role (list "worker" "ps")) (not $given) }}true{{ end }}
-{{- end }}
-
-{{/*
-What a role runs, as a JSON list.
-Usage: include "tf-distributed.roles.program" (list $ "worker")
-*/}}
-{{- define "tf-distributed.roles.program" -}}
-{{- $values := (first .).Values }}
-{{- $role := index . 1 }}
-{{- $program := list }}
-{{- $given := list (list "args" $values.args) }}
-{{- if include "tf-distributed.roles.isServer" . }}
-{{- $program = list "python3" "/opt/chart/hooks" "training.server" }}
-{{- $given = list }}
-{{- else if (get $values $role).command }}
-{{- $given = list (list (printf "%s.command" $role) (get $values $role).command) }}
-{{- else if $values.command }}
-{{- $given = prepend $given (list "command" $values.command) }}
-{{- else }}
-{{- $example := eq $role "evaluator" | ternary "evaluator" (snakecase $values.mode) }}
-{{- $program = list "python3" (printf "/opt/chart/run/%s.py" (empty $values.script | ternary $example "script")) }}
-{{- end }}
-{{- range $part := $given }}
-{{- range $i, $word := index $part 1 }}
-{{- $program = append $program (include "tf-distributed.values.literal" (list (printf "%s[%d]" (first $part) $i) $word)) }}
-{{- end }}
-{{- end }}
-{{- toJson $program }}
 {{- end }}

@@ -1,18 +1,92 @@
-{{- /* Named by generation, so that an upgrade changes no file under a task that is still saving. */}}
-{{- $generation := include "tf-distributed.generation" . }}
+{{- /* The files at /opt/chart/run. Named by generation, so that an upgrade changes no plan under a task that is still saving. */}}
 {{- $name := include "tf-distributed.fullname" . }}
+{{- $generation := include "tf-distributed.generation" . }}
+{{- $setup := .Values.setup }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "tf-distributed.metadata" (list . (printf "%s-run-%s" $name $generation)) | nindent 2 }}
+  name: {{ $name }}-run-{{ $generation }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "tf-distributed.labels" . | nindent 4 }}
 data:
-  {{- include "tf-distributed.generation.files" (list . $generation) | nindent 2 }}
+  {{- if .Values.script }}
+  script.py: {{ .Values.script | trimPrefix "\ufeff" | replace "\r\n" "\n" | include "tf-distributed.block" }}
+  {{- else if not .Values.command }}
+  {{- range $path, $_ := .Files.Glob "files/examples/*.py" }}
+  {{ base $path }}: {{ $.Files.Get $path | include "tf-distributed.block" }}
+  {{- end }}
+  {{- end }}
+
+  {{- /* hooks/plan.py reads this. */}}
+  {{- $replicas := dict }}
+  {{- $hostnames := dict }}
+  {{- range $role, $row := omit (include "tf-distributed.roles" . | fromYaml) "evaluator" }}
+    {{- $_ := set $replicas $role (int $row.replicas) }}
+    {{- $_ = set $hostnames $role (include "tf-distributed.hostname" (dict "root" $ "role" $role "generation" $generation)) }}
+  {{- end }}
+  {{- $bounds := dict }}
+  {{- range $metric, $limits := $setup.bounds }}
+    {{- range $side, $limit := $limits }}
+      {{- $bounds = mergeOverwrite $bounds (dict $metric (dict $side (float64 $limit))) }}
+    {{- end }}
+  {{- end }}
+  {{- $plan := dict
+    "generation" $generation
+    "mode" .Values.mode
+    "replicas" $replicas
+    "hostnames" $hostnames
+    "port" (include "tf-distributed.port" . | int)
+    "control_port" (int .Values.controlPort)
+    "leader" (print (include "tf-distributed.leader" .) "-0")
+    "leader_host" (print $name "-leader")
+    "run_dir" (include "tf-distributed.runDir" .)
+    "success_rule" .Values.run.successRule
+    "backoff_limit" (int .Values.run.backoffLimit)
+    "healthy_seconds" (dig "healthySeconds" 3600 .Values.run | int)
+    "start_deadline_seconds" (int .Values.run.startDeadlineSeconds)
+    "stop_grace_seconds" (int .Values.run.stopGraceSeconds)
+    "frozen_seconds" (int .Values.run.frozenSeconds)
+    "bounds" $bounds }}
+  {{- with include "tf-distributed.tpu" . | fromYaml }}
+    {{- $_ := set $plan "tpu" . }}
+  {{- end }}
+  plan.json: {{ toPrettyJson $plan | include "tf-distributed.block" }}
+
+  {{- /* hooks/setup/stage.py and hooks/training/packages.py read this. */}}
+  {{- if or $setup.downloads $setup.repositories $setup.packages }}
+  {{- $downloads := list }}
+  {{- range $setup.downloads }}
+    {{- $path := include "tf-distributed.setup.path" (dict "path" .path "in" "/data") }}
+    {{- $downloads = append $downloads (merge (dict "url" (include "tf-distributed.setup.url" .url) "path" $path) .) }}
+  {{- end }}
+  {{- $repositories := list }}
+  {{- range $i, $repository := $setup.repositories }}
+    {{- $path := include "tf-distributed.setup.checkout" . }}
+    {{- $pythonPath := list }}
+    {{- range .pythonPath }}
+      {{- $pythonPath = append $pythonPath (include "tf-distributed.setup.path" (dict "path" . "in" $path)) }}
+    {{- end }}
+    {{- $repositories = append $repositories (dict
+      "url" (include "tf-distributed.setup.url" .url)
+      "ref" (.ref | default "HEAD" | trim)
+      "path" $path
+      "secret" (empty .secretName | ternary "" (printf "/opt/chart/git/%d" $i))
+      "force_update" (not (empty .forceUpdate))
+      "python_path" $pythonPath) }}
+  {{- end }}
+  {{- $steps := dict
+    "downloads" $downloads
+    "repositories" $repositories
+    "packages" ($setup.packages | default list)
+    "scratch" "/data"
+    "scratch_size" ($setup.scratch.size | default "")
+    "shared" (ternary "/shared" "" .Values.storage.enabled)
+    "max_unpacked_size" $setup.maxUnpackedSize }}
+  setup.json: {{ toPrettyJson $steps | include "tf-distributed.block" }}
+  {{- end }}
+
   {{- /* No part of the generation: this changes under running tasks. */}}
-  rules.json: {{ dict "deadline_seconds" (int .Values.run.deadlineSeconds) | toJson | quote }}
----
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  {{- include "tf-distributed.metadata" (list . (printf "%s-hooks-%s" $name $generation)) | nindent 2 }}
-data:
-  {{- include "tf-distributed.hooks.data" . | nindent 2 }}
+  {{- $rules := dict
+    "deadline_seconds" (int .Values.run.deadlineSeconds) }}
+  rules.json: {{ toPrettyJson $rules | include "tf-distributed.block" }}

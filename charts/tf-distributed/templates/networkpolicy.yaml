@@ -1,14 +1,12 @@
 {{- if .Values.networkPolicy.enabled }}
-{{- $others := .Values.networkPolicy.extraFrom | default list }}
-{{- if .Values.servers.loadBalancer.enabled }}
-{{- range .Values.servers.loadBalancer.sourceRanges }}
-{{- $others = append $others (dict "ipBlock" (dict "cidr" .)) }}
-{{- end }}
-{{- end }}
+{{- $ranges := ternary .Values.servers.loadBalancer.sourceRanges list .Values.servers.loadBalancer.enabled }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  {{- include "tf-distributed.metadata" (list . (include "tf-distributed.fullname" .)) | nindent 2 }}
+  name: {{ include "tf-distributed.fullname" . | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "tf-distributed.labels" . | nindent 4 }}
 spec:
   podSelector:
     matchLabels:
@@ -20,9 +18,16 @@ spec:
         - podSelector:
             matchLabels:
               {{- include "tf-distributed.selectorLabels" . | nindent 14 }}
-    {{- with $others }}
-    - from: {{ toJson . }}
+    {{- if or .Values.networkPolicy.extraFrom $ranges }}
+    - from:
+        {{- with .Values.networkPolicy.extraFrom }}
+        {{- include "tf-distributed.yaml" . | nindent 8 }}
+        {{- end }}
+        {{- range $ranges }}
+        - ipBlock:
+            cidr: {{ quote . }}
+        {{- end }}
       ports:
-        - port: {{ include "tf-distributed.roles.port" $ }}
+        - port: {{ include "tf-distributed.port" . }}
     {{- end }}
 {{- end }}

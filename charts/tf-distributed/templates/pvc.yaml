@@ -1,19 +1,20 @@
-{{- with .Values.storage }}
-{{- if include "tf-distributed.storage.createdClaim" $ }}
+{{- if include "tf-distributed.storage.createdClaim" . }}
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
-  {{- include "tf-distributed.metadata" (list $ (include "tf-distributed.storage.createdClaim" $)) | nindent 2 }}
+  name: {{ include "tf-distributed.storage.createdClaim" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "tf-distributed.labels" . | nindent 4 }}
   annotations:
     helm.sh/resource-policy: keep
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
 spec:
-  accessModes: [{{ .accessMode }}]
-  {{- with .storageClassName }}
+  accessModes: [{{ .Values.storage.accessMode }}]
+  {{- with .Values.storage.storageClassName }}
   storageClassName: {{ quote . }}
   {{- end }}
   resources:
     requests:
-      storage: {{ .size | quote }}
-{{- end }}
+      storage: {{ .Values.storage.size | quote }}
 {{- end }}

@@ -6,7 +6,9 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "tf-distributed.labels" . | nindent 4 }}
+  {{- with include "tf-distributed.textMap" .Values.serviceAccount.annotations }}
   annotations:
-    {{- include "tf-distributed.values.textMap" (list "serviceAccount.annotations" .Values.serviceAccount.annotations) | nindent 4 }}
+    {{- . | nindent 4 }}
+  {{- end }}
 automountServiceAccountToken: {{ .Values.serviceAccount.automount }}
 {{- end }}

@@ -1,8 +1,5 @@
 {{/* "true" if there is a capture CronJob: the run must have workers of its own. Usage: include "tf-distributed.capture.enabled" . */}}
 {{- define "tf-distributed.capture.enabled" -}}
 {{- $reachable := or .Values.storage.enabled .Values.capture.logdir }}
-{{- if and .Values.capture.enabled $reachable (include "tf-distributed.roles" . | fromJson).worker }}true
-{{- else if .Values.capture.schedule }}
-{{- fail "capture.schedule: a capture needs capture.enabled, workers in this cluster, and shared storage or a capture.logdir." }}
-{{- end }}
+{{- if and .Values.capture.enabled $reachable (include "tf-distributed.roles" . | fromYaml).worker }}true{{ end }}
 {{- end }}

@@ -1,14 +1,13 @@
 {{- if include "tf-distributed.capture.enabled" . }}
 {{- $generation := include "tf-distributed.generation" . }}
 {{- $runDir := include "tf-distributed.runDir" . }}
-{{- $logdir := .Values.capture.logdir | default (printf "%s/logs" $runDir) }}
-{{- /* Only in multiWorker mode does the chief compute. */}}
-{{- $profiled := pick (include "tf-distributed.roles" . | fromJson) "worker" "ps" (eq .Values.mode "multiWorker" | ternary "chief" "") }}
-{{- $jobName := dict "valueFrom" (dict "fieldRef" (dict "fieldPath" "metadata.labels['batch.kubernetes.io/job-name']")) }}
 apiVersion: batch/v1
 kind: CronJob
 metadata:
-  {{- include "tf-distributed.metadata" (list . (printf "%s-capture" (include "tf-distributed.fullname" .))) | nindent 2 }}
+  name: {{ include "tf-distributed.fullname" . }}-capture
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "tf-distributed.labels" . | nindent 4 }}
     app.kubernetes.io/component: capture
 spec:
   {{- /* With no schedule, this is only a template for `kubectl create job --from`. */}}
@@ -26,26 +25,51 @@ spec:
       activeDeadlineSeconds: {{ add .Values.capture.waitSeconds (div .Values.capture.durationMs 1000) 1800 }}
       template:
         metadata:
-          {{- include "tf-distributed.pod.metadata" (list . "capture" dict dict) | nindent 10 }}
+          {{- include "tf-distributed.podMetadata" (dict "root" $ "component" "capture") | nindent 10 }}
         spec:
-          {{- include "tf-distributed.pod.defaults" (list . (pick .Values.worker "tolerations")) | nindent 10 }}
+          {{- include "tf-distributed.podSettings" (dict "root" $ "own" (pick .Values.worker "tolerations")) | nindent 10 }}
           restartPolicy: Never
           containers:
             - name: capture
-              {{- include "tf-distributed.pod.trainerContainer" (list . (dict "resources" (.Values.capture.resources | default .Values.hooks.resources))) | nindent 14 }}
+              image: {{ include "tf-distributed.image" (dict "root" $ "image" .Values.image) | quote }}
+              imagePullPolicy: {{ .Values.image.pullPolicy }}
               command: [python3, /opt/chart/hooks, training.capture]
               args:
-                - {{ include "tf-distributed.values.literal" (list "capture.logdir" (printf "--logdir=%s" $logdir)) | toJson }}
+                - {{ print "--logdir=" (.Values.capture.logdir | default (print $runDir "/logs")) | include "tf-distributed.literal" }}
                 - --records={{ $runDir }}/captures
                 - --job=$(JOB_NAME)
                 - --duration-ms={{ int .Values.capture.durationMs }}
                 - --wait-seconds={{ int .Values.capture.waitSeconds }}
-                {{- range $role, $replicas := $profiled }}
-                - {{ int $replicas }}*{{ include "tf-distributed.roles.hostname" (list $ $role $generation) }}:{{ include "tf-distributed.roles.port" $ }}
+                {{- range $role, $row := include "tf-distributed.roles" . | fromYaml }}
+                {{- if $row.profiled }}
+                - {{ int $row.replicas }}*{{ include "tf-distributed.hostname" (dict "root" $ "role" $role "generation" $generation) }}:{{ include "tf-distributed.port" $ }}
                 {{- end }}
-              {{- include "tf-distributed.pod.env" (list . (list "fixed" (dict "TPU_LOAD_LIBRARY" "0" "JOB_NAME" $jobName))) | nindent 14 }}
+                {{- end }}
+              env:
+                - name: JOB_NAME
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.labels['batch.kubernetes.io/job-name']
+                - name: TPU_LOAD_LIBRARY
+                  value: "0"
+                {{- include "tf-distributed.variables" (dict "root" $ "fixed" (list "JOB_NAME" "TPU_LOAD_LIBRARY")) | nindent 16 }}
+              {{- with .Values.envFrom }}
+              envFrom:
+                {{- include "tf-distributed.yaml" . | nindent 16 }}
+              {{- end }}
+              {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (.Values.capture.resources | default .Values.hooks.resources | default .Values.resources)) | nindent 14 }}
               volumeMounts:
-                {{- include "tf-distributed.pod.mounts" . | nindent 16 }}
+                {{- include "tf-distributed.chartMounts" . | nindent 16 }}
+                - name: shared
+                  mountPath: /shared
+                {{- with .Values.volumeMounts }}
+                {{- include "tf-distributed.yaml" . | nindent 16 }}
+                {{- end }}
           volumes:
-            {{- include "tf-distributed.pod.volumes" (list . $generation) | nindent 12 }}
+            {{- include "tf-distributed.chartVolumes" (dict "root" $ "generation" $generation) | nindent 12 }}
+            - name: shared
+              {{- include "tf-distributed.storage.shared" . | nindent 14 }}
+            {{- with .Values.volumes }}
+            {{- include "tf-distributed.yaml" . | nindent 12 }}
+            {{- end }}
 {{- end }}

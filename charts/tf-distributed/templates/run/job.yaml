@@ -1,11 +1,28 @@
-{{- if ne .Values.mode "servers" }}
+{{- /* One Job for each role. Every container has hooks/, run/ and state/ under /opt/chart: see chartMounts. */}}
+{{- if eq (include "tf-distributed.mode" . | fromYaml).workload "Job" }}
+{{- $name := include "tf-distributed.fullname" . }}
 {{- $generation := include "tf-distributed.generation" . }}
-{{- range $role, $replicas := include "tf-distributed.roles" . | fromJson }}
+{{- $scratch := include "tf-distributed.storage.scratch" . }}
+{{- $tpu := include "tf-distributed.tpu" . | fromYaml }}
+{{- range $role, $row := include "tf-distributed.roles" . | fromYaml }}
+{{- $own := get $.Values $role }}
+{{- $resources := $own.resources | default $.Values.resources | default dict }}
+{{- $tpuEnv := include "tf-distributed.tpu.env" (dict "root" $ "role" $role "generation" $generation "isHost" $row.tpuHosts) | fromYaml }}
+{{- if $row.tpuHosts }}
+  {{- $chips := dict "google.com/tpu" (int $tpu.chips_per_host) }}
+  {{- $nodes := dict "cloud.google.com/gke-tpu-accelerator" $tpu.accelerator "cloud.google.com/gke-tpu-topology" $tpu.topology }}
+  {{- $own = merge (dict
+    "resources" (merge (dict "requests" (deepCopy $chips) "limits" $chips) $resources)
+    "nodeSelector" (merge $nodes ($own.nodeSelector | default $.Values.nodeSelector | default dict))) $own }}
+{{- end }}
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
-  {{- include "tf-distributed.metadata" (list $ (include "tf-distributed.roles.workload" (list $ $role $generation))) | nindent 2 }}
+  name: {{ $name }}-{{ $role }}-{{ $generation }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- include "tf-distributed.labels" $ | nindent 4 }}
     app.kubernetes.io/component: {{ $role }}
     {{- with $.Values.scheduling.queue }}
     kueue.x-k8s.io/queue-name: {{ quote . }}
@@ -18,8 +35,8 @@ spec:
   activeDeadlineSeconds: {{ . }}
   {{- end }}
   completionMode: Indexed
-  completions: {{ int $replicas }}
-  parallelism: {{ int $replicas }}
+  completions: {{ int $row.replicas }}
+  parallelism: {{ int $row.replicas }}
   {{- /* The leader keeps to run.backoffLimit. This is only a backstop for pods that never get as far as a launcher.
   It counts by index so that pods which die together do not lengthen each other's back-off. */}}
   backoffLimitPerIndex: 100
@@ -27,15 +44,244 @@ spec:
     rules:
       - action: Ignore
         onPodConditions:
-          - {type: DisruptionTarget, status: "True"}
+          - type: DisruptionTarget
+            status: "True"
       {{- /* hooks/errors.py explains these codes. */}}
       - action: FailJob
-        onExitCodes: {operator: In, values: [3]}
+        onExitCodes:
+          operator: In
+          values: [3]
       - action: FailIndex
-        onExitCodes: {operator: In, values: [4]}
+        onExitCodes:
+          operator: In
+          values: [4]
       - action: Ignore
-        onExitCodes: {operator: In, values: [143]}
+        onExitCodes:
+          operator: In
+          values: [143]
   template:
-    {{- include "tf-distributed.run.pod" (list $ $role $generation) | nindent 4 }}
+    metadata:
+      {{- include "tf-distributed.podMetadata" (dict "root" $ "component" $role "generation" $generation) | nindent 6 }}
+    spec:
+      {{- include "tf-distributed.podSettings" (dict "root" $ "own" $own) | nindent 6 }}
+      schedulerName: {{ $.Values.scheduling.schedulerName | default (eq $.Values.scheduling.gang "volcano" | ternary "volcano" "default-scheduler") | quote }}
+      {{- with $.Values.scheduling.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      restartPolicy: Never
+      subdomain: {{ $name | quote }}
+      terminationGracePeriodSeconds: {{ add $.Values.run.stopGraceSeconds 10 }}
+      initContainers:
+        {{- /* Waits for the last generation's pods to go. It alone has an API token. */}}
+        - name: gate
+          image: {{ include "tf-distributed.image" (dict "root" $ "image" $.Values.image) | quote }}
+          imagePullPolicy: {{ $.Values.image.pullPolicy }}
+          command: [python3, /opt/chart/hooks, training.gate]
+          args:
+            - --selector=app.kubernetes.io/instance={{ $.Release.Name }},app.kubernetes.io/name={{ $.Chart.Name }}
+            - --job={{ $name }}-{{ $role }}-{{ $generation }}
+            - --job-uid=$(JOB_UID)
+            - --task={{ $role }}-$(JOB_COMPLETION_INDEX)
+            - --credentials=/opt/chart/gate
+            {{- if eq $role "evaluator" }}
+            - --outlives-success
+            {{- end }}
+          env:
+            - name: JOB_UID
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.labels['batch.kubernetes.io/controller-uid']
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" ($.Values.hooks.resources | default $.Values.resources)) | nindent 10 }}
+          volumeMounts:
+            {{- include "tf-distributed.chartMounts" $ | nindent 12 }}
+            - name: gate
+              mountPath: /opt/chart/gate
+
+        {{- if or $.Values.setup.downloads $.Values.setup.repositories }}
+        - name: setup
+          image: {{ include "tf-distributed.image" (dict "root" $ "image" $.Values.hooks.image) | quote }}
+          imagePullPolicy: {{ $.Values.hooks.image.pullPolicy }}
+          command: [python3, /opt/chart/hooks]
+          args:
+            - setup.stage
+            - --task={{ $role }}-$(JOB_COMPLETION_INDEX)
+          env:
+            {{- /* With this, a hook leaves its failure to the launcher, which ends the whole run and not one Job. */}}
+            - name: TASK_POD
+              value: /opt/chart
+            {{- include "tf-distributed.variables" (dict "root" $ "own" $.Values.hooks.env "fixed" (list "TASK_POD")) | nindent 12 }}
+          {{- with $.Values.envFrom }}
+          envFrom:
+            {{- include "tf-distributed.yaml" . | nindent 12 }}
+          {{- end }}
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" $.Values.hooks.resources) | nindent 10 }}
+          volumeMounts:
+            {{- include "tf-distributed.chartMounts" $ | nindent 12 }}
+            - name: shared
+              mountPath: /shared
+            {{- with $.Values.volumeMounts }}
+            {{- include "tf-distributed.yaml" . | nindent 12 }}
+            {{- end }}
+            - name: shm
+              mountPath: /dev/shm
+            - name: scratch
+              mountPath: /data
+            {{- range $i, $repository := $.Values.setup.repositories }}
+            {{- if $repository.secretName }}
+            - name: git-{{ $i }}
+              mountPath: /opt/chart/git/{{ $i }}
+              readOnly: true
+            {{- end }}
+            {{- end }}
+        {{- end }}
+
+        {{- /* On the TensorFlow image, because packages must suit its Python. */}}
+        {{- if $.Values.setup.packages }}
+        - name: packages
+          image: {{ include "tf-distributed.image" (dict "root" $ "image" $.Values.image) | quote }}
+          imagePullPolicy: {{ $.Values.image.pullPolicy }}
+          command: [python3, /opt/chart/hooks, training.packages]
+          env:
+            - name: TASK_POD
+              value: /opt/chart
+            {{- include "tf-distributed.variables" (dict "root" $ "own" $.Values.hooks.env "fixed" (list "TASK_POD")) | nindent 12 }}
+          {{- with $.Values.envFrom }}
+          envFrom:
+            {{- include "tf-distributed.yaml" . | nindent 12 }}
+          {{- end }}
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" $resources) | nindent 10 }}
+          volumeMounts:
+            {{- include "tf-distributed.chartMounts" $ | nindent 12 }}
+            - name: shared
+              mountPath: /shared
+            {{- with $.Values.volumeMounts }}
+            {{- include "tf-distributed.yaml" . | nindent 12 }}
+            {{- end }}
+            - name: shm
+              mountPath: /dev/shm
+            {{- if $scratch }}
+            - name: scratch
+              mountPath: /data
+            {{- end }}
+        {{- end }}
+
+        {{- if and (eq $role "chief") (eq $tpu.kind "cloud") }}
+        - name: discovery
+          image: {{ include "tf-distributed.image" (dict "root" $ "image" $.Values.hooks.image) | quote }}
+          imagePullPolicy: {{ $.Values.hooks.image.pullPolicy }}
+          command: [python3, /opt/chart/hooks]
+          args:
+            - tpu.discover
+            {{- include "tf-distributed.tpu.discoveryFlags" $ | nindent 12 }}
+          env:
+            - name: TASK_POD
+              value: /opt/chart
+            {{- include "tf-distributed.variables" (dict "root" $ "own" $.Values.hooks.env "fixed" (list "TASK_POD")) | nindent 12 }}
+          {{- with $.Values.envFrom }}
+          envFrom:
+            {{- include "tf-distributed.yaml" . | nindent 12 }}
+          {{- end }}
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" $.Values.hooks.resources) | nindent 10 }}
+          volumeMounts:
+            {{- include "tf-distributed.chartMounts" $ | nindent 12 }}
+        {{- end }}
+      containers:
+        {{- /* The launcher, with the program as its child. */}}
+        - name: tensorflow
+          image: {{ include "tf-distributed.image" (dict "root" $ "image" $.Values.image) | quote }}
+          imagePullPolicy: {{ $.Values.image.pullPolicy }}
+          command:
+            - python3
+            - /opt/chart/hooks
+            - training.launcher
+            - --task={{ $role }}-$(JOB_COMPLETION_INDEX)
+            - --address=$(POD_IP)
+            {{- if $row.server }}
+            - --server
+            {{- end }}
+            - --
+          args:
+            {{- include "tf-distributed.program" (dict "root" $ "role" $role) | nindent 12 }}
+          {{- with $.Values.workingDir }}
+          workingDir: {{ include "tf-distributed.text" . }}
+          {{- end }}
+          env:
+            - name: POD_IP
+              valueFrom:
+                fieldRef:
+                  fieldPath: status.podIP
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+            {{- include "tf-distributed.variables" (dict "root" $ "defaults" $tpuEnv "own" $own.env "fixed" (list "POD_IP" "NODE_NAME")) | nindent 12 }}
+          {{- with $.Values.envFrom }}
+          envFrom:
+            {{- include "tf-distributed.yaml" . | nindent 12 }}
+          {{- end }}
+          ports:
+            - name: grpc
+              containerPort: {{ include "tf-distributed.port" $ }}
+            - name: control
+              containerPort: {{ int $.Values.controlPort }}
+          {{- with int $.Values.run.frozenSeconds }}
+          {{- /* The launcher watches the program; this watches the launcher. */}}
+          livenessProbe:
+            httpGet:
+              port: control
+            initialDelaySeconds: 10
+            periodSeconds: {{ max 1 (div . 4) }}
+            timeoutSeconds: {{ max 1 (div . 4) }}
+            failureThreshold: 4
+            terminationGracePeriodSeconds: 1
+          {{- end }}
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" ($own.resources | default $resources)) | nindent 10 }}
+          volumeMounts:
+            {{- include "tf-distributed.chartMounts" $ | nindent 12 }}
+            - name: shared
+              mountPath: /shared
+            {{- with $.Values.volumeMounts }}
+            {{- include "tf-distributed.yaml" . | nindent 12 }}
+            {{- end }}
+            - name: shm
+              mountPath: /dev/shm
+            {{- if $scratch }}
+            - name: scratch
+              mountPath: /data
+            {{- end }}
+      volumes:
+        {{- include "tf-distributed.chartVolumes" (dict "root" $ "generation" $generation) | nindent 8 }}
+        - name: shared
+          {{- include "tf-distributed.storage.shared" $ | nindent 10 }}
+        {{- with $.Values.volumes }}
+        {{- include "tf-distributed.yaml" . | nindent 8 }}
+        {{- end }}
+        - name: shm
+          emptyDir:
+            medium: Memory
+            sizeLimit: {{ $.Values.shmSize }}
+        {{- with $scratch }}
+        - name: scratch
+          {{- . | nindent 10 }}
+        {{- end }}
+        {{- range $i, $repository := $.Values.setup.repositories }}
+        {{- with $repository.secretName }}
+        - name: git-{{ $i }}
+          secret:
+            secretName: {{ quote . }}
+        {{- end }}
+        {{- end }}
+        - name: gate
+          projected:
+            sources:
+              - serviceAccountToken:
+                  path: token
+              - configMap:
+                  name: kube-root-ca.crt
+              - downwardAPI:
+                  items:
+                    - path: namespace
+                      fieldRef:
+                        fieldPath: metadata.namespace
 {{- end }}
 {{- end }}

@@ -1,9 +1,13 @@
-{{- if and .Values.rbac.create (ne .Values.mode "servers") }}
-{{- $name := printf "%s-gate" (include "tf-distributed.fullname" .) }}
+{{- if and .Values.rbac.create (eq (include "tf-distributed.mode" . | fromYaml).workload "Job") }}
+{{- $name := include "tf-distributed.fullname" . }}
+{{- $generation := include "tf-distributed.generation" . }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  {{- include "tf-distributed.metadata" (list . $name) | nindent 2 }}
+  name: {{ $name }}-gate
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "tf-distributed.labels" . | nindent 4 }}
 rules:
   - apiGroups: [""]
     resources: [pods]
@@ -12,16 +16,21 @@ rules:
     resources: [jobs]
     verbs: [get]
     resourceNames:
-      {{- $generation := include "tf-distributed.generation" . }}
-      {{- range $role, $_ := include "tf-distributed.roles" . | fromJson }}
-      - {{ include "tf-distributed.roles.workload" (list $ $role $generation) }}
+      {{- range $role, $_ := include "tf-distributed.roles" . | fromYaml }}
+      - {{ $name }}-{{ $role }}-{{ $generation }}
       {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  {{- include "tf-distributed.metadata" (list . $name) | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+  name: {{ $name }}-gate
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "tf-distributed.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}-gate
 subjects:
   - kind: ServiceAccount
     name: {{ include "tf-distributed.serviceAccountName" . | quote }}

@@ -1,7 +1,7 @@
-{{- if eq .Values.mode "servers" }}
+{{- if eq (include "tf-distributed.mode" . | fromYaml).workload "StatefulSet" }}
 {{- $balancer := .Values.servers.loadBalancer }}
-{{- range $role, $replicas := include "tf-distributed.roles" . | fromJson }}
-{{- range $index := until (int $replicas) }}
+{{- range $role, $row := include "tf-distributed.roles" . | fromYaml }}
+{{- range $index := until (int $row.replicas) }}
 {{- $isEntry := and (eq $role "worker") (eq $index 0) }}
 {{- $exposed := and $balancer.enabled (or $isEntry (and (eq $role "worker") $balancer.allWorkers)) }}
 {{- if or $isEntry $exposed $.Values.servers.taskServices }}
@@ -9,15 +9,19 @@
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "tf-distributed.metadata" (list $ (include "tf-distributed.servers.serviceName" (list $ $role $index))) | nindent 2 }}
-  {{- if $exposed }}
+  name: {{ include "tf-distributed.servers.prefix" $ }}-{{ $role }}{{ $index }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- include "tf-distributed.labels" $ | nindent 4 }}
+  {{- with include "tf-distributed.textMap" (ternary $balancer.annotations dict $exposed) }}
   annotations:
-    {{- include "tf-distributed.values.textMap" (list "servers.loadBalancer.annotations" $balancer.annotations) | nindent 4 }}
+    {{- . | nindent 4 }}
   {{- end }}
 spec:
   type: {{ ternary "LoadBalancer" "ClusterIP" $exposed }}
   {{- if $exposed }}
-  loadBalancerSourceRanges: {{ toJson $balancer.sourceRanges }}
+  loadBalancerSourceRanges:
+    {{- toYaml $balancer.sourceRanges | nindent 4 }}
   externalTrafficPolicy: Local # keeps the client's address, which the NetworkPolicy checks
   {{- end }}
   selector:
@@ -25,7 +29,8 @@ spec:
     app.kubernetes.io/component: {{ $role }}
     apps.kubernetes.io/pod-index: {{ quote $index }}
   ports:
-    - {name: grpc, port: {{ int $.Values.port }}}
+    - name: grpc
+      port: {{ int $.Values.port }}
 {{- end }}
 {{- end }}
 {{- end }}

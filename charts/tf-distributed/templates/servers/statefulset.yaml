@@ -1,21 +1,40 @@
-{{- if eq .Values.mode "servers" }}
+{{- if eq (include "tf-distributed.mode" . | fromYaml).workload "StatefulSet" }}
+{{- $name := include "tf-distributed.fullname" . }}
 {{- $generation := include "tf-distributed.generation" . }}
-{{- $cluster := include "tf-distributed.servers.cluster" . | fromJson }}
-{{- range $role, $addresses := $cluster }}
-{{- $task := list $ $role $generation }}
+{{- $scratch := include "tf-distributed.storage.scratch" . }}
+{{- $roles := include "tf-distributed.roles" . | fromYaml }}
+
+{{- /* TensorFlow's cluster spec. */}}
+{{- $cluster := dict }}
+{{- range $role, $row := $roles }}
+  {{- $host := include "tf-distributed.hostname" (dict "root" $ "role" $role) }}
+  {{- if $.Values.servers.taskServices }}
+    {{- $host = print (include "tf-distributed.servers.prefix" $) "-" $role "{}" }}
+  {{- end }}
+  {{- $addresses := list }}
+  {{- range until (int $row.replicas) }}
+    {{- $addresses = append $addresses (printf "%s:%d" (replace "{}" (toString .) $host) (int $.Values.port)) }}
+  {{- end }}
+  {{- $_ := set $cluster $role $addresses }}
+{{- end }}
+
+{{- range $role, $row := $roles }}
 {{- $own := get $.Values $role }}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
-  {{- include "tf-distributed.metadata" (list $ (include "tf-distributed.roles.workload" $task)) | nindent 2 }}
+  name: {{ $name }}-{{ $role }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- include "tf-distributed.labels" $ | nindent 4 }}
     app.kubernetes.io/component: {{ $role }}
     {{- with $.Values.scheduling.queue }}
     kueue.x-k8s.io/queue-name: {{ quote . }}
     {{- end }}
 spec:
-  replicas: {{ ternary 0 (len $addresses) $.Values.run.suspend }}
-  serviceName: {{ include "tf-distributed.fullname" $ }}
+  replicas: {{ ternary 0 (int $row.replicas) $.Values.run.suspend }}
+  serviceName: {{ $name | quote }}
   podManagementPolicy: Parallel
   selector:
     matchLabels:
@@ -23,16 +42,21 @@ spec:
       app.kubernetes.io/component: {{ $role }}
   template:
     metadata:
-      {{- include "tf-distributed.task.metadata" $task | nindent 6 }}
+      {{- include "tf-distributed.podMetadata" (dict "root" $ "component" $role "generation" $generation) | nindent 6 }}
     spec:
-      {{- include "tf-distributed.pod.defaults" (list $ $own) | nindent 6 }}
-      {{- include "tf-distributed.task.scheduling" $task | nindent 6 }}
+      {{- include "tf-distributed.podSettings" (dict "root" $ "own" $own) | nindent 6 }}
+      schedulerName: {{ $.Values.scheduling.schedulerName | default (eq $.Values.scheduling.gang "volcano" | ternary "volcano" "default-scheduler") | quote }}
+      {{- with $.Values.scheduling.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
       terminationGracePeriodSeconds: {{ int $.Values.run.stopGraceSeconds }}
       containers:
         - name: tensorflow
-          {{- include "tf-distributed.pod.trainerContainer" (list $ $own) | nindent 10 }}
-          {{- if not (and $.Values.servers.legacyFlags (include "tf-distributed.roles.isServer" $task)) }}
-          command: {{ include "tf-distributed.roles.program" $task }}
+          image: {{ include "tf-distributed.image" (dict "root" $ "image" $.Values.image) | quote }}
+          imagePullPolicy: {{ $.Values.image.pullPolicy }}
+          {{- if not (and $.Values.servers.legacyFlags $row.server) }}
+          command:
+            {{- include "tf-distributed.program" (dict "root" $ "role" $role) | nindent 12 }}
           {{- end }}
           {{- if $.Values.servers.legacyFlags }}
           args:
@@ -41,21 +65,55 @@ spec:
             - --task_id=$(TASK_INDEX)
           {{- end }}
           {{- with $.Values.workingDir }}
-          workingDir: {{ toJson . }}
+          workingDir: {{ include "tf-distributed.text" . }}
           {{- end }}
-          {{- $fixed := dict "TF_CONFIG" nil "TASK_INDEX" (dict "valueFrom" (dict "fieldRef" (dict "fieldPath" "metadata.labels['apps.kubernetes.io/pod-index']"))) }}
-          {{- $variables := include "tf-distributed.pod.env" (list $ (list (printf "%s.env" $role) $own.env) (list "fixed" $fixed)) | fromYaml }}
-          {{- $config := printf `{"cluster":%s,"task":{"type":"%s","index":$(TASK_INDEX)}}` (toJson $cluster) $role }}
-          env: {{ append $variables.env (dict "name" "TF_CONFIG" "value" $config) | toJson }}
-          envFrom: {{ toJson $variables.envFrom }}
+          env:
+            - name: TASK_INDEX
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.labels['apps.kubernetes.io/pod-index']
+            - name: TF_CONFIG
+              value: '{"cluster":{{ toJson $cluster }},"task":{"type":"{{ $role }}","index":$(TASK_INDEX)}}'
+            {{- include "tf-distributed.variables" (dict "root" $ "own" $own.env "fixed" (list "TASK_INDEX" "TF_CONFIG")) | nindent 12 }}
+          {{- with $.Values.envFrom }}
+          envFrom:
+            {{- include "tf-distributed.yaml" . | nindent 12 }}
+          {{- end }}
           ports:
-            - {name: grpc, containerPort: {{ int $.Values.port }}}
+            - name: grpc
+              containerPort: {{ int $.Values.port }}
           readinessProbe:
-            tcpSocket: {port: grpc}
+            tcpSocket:
+              port: grpc
             periodSeconds: 2
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" ($own.resources | default $.Values.resources)) | nindent 10 }}
           volumeMounts:
-            {{- include "tf-distributed.task.mounts" $task | nindent 12 }}
+            {{- include "tf-distributed.chartMounts" $ | nindent 12 }}
+            - name: shared
+              mountPath: /shared
+            {{- with $.Values.volumeMounts }}
+            {{- include "tf-distributed.yaml" . | nindent 12 }}
+            {{- end }}
+            - name: shm
+              mountPath: /dev/shm
+            {{- if $scratch }}
+            - name: scratch
+              mountPath: /data
+            {{- end }}
       volumes:
-        {{- include "tf-distributed.task.volumes" $task | nindent 8 }}
+        {{- include "tf-distributed.chartVolumes" (dict "root" $ "generation" $generation) | nindent 8 }}
+        - name: shared
+          {{- include "tf-distributed.storage.shared" $ | nindent 10 }}
+        {{- with $.Values.volumes }}
+        {{- include "tf-distributed.yaml" . | nindent 8 }}
+        {{- end }}
+        - name: shm
+          emptyDir:
+            medium: Memory
+            sizeLimit: {{ $.Values.shmSize }}
+        {{- with $scratch }}
+        - name: scratch
+          {{- . | nindent 10 }}
+        {{- end }}
 {{- end }}
 {{- end }}

@@ -1,63 +1,67 @@
 {{/*
-The TPU as JSON. `kind` is cloud, endpoints (given, or injected if there are none), target or slice.
-Usage: include "tf-distributed.tpu" . | fromJson
+The TPU, or nothing in a mode that has none. `kind` is slice, endpoints (given, or injected if there are none), target or cloud.
+Usage: include "tf-distributed.tpu" . | fromYaml
 */}}
 {{- define "tf-distributed.tpu" -}}
-{{- with .Values.tpu }}
-{{- $name := .name | default "" | trim }}
-{{- if gt (list $name .endpoints (or .slice.accelerator .slice.topology) | compact | len) 1 }}
-{{- fail "tpu: name, endpoints and slice each choose a TPU. Give one of them." }}
-{{- end }}
-{{- $tpu := dict "kind" "endpoints" "coordinator" (.coordinator.name | default "") "coordinator_address" (.coordinator.address | default "") }}
-{{- if or .slice.accelerator .slice.topology }}
-{{- $tpu = mergeOverwrite $tpu (include "tf-distributed.tpu.slice" .slice | fromJson) }}
+{{- if (include "tf-distributed.mode" . | fromYaml).tpu }}
+{{- $tpu := .Values.tpu }}
+{{- $name := $tpu.name | default "" | trim }}
+coordinator: {{ $tpu.coordinator.name | default "" | quote }}
+coordinator_address: {{ $tpu.coordinator.address | default "" | quote }}
+{{- if or $tpu.slice.accelerator $tpu.slice.topology }}
+  {{- $topology := $tpu.slice.topology | default "" | lower | nospace }}
+  {{- $perHost := int $tpu.slice.chipsPerHost | default (eq $topology "1x1" | ternary 1 4) }}
+kind: slice
+accelerator: {{ $tpu.slice.accelerator | quote }}
+topology: {{ quote $topology }}
+hosts: {{ div (include "tf-distributed.tpu.chips" $topology) $perHost }}
+chips_per_host: {{ $perHost }}
 {{- else if or (not $name) (hasPrefix "grpc://" $name) }}
-{{- $endpoints := list }}
-{{- range regexSplit `[,\s]+` (.endpoints | default $name | join ",") -1 | compact }}
-{{- if not (regexMatch `^(grpc://)?([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?$` .) }}
-{{- fail (printf "tpu.endpoints: %q is not grpc://host:port." .) }}
-{{- end }}
-{{- $endpoints = append $endpoints . }}
-{{- end }}
-{{- $_ := set $tpu "endpoints" $endpoints }}
+kind: endpoints
+endpoints: {{ regexSplit `[,\s]+` ($tpu.endpoints | default $name | join ",") -1 | compact | toJson }}
 {{- else if or (eq $name "local") (regexMatch "[:/]" $name) }}
-{{- $tpu = mergeOverwrite $tpu (dict "kind" "target" "name" $name) }}
+kind: target
+name: {{ quote $name }}
 {{- else }}
-{{- if not (and .project (regexMatch "^[a-z]+-[a-z]+[0-9]+-[a-z0-9]+$" (.zone | default ""))) }}
-{{- fail (printf "tpu.project, tpu.zone: finding the TPU %q takes a project, and a zone such as us-central1-b. The zone is %q." $name (.zone | default "")) }}
+kind: cloud
+name: {{ quote $name }}
+project: {{ include "tf-distributed.text" $tpu.project }}
+zone: {{ $tpu.zone | default "" | quote }}
 {{- end }}
-{{- $project := include "tf-distributed.values.text" (list "tpu.project" .project) }}
-{{- $tpu = mergeOverwrite $tpu (dict "kind" "cloud" "name" $name "project" $project "zone" .zone) }}
-{{- end }}
-{{- if and $tpu.coordinator_address (not (and $tpu.coordinator (regexMatch `^\S+:[0-9]+$` $tpu.coordinator_address))) }}
-{{- fail "tpu.coordinator.address: write it as host:port, and give tpu.coordinator.name too." }}
-{{- end }}
-{{- if or (eq $tpu.coordinator "worker") (and $tpu.coordinator (eq $tpu.kind "target")) }}
-{{- fail "tpu.coordinator.name: it cannot be `worker`, and a target that is not gRPC has no cluster to add it to." }}
-{{- end }}
-{{- toJson $tpu }}
 {{- end }}
 {{- end }}
 
-{{/* Usage: include "tf-distributed.tpu.isCloudTpu" . */}}
-{{- define "tf-distributed.tpu.isCloudTpu" -}}
-{{- if and (eq .Values.mode "tpu") (eq (include "tf-distributed.tpu" . | fromJson).kind "cloud") }}true{{ end }}
+{{/* Usage: include "tf-distributed.tpu.chips" "2x2x4" */}}
+{{- define "tf-distributed.tpu.chips" -}}
+{{- $chips := 1 }}
+{{- range splitList "x" . }}{{ $chips = mul $chips . }}{{ end }}
+{{- $chips }}
 {{- end }}
 
-{{/* The container that looks a Cloud TPU up. Usage: include "tf-distributed.tpu.discoveryContainer" (list $ $fixedEnv) */}}
-{{- define "tf-distributed.tpu.discoveryContainer" -}}
-{{- with first . -}}
-- name: discovery
-  {{- include "tf-distributed.pod.hookContainer" $ | nindent 2 }}
-  args:
-    - tpu.discover
-    {{- range $key, $value := pick (include "tf-distributed.tpu" . | fromJson) "name" "project" "zone" }}
-    - {{ include "tf-distributed.values.literal" (list $key (printf "--%s=%s" $key $value)) | toJson }}
-    {{- end }}
-    - {{ printf "--api-url=%s" .Values.tpu.apiUrl | toJson }}
-    - --timeout-seconds={{ int .Values.tpu.timeoutSeconds }}
-    - --output=/opt/chart/state/tpu-endpoints
-  volumeMounts:
-    {{- include "tf-distributed.pod.codeMounts" . | nindent 4 }}
+{{/*
+A role's variables on a slice. The launcher adds TPU_HOSTNAME_OVERRIDE, which differs from host to host.
+Usage: include "tf-distributed.tpu.env" (dict "root" $ "role" "worker" "generation" $generation "isHost" true) | fromYaml
+*/}}
+{{- define "tf-distributed.tpu.env" -}}
+{{- $hosts := (include "tf-distributed.tpu" .root | fromYaml).hosts | int }}
+{{- if .isHost }}
+  {{- $hostname := include "tf-distributed.hostname" . }}
+TPU_WORKER_ID: {valueFrom: {fieldRef: {fieldPath: "metadata.labels['batch.kubernetes.io/job-completion-index']"}}}
+TPU_WORKER_HOSTNAMES: {{ range $index := until $hosts }}{{ if $index }},{{ end }}{{ replace "{}" (toString $index) $hostname }}{{ end }}
+NEXT_PLUGGABLE_DEVICE_USE_C_API: "true"
+TF_PLUGGABLE_DEVICE_LIBRARY_PATH: /lib/libtpu.so
+{{- else if $hosts }}
+TPU_LOAD_LIBRARY: "0"
 {{- end }}
+{{- end }}
+
+{{/* The flags with which tpu.discover looks a Cloud TPU up. Usage: include "tf-distributed.tpu.discoveryFlags" . */}}
+{{- define "tf-distributed.tpu.discoveryFlags" -}}
+{{- $tpu := include "tf-distributed.tpu" . | fromYaml -}}
+- {{ print "--name=" $tpu.name | include "tf-distributed.literal" }}
+- {{ print "--project=" $tpu.project | include "tf-distributed.literal" }}
+- --zone={{ $tpu.zone }}
+- {{ print "--api-url=" .Values.tpu.apiUrl | include "tf-distributed.literal" }}
+- --timeout-seconds={{ int .Values.tpu.timeoutSeconds }}
+- --output=/opt/chart/state/tpu-endpoints
 {{- end }}

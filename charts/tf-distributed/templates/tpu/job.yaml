@@ -1,10 +1,13 @@
 {{- /* Reports to whoever runs Helm. The coordinator does not wait for this: it has the same container. */}}
-{{- if and (include "tf-distributed.tpu.isCloudTpu" .) (not .Values.run.suspend) }}
+{{- if and (eq (include "tf-distributed.tpu" . | fromYaml).kind "cloud") (not .Values.run.suspend) }}
 {{- $generation := include "tf-distributed.generation" . }}
 apiVersion: batch/v1
 kind: Job
 metadata:
-  {{- include "tf-distributed.metadata" (list . (printf "%s-discovery-%s" (include "tf-distributed.fullname" .) $generation)) | nindent 2 }}
+  name: {{ include "tf-distributed.fullname" . }}-discovery-{{ $generation }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "tf-distributed.labels" . | nindent 4 }}
     app.kubernetes.io/component: discovery
   annotations:
     helm.sh/hook: post-install,post-upgrade
@@ -16,12 +19,27 @@ spec:
   ttlSecondsAfterFinished: 3600
   template:
     metadata:
-      {{- include "tf-distributed.pod.metadata" (list . "discovery" dict dict) | nindent 6 }}
+      {{- include "tf-distributed.podMetadata" (dict "root" $ "component" "discovery") | nindent 6 }}
     spec:
-      {{- include "tf-distributed.pod.defaults" (list . (pick .Values.chief "nodeSelector" "tolerations")) | nindent 6 }}
+      {{- include "tf-distributed.podSettings" (dict "root" $ "own" (pick .Values.chief "nodeSelector" "tolerations")) | nindent 6 }}
       restartPolicy: Never
       containers:
-        {{- include "tf-distributed.tpu.discoveryContainer" (list . dict) | nindent 8 }}
+        - name: discovery
+          image: {{ include "tf-distributed.image" (dict "root" $ "image" .Values.hooks.image) | quote }}
+          imagePullPolicy: {{ .Values.hooks.image.pullPolicy }}
+          command: [python3, /opt/chart/hooks]
+          args:
+            - tpu.discover
+            {{- include "tf-distributed.tpu.discoveryFlags" . | nindent 12 }}
+          env:
+            {{- include "tf-distributed.variables" (dict "root" $ "own" .Values.hooks.env) | nindent 12 }}
+          {{- with .Values.envFrom }}
+          envFrom:
+            {{- include "tf-distributed.yaml" . | nindent 12 }}
+          {{- end }}
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
+          volumeMounts:
+            {{- include "tf-distributed.chartMounts" . | nindent 12 }}
       volumes:
-        {{- include "tf-distributed.pod.codeVolumes" (list . $generation) | nindent 8 }}
+        {{- include "tf-distributed.chartVolumes" (dict "root" $ "generation" $generation) | nindent 8 }}
 {{- end }}

@@ -1,13 +1,15 @@
 {{/* Generated from common/_values.tpl by `make generate`. Do not edit. */}}
-{{/*
-toYaml for what a user gave. Helm deletes the words "<no value>" from its output, once, so they are nested in themselves.
-Usage: include "xprofiler.yaml" .Values.affinity
-*/}}
-{{- define "xprofiler.yaml" -}}
-{{- toYaml . | replace "<no value>" "<no <no value>value>" }}
+{{/* Helm deletes the words "<no value>" from its output, once, so they are nested in themselves. Usage: include "xprofiler.whole" $text */}}
+{{- define "xprofiler.whole" -}}
+{{- replace "<no value>" "<no <no value>value>" . }}
 {{- end }}
 
-{{/* A text or a whole number as a quoted text. toJson keeps 1000000 from becoming 1e+06. Usage: include "xprofiler.text" $value */}}
+{{/* toYaml for what a user gave. On a control character toYaml gives nothing, where JSON gives an error. Usage: include "xprofiler.yaml" .Values.affinity */}}
+{{- define "xprofiler.yaml" -}}
+{{- toYaml . | default (toJson .) | include "xprofiler.whole" }}
+{{- end }}
+
+{{/* A text or a whole number as a quoted text, which fromYaml can read too. toJson keeps 1000000 from becoming 1e+06. Usage: include "xprofiler.text" $value */}}
 {{- define "xprofiler.text" -}}
 {{- kindIs "string" . | ternary . (toJson .) | quote | replace "<no value>" `\x3cno value>` }}
 {{- end }}

@@ -1,0 +1,241 @@
+{{/* One line for each value that the schema accepts but that cannot work: its key, what was given, and the fix. */}}
+{{- define "tf-distributed.problems" -}}
+{{- range $area := list "cluster" "tpu" "tasks" "run" "setup" "volumes" }}
+  {{- include (print "tf-distributed.problems." $area) $ }}
+{{- end }}
+{{- end }}
+
+{{- define "tf-distributed.problems.cluster" -}}
+{{- $mode := include "tf-distributed.mode" . | fromYaml }}
+{{- $roles := include "tf-distributed.roles" . | fromYaml }}
+{{- $tasks := add ($roles.worker).replicas ($roles.ps).replicas }}
+{{- if gt $tasks (int $mode.maxTasks) }}
+worker.replicas: {{ $tasks }} tasks do not fit in TF_CONFIG. Mode {{ .Values.mode }} takes at most {{ $mode.maxTasks }}, parameter servers included.
+{{- end }}
+{{- range $role, $row := $mode.roles }}
+  {{- if and $row.required (not (hasKey $roles $role)) }}
+{{ $role }}.replicas: mode {{ $.Values.mode }} needs at least 1.
+  {{- end }}
+{{- end }}
+{{- if or (and .Values.chief.enabled (not $roles.chief)) (and .Values.evaluator.enabled (not $roles.evaluator)) }}
+chief.enabled, evaluator.enabled: mode {{ .Values.mode }} has only the roles {{ keys $mode.roles | sortAlpha | join " and " }}. Turn these off.
+{{- end }}
+{{- $balancer := .Values.servers.loadBalancer }}
+{{- if eq $mode.workload "Job" }}
+  {{- if or .Values.servers.legacyFlags .Values.servers.taskServices $balancer.enabled }}
+servers: these values are for mode servers, and mode is {{ .Values.mode }}.
+  {{- end }}
+  {{- if and (ne .Values.run.successRule "chief") (or (not $roles.worker) $roles.worker.server) }}
+run.successRule: {{ .Values.run.successRule }} waits for a worker to exit, which none does in mode {{ .Values.mode }}. Use chief.
+  {{- end }}
+{{- else }}
+  {{- if or .Values.setup.downloads .Values.setup.repositories .Values.setup.packages .Values.setup.bounds (int .Values.run.deadlineSeconds) }}
+setup, run.deadlineSeconds: mode {{ .Values.mode }} has no run to set up or end. Use only setup.scratch and setup.credentials.
+  {{- end }}
+  {{- if and $balancer.enabled (not $balancer.sourceRanges) }}
+servers.loadBalancer.sourceRanges: the servers have no login and run any code they are sent. List the ranges to admit, such as 203.0.113.0/24.
+  {{- end }}
+  {{- include "tf-distributed.check.textMap" (dict "key" "servers.loadBalancer.annotations" "value" (ternary $balancer.annotations dict $balancer.enabled)) }}
+{{- end }}
+{{- if eq (include "tf-distributed.port" . | int) (int .Values.controlPort) }}
+controlPort: {{ int .Values.controlPort }} is TensorFlow's port too. Choose another.
+{{- end }}
+{{- end }}
+
+{{- define "tf-distributed.problems.tpu" -}}
+{{- $given := .Values.tpu }}
+{{- $tpu := include "tf-distributed.tpu" . | fromYaml }}
+{{- if and (not $tpu) (or $given.name $given.endpoints $given.slice.accelerator) }}
+tpu: mode {{ .Values.mode }} uses no TPU. Set mode to tpu.
+{{- else if and $tpu (gt (list (trim ($given.name | default "")) $given.endpoints (eq $tpu.kind "slice") | compact | len) 1) }}
+tpu: name, endpoints and slice each choose a TPU. Give one of them.
+{{- else if eq $tpu.kind "slice" }}
+  {{- $sides := has $tpu.accelerator (list "tpu-v5-lite-podslice" "tpu-v6e-slice") | ternary 2 3 }}
+  {{- $chips := include "tf-distributed.tpu.chips" $tpu.topology }}
+  {{- $perHost := int $tpu.chips_per_host }}
+  {{- if not (and $tpu.accelerator (regexMatch (printf "^[1-9][0-9]?(x[1-9][0-9]?){%d}$" (sub $sides 1)) $tpu.topology)) }}
+tpu.slice.topology: {{ quote $tpu.topology }} does not suit accelerator {{ $tpu.accelerator | default "" | quote }}. v5e and v6e take one like 4x4; v4 and v5p take one like 2x2x2.
+  {{- else if not (has $perHost (get (dict "1x1" (list 1) "2x4" (list 4 8)) $tpu.topology | default (list 4))) }}
+tpu.slice.chipsPerHost: a {{ $tpu.topology }} slice has no hosts of {{ $perHost }} chips. Leave it at 0.
+  {{- else if mod $chips $perHost }}
+tpu.slice.topology: {{ $tpu.topology }} is {{ $chips }} chips, which do not fill hosts of {{ $perHost }}.
+  {{- end }}
+  {{- if include "tf-distributed.storage.onOneNode" . }}
+storage.accessMode: a slice and its coordinator span nodes, which ReadWriteOnce cannot. Use ReadWriteMany, storage.existingClaim, or storage.enabled=false.
+  {{- end }}
+{{- else if and (eq $tpu.kind "cloud") (not (and $given.project (regexMatch "^[a-z]+-[a-z]+[0-9]+-[a-z0-9]+$" $tpu.zone))) }}
+tpu.project, tpu.zone: finding the TPU {{ quote $tpu.name }} takes a project, and a zone such as us-central1-b. The zone is {{ quote $tpu.zone }}.
+{{- else if eq $tpu.kind "cloud" }}
+  {{- include "tf-distributed.check.text" (dict "key" "tpu.project" "value" $given.project) }}
+{{- end }}
+{{- range $tpu.endpoints }}
+  {{- if not (regexMatch `^(grpc://)?([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?$` .) }}
+tpu.endpoints: {{ quote . }} is not grpc://host:port.
+  {{- end }}
+{{- end }}
+{{- if and $tpu.coordinator_address (not (and $tpu.coordinator (regexMatch `^\S+:[0-9]+$` $tpu.coordinator_address))) }}
+tpu.coordinator.address: write it as host:port, and give tpu.coordinator.name too.
+{{- end }}
+{{- if or (eq $tpu.coordinator "worker") (and $tpu.coordinator (eq $tpu.kind "target")) }}
+tpu.coordinator.name: it cannot be `worker`, and a target that is not gRPC has no cluster to add it to.
+{{- end }}
+{{- end }}
+
+{{/* Only the values that some pod uses: those of a role that the run lacks may be anything. */}}
+{{- define "tf-distributed.problems.tasks" -}}
+{{- $envs := dict "env" .Values.env }}
+{{- $words := dict }}
+{{- range $role, $row := include "tf-distributed.roles" . | fromYaml }}
+  {{- $own := get $.Values $role }}
+  {{- $_ := set $envs (print $role ".env") $own.env }}
+  {{- if $own.command }}
+    {{- $_ = set $words (print $role ".command") $own.command }}
+  {{- else if not $row.server }}
+    {{- $words = merge $words (dict "command" $.Values.command "args" $.Values.args) }}
+  {{- end }}
+  {{- include "tf-distributed.check.textMap" (dict "key" (print $role ".nodeSelector") "value" $own.nodeSelector "labels" true) }}
+{{- end }}
+{{- range $key, $list := $words }}
+  {{- range $i, $word := $list }}
+    {{- include "tf-distributed.check.text" (dict "key" (printf "%s[%d]" $key $i) "value" $word) }}
+  {{- end }}
+{{- end }}
+{{- range $key, $env := $envs }}
+  {{- if $problems := include "tf-distributed.check.env" (dict "key" $key "value" $env) }}
+    {{- $problems }}
+  {{- else if and (contains "- name: JOB_COMPLETION_INDEX\n  value: " (include "tf-distributed.env" (list $env))) (eq (include "tf-distributed.mode" $ | fromYaml).workload "Job") }}
+{{ $key }}.JOB_COMPLETION_INDEX: Kubernetes tells each task its index in this variable. Remove it.
+  {{- end }}
+{{- end }}
+{{- include "tf-distributed.check.image" (dict "root" $ "key" "image" "image" .Values.image) }}
+{{- $onHooksImage := or .Values.setup.downloads .Values.setup.repositories (eq (include "tf-distributed.tpu" . | fromYaml).kind "cloud") }}
+{{- if $onHooksImage }}
+  {{- include "tf-distributed.check.image" (dict "root" $ "key" "hooks.image" "image" .Values.hooks.image) }}
+{{- end }}
+{{- if or $onHooksImage .Values.setup.packages }}
+  {{- include "tf-distributed.check.env" (dict "key" "hooks.env" "value" .Values.hooks.env) }}
+{{- end }}
+{{- $labels := omit (.Values.podLabels | default dict) (ternary "" "sidecar.istio.io/inject" .Values.istioSidecar) }}
+{{- include "tf-distributed.check.textMap" (dict "key" "podLabels" "value" $labels "labels" true) }}
+{{- include "tf-distributed.check.textMap" (dict "key" "podAnnotations" "value" .Values.podAnnotations) }}
+{{- include "tf-distributed.check.textMap" (dict "key" "nodeSelector" "value" .Values.nodeSelector "labels" true) }}
+{{- if .Values.serviceAccount.create }}
+  {{- include "tf-distributed.check.textMap" (dict "key" "serviceAccount.annotations" "value" .Values.serviceAccount.annotations) }}
+{{- end }}
+{{- end }}
+
+{{- define "tf-distributed.problems.run" -}}
+{{- /* A release holds the script twice, and `kubectl apply` keeps a copy in an annotation of at most 256 KiB. */}}
+{{- if gt (len (toJson .Values.script)) 200000 }}
+script: it is too large for a release, which takes 200,000 bytes. Put it in the image or in setup.repositories.
+{{- else if regexMatch `^[\w./~-]+\.py$` (.Values.script | default "") }}
+script: {{ quote .Values.script }} is a file's name, and its text is needed. Use --set-file script={{ .Values.script }}.
+{{- end }}
+{{- if and .Values.run.suspend .Values.scheduling.queue }}
+run.suspend: Kueue suspends and resumes the Jobs of scheduling.queue. Deactivate their Workloads instead.
+{{- end }}
+{{- if and .Values.storage.existingClaim .Values.storage.hostPath }}
+storage.existingClaim, storage.hostPath: /shared is one or the other. Remove one.
+{{- end }}
+{{- if and (not .Values.storage.enabled) (or .Values.storage.existingClaim .Values.storage.hostPath) }}
+storage.enabled: it is false, so the claim or host path would go unused. Turn it on.
+{{- end }}
+{{- $capture := .Values.capture }}
+{{- if and $capture.schedule (not (regexMatch `^(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|@every \w+|[\w*/,?-]+( +[\w*/,?-]+){4})$` $capture.schedule)) }}
+capture.schedule: {{ quote $capture.schedule }} is not a cron schedule. Write five fields, such as "*/30 * * * *".
+{{- end }}
+{{- if and $capture.schedule (not (include "tf-distributed.capture.enabled" .)) }}
+capture.schedule: a capture needs capture.enabled, workers in this cluster, and shared storage or a capture.logdir.
+{{- end }}
+{{- if and $capture.logdir (not (regexMatch "^(/|gs://)" $capture.logdir)) }}
+capture.logdir: TensorFlow cannot write a profile to {{ quote $capture.logdir }}. Use a path in /shared, or gs://bucket/path.
+{{- end }}
+{{- end }}
+
+{{- define "tf-distributed.problems.setup" -}}
+{{- $setup := .Values.setup }}
+{{- if and (ne $setup.scratch.type "emptyDir") (not $setup.scratch.size) }}
+setup.scratch.size: a scratch drive of type {{ $setup.scratch.type }} needs one, such as 100Gi.
+{{- end }}
+{{- range $i, $_ := $setup.downloads }}
+  {{- $key := printf "setup.downloads[%d]" $i }}
+  {{- include "tf-distributed.check.url" (dict "key" $key "url" .url "schemes" (list "gs" "s3" "https" "http")) }}
+  {{- include "tf-distributed.check.path" (dict "key" $key "path" .path "in" (ternary (list "/data" "/shared") (list "/data") $.Values.storage.enabled)) }}
+{{- end }}
+{{- $taken := list "/data" }}
+{{- range $i, $_ := $setup.repositories }}
+  {{- $key := printf "setup.repositories[%d]" $i }}
+  {{- /* The default path is a part of the URL, which may hold a password. */}}
+  {{- with include "tf-distributed.check.url" (dict "key" $key "url" .url "schemes" (list "https" "http" "git")) }}{{ . }}{{ continue }}{{ end }}
+  {{- include "tf-distributed.check.path" (dict "key" $key "path" (.path | default (trim .url | base | trimSuffix ".git")) "in" (list "/data")) }}
+  {{- $path := include "tf-distributed.setup.checkout" . }}
+  {{- if has $path $taken }}
+{{ $key }}.path: {{ $path }} is taken. Give each repository a folder of its own in /data.
+  {{- end }}
+  {{- $taken = append $taken $path }}
+  {{- $ref := .ref | default "HEAD" | trim }}
+  {{- if not (or $.Values.storage.enabled (regexMatch "^[0-9a-f]{40}$" $ref)) }}
+{{ $key }}.ref: tasks agree on the commit of {{ quote $ref }} through shared storage. Give a full commit hash, or turn storage.enabled on.
+  {{- end }}
+  {{- range .pythonPath }}
+    {{- include "tf-distributed.check.path" (dict "key" (print $key ".pythonPath") "path" . "in" (list $path)) }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Usage: include "tf-distributed.check.url" (dict "key" $key "url" $url "schemes" (list "https")) */}}
+{{- define "tf-distributed.check.url" -}}
+{{- if not (regexMatch (printf "^(?i:%s)://[^/]" (join "|" .schemes)) (trim .url)) }}
+{{ .key }}.url: it must start with one of {{ join ", " .schemes }}, then :// and a host or bucket.
+{{- else if regexMatch "^[^/]*//[^/]*@" .url }}
+{{ .key }}.url: it holds a user name or password, which a ConfigMap would show to everyone. Use a Secret.
+{{- end }}
+{{- end }}
+
+{{/* A relative path is in the first folder. Usage: include "tf-distributed.check.path" (dict "key" $key "path" $path "in" (list "/data" "/shared")) */}}
+{{- define "tf-distributed.check.path" -}}
+{{- $path := include "tf-distributed.setup.path" (dict "path" .path "in" (first .in)) }}
+{{- if not (or (hasPrefix (print (first .in) "/") (print $path "/")) (hasPrefix (print (last .in) "/") (print $path "/"))) }}
+{{ .key }}: the path {{ .path | default "" | quote }} must be in {{ join " or " .in }}.
+{{- end }}
+{{- end }}
+
+{{/* Only the names that these values put to use are taken: without set-up, a user may have a /data of their own. */}}
+{{- define "tf-distributed.problems.volumes" -}}
+{{- $volumes := list "hooks" "run" "state" "shared" "shm" }}
+{{- $paths := list "/opt/chart/hooks" "/opt/chart/run" "/opt/chart/state" "/shared" "/dev/shm" }}
+{{- if include "tf-distributed.storage.scratch" . }}
+  {{- $volumes = append $volumes "scratch" }}
+  {{- $paths = append $paths "/data" }}
+{{- end }}
+{{- if .Values.setup.credentials.secretName }}
+  {{- $volumes = append $volumes "credentials" }}
+  {{- $paths = append $paths "/opt/chart/credentials" }}
+{{- end }}
+{{- range $i, $repository := .Values.setup.repositories }}
+  {{- if $repository.secretName }}
+    {{- $volumes = append $volumes (printf "git-%d" $i) }}
+    {{- $paths = append $paths (printf "/opt/chart/git/%d" $i) }}
+  {{- end }}
+{{- end }}
+{{- if eq (include "tf-distributed.mode" . | fromYaml).workload "Job" }}
+  {{- $volumes = append $volumes "gate" }}
+{{- end }}
+{{- range $i, $volume := .Values.volumes }}
+  {{- if has $volume.name $volumes }}
+volumes[{{ $i }}].name: {{ quote $volume.name }} is taken. Choose a name other than {{ join ", " $volumes }}.
+  {{- end }}
+  {{- $volumes = append $volumes $volume.name | uniq }}
+{{- end }}
+{{- $instead := dict "/shared" "To put your own volume there, use storage.existingClaim or storage.hostPath." "/dev/shm" "To size it, use shmSize." "/data" "To choose what backs it, use setup.scratch." }}
+{{- range $i, $mount := .Values.volumeMounts }}
+  {{- $path := clean (toString $mount.mountPath) }}
+  {{- if has $path $paths }}
+volumeMounts[{{ $i }}].mountPath: {{ $path }} is taken. {{ get $instead $path | default "Choose another." }}
+  {{- end }}
+  {{- $paths = append $paths $path }}
+  {{- if not (has $mount.name $volumes) }}
+volumeMounts[{{ $i }}].name: there is no volume {{ quote $mount.name }}. Add it to volumes.
+  {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,77 @@
+"""A new version of the chart restarts a run only if the run could not go on under it."""
+
+import shutil
+
+import pytest
+
+from tools.paths import CHARTS
+
+CHART = "tf-distributed"
+SET_UP = {"setup": {"downloads": [{"url": "gs://b/data"}], "packages": ["six"]}, "evaluator": {"enabled": True}}
+CLOUD_TPU = {"mode": "tpu", "tpu": {"name": "t", "project": "p", "zone": "us-central1-b"}}
+
+
+@pytest.fixture
+def next_version(tmp_path):
+    return shutil.copytree(CHARTS / CHART, tmp_path / CHART)
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def names(manifests, kind=None):
+    return [manifest["metadata"]["name"] for manifest in manifests if kind in (None, manifest["kind"])]
+
+
+def code(manifests):
+    (found,) = (config["data"] for config in manifests.all("ConfigMap") if "__main__.py" in config["data"])
+    return found
+
+
+@pytest.mark.parametrize("values", [SET_UP, CLOUD_TPU, {"mode": "servers"}], ids=["set-up", "tpu", "servers"])
+def test_new_hooks_comments_and_a_new_version_rename_nothing_and_change_no_pod(render, next_version, values):
+    edit(next_version / "Chart.yaml", "\nversion: ", "\nversion: 9")
+    edit(next_version / "templates/run/job.yaml", "\nspec:\n", "\n# A comment.\nspec:\n")
+    edit(next_version / "files/hooks/training/server.py", "\ndef main(", "\n# A comment.\ndef main(")
+    (next_version / "files/hooks/training/added.py").write_text("ADDED = True\n")
+    example = next_version / "files/examples/model.py"
+    edit(example, '"""', '"""Other words.\n\n')
+    edit(example, "import tensorflow as tf\n", "\n# A comment.\nimport tensorflow as tf  # and another\n")
+    before, after = render(CHART, values), render(CHART, values, source=next_version)
+    assert code(after).keys() - code(before).keys() == {"hooks--training--added.py"}
+    assert "# A comment." in code(after)["hooks--training--server.py"]
+    assert names(after) == names(before)
+    assert after.pods() == before.pods()
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("templates/_generation.tpl", "$protocol := ", "$protocol := 9"),
+        ("templates/configmap.yaml", '"bounds" $bounds', '"bounds" $bounds "field" 1'),
+        ("templates/run/job.yaml", "failureThreshold: ", "failureThreshold: 9"),
+        ("templates/run/job.yaml", "backoffLimitPerIndex: ", "backoffLimitPerIndex: 9"),
+        ("files/examples/model.py", "import tensorflow as tf\n", "import tensorflow as tf\n\ntf.random.set_seed(9)\n"),
+    ],
+    ids=["protocol", "plan", "pod", "immutable-field", "example"],
+)
+def test_what_a_running_job_cannot_take_replaces_every_job(render, next_version, path, old, new):
+    edit(next_version / path, old, new)
+    before, after = (names(render(CHART, SET_UP, source=source), "Job") for source in (None, next_version))
+    assert len(before) == len(after) == 2
+    assert not set(before) & set(after)
+
+
+def test_a_new_protocol_rolls_the_servers(render, next_version):
+    edit(next_version / "templates/_generation.tpl", "$protocol := ", "$protocol := 9")
+    before, after = (render(CHART, {"mode": "servers"}, source=source) for source in (None, next_version))
+    assert names(after, "StatefulSet") == names(before, "StatefulSet")
+    assert after.pod("worker") != before.pod("worker")
+
+
+def test_a_changed_example_leaves_a_users_program_running(render, next_version):
+    edit(next_version / "files/examples/model.py", "import tensorflow as tf\n", "")
+    values = {"script": "print(1)"}
+    assert render(CHART, values, source=next_version) == render(CHART, values)
