@@ -3,12 +3,11 @@
 import runpy
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from tools.paths import CHARTS
+from tools.paths import BIN, CHARTS
 
 LOADER = CHARTS / "tf-distributed/files/loader.py"
 MAIN = """\
@@ -44,7 +43,7 @@ def publish(mount, version):
 
 
 def start(mount, *arguments):
-    return subprocess.Popen([sys.executable, mount, *arguments], stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen([BIN / "python3.9", mount, *arguments], stdout=subprocess.PIPE, text=True)
 
 
 def result(process):

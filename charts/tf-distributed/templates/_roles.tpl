@@ -3,7 +3,15 @@
 {{- get (.Files.Get "files/modes.yaml" | fromYaml) .Values.mode | toYaml }}
 {{- end }}
 
-{{/* The roles that have tasks: their rows of files/modes.yaml, with `replicas`, and `server` if they run the bundled one. Usage: include "tf-distributed.roles" . | fromYaml */}}
+{{/* "true" if the tasks are Jobs with launchers, and not servers that stay up. Usage: include "tf-distributed.isRun" . */}}
+{{- define "tf-distributed.isRun" -}}
+{{- if eq (include "tf-distributed.mode" . | fromYaml).workload "Job" }}true{{ end }}
+{{- end }}
+
+{{/*
+The roles that have tasks: their rows of files/modes.yaml, with `replicas`, and `server` if they run the bundled one.
+Usage: include "tf-distributed.roles" . | fromYaml
+*/}}
 {{- define "tf-distributed.roles" -}}
 {{- $mode := include "tf-distributed.mode" . | fromYaml }}
 {{- $roles := dict }}
@@ -34,7 +42,7 @@
 {{/* The DNS name of a role's tasks, with {} for the index. Usage: include "tf-distributed.hostname" (dict "root" $ "role" "worker" "generation" $generation) */}}
 {{- define "tf-distributed.hostname" -}}
 {{- $name := include "tf-distributed.fullname" .root }}
-{{- $name }}-{{ .role }}{{ if eq (include "tf-distributed.mode" .root | fromYaml).workload "Job" }}-{{ .generation }}{{ end }}-{}.{{ $name }}
+{{- $name }}-{{ .role }}{{ if include "tf-distributed.isRun" .root }}-{{ .generation }}{{ end }}-{}.{{ $name }}
 {{- end }}
 
 {{/* The words of what a role runs, as list items. Usage: include "tf-distributed.program" (dict "root" $ "role" "worker") */}}

@@ -1,6 +1,6 @@
 {{- /* The code at /opt/chart/hooks. It is no part of the generation: an upgrade changes it under running pods. */}}
 {{- $hooks := list "training.server" }}
-{{- if eq (include "tf-distributed.mode" . | fromYaml).workload "Job" }}
+{{- if include "tf-distributed.isRun" . }}
   {{- $hooks = concat $hooks (list "training.gate" "training.launcher") }}
 {{- end }}
 {{- if or .Values.setup.downloads .Values.setup.repositories }}
@@ -9,7 +9,7 @@
 {{- if .Values.setup.packages }}
   {{- $hooks = append $hooks "training.packages" }}
 {{- end }}
-{{- if eq (include "tf-distributed.tpu" . | fromYaml).kind "cloud" }}
+{{- if include "tf-distributed.tpu.isCloud" . }}
   {{- $hooks = append $hooks "tpu.discover" }}
 {{- end }}
 {{- if include "tf-distributed.capture.enabled" . }}

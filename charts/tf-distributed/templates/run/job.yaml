@@ -1,5 +1,5 @@
 {{- /* One Job for each role. Every container has hooks/, run/ and state/ under /opt/chart: see chartMounts. */}}
-{{- if eq (include "tf-distributed.mode" . | fromYaml).workload "Job" }}
+{{- if include "tf-distributed.isRun" . }}
 {{- $name := include "tf-distributed.fullname" . }}
 {{- $generation := include "tf-distributed.generation" . }}
 {{- $scratch := include "tf-distributed.storage.scratch" . }}

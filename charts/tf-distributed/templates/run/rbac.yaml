@@ -1,4 +1,4 @@
-{{- if and .Values.rbac.create (eq (include "tf-distributed.mode" . | fromYaml).workload "Job") }}
+{{- if and .Values.rbac.create (include "tf-distributed.isRun" .) }}
 {{- $name := include "tf-distributed.fullname" . }}
 {{- $generation := include "tf-distributed.generation" . }}
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,4 +1,4 @@
-{{- if eq (include "tf-distributed.mode" . | fromYaml).workload "Job" }}
+{{- if include "tf-distributed.isRun" . }}
 # Where the tasks meet. Its address exists before any pod does and outlives them all, so no DNS cache delays a start.
 apiVersion: v1
 kind: Service

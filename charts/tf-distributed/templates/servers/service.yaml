@@ -1,4 +1,4 @@
-{{- if eq (include "tf-distributed.mode" . | fromYaml).workload "StatefulSet" }}
+{{- if not (include "tf-distributed.isRun" .) }}
 {{- $balancer := .Values.servers.loadBalancer }}
 {{- range $role, $row := include "tf-distributed.roles" . | fromYaml }}
 {{- range $index := until (int $row.replicas) }}

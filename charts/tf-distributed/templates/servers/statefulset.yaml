@@ -1,4 +1,4 @@
-{{- if eq (include "tf-distributed.mode" . | fromYaml).workload "StatefulSet" }}
+{{- if not (include "tf-distributed.isRun" .) }}
 {{- $name := include "tf-distributed.fullname" . }}
 {{- $generation := include "tf-distributed.generation" . }}
 {{- $scratch := include "tf-distributed.storage.scratch" . }}

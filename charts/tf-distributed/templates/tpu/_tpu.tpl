@@ -31,6 +31,11 @@ zone: {{ $tpu.zone | default "" | quote }}
 {{- end }}
 {{- end }}
 
+{{/* "true" if the TPU has to be looked up by its name. Usage: include "tf-distributed.tpu.isCloud" . */}}
+{{- define "tf-distributed.tpu.isCloud" -}}
+{{- if eq (include "tf-distributed.tpu" . | fromYaml).kind "cloud" }}true{{ end }}
+{{- end }}
+
 {{/* Usage: include "tf-distributed.tpu.chips" "2x2x4" */}}
 {{- define "tf-distributed.tpu.chips" -}}
 {{- $chips := 1 }}

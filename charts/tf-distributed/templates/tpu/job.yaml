@@ -1,5 +1,5 @@
 {{- /* Reports to whoever runs Helm. The coordinator does not wait for this: it has the same container. */}}
-{{- if and (eq (include "tf-distributed.tpu" . | fromYaml).kind "cloud") (not .Values.run.suspend) }}
+{{- if and (include "tf-distributed.tpu.isCloud" .) (not .Values.run.suspend) }}
 {{- $generation := include "tf-distributed.generation" . }}
 apiVersion: batch/v1
 kind: Job

@@ -103,12 +103,12 @@ tpu.coordinator.name: it cannot be `worker`, and a target that is not gRPC has n
 {{- range $key, $env := $envs }}
   {{- if $problems := include "tf-distributed.check.env" (dict "key" $key "value" $env) }}
     {{- $problems }}
-  {{- else if and (contains "- name: JOB_COMPLETION_INDEX\n  value: " (include "tf-distributed.env" (list $env))) (eq (include "tf-distributed.mode" $ | fromYaml).workload "Job") }}
+  {{- else if and (contains "- name: JOB_COMPLETION_INDEX\n  value: " (include "tf-distributed.env" (list $env))) (include "tf-distributed.isRun" $) }}
 {{ $key }}.JOB_COMPLETION_INDEX: Kubernetes tells each task its index in this variable. Remove it.
   {{- end }}
 {{- end }}
 {{- include "tf-distributed.check.image" (dict "root" $ "key" "image" "image" .Values.image) }}
-{{- $onHooksImage := or .Values.setup.downloads .Values.setup.repositories (eq (include "tf-distributed.tpu" . | fromYaml).kind "cloud") }}
+{{- $onHooksImage := or .Values.setup.downloads .Values.setup.repositories (include "tf-distributed.tpu.isCloud" .) }}
 {{- if $onHooksImage }}
   {{- include "tf-distributed.check.image" (dict "root" $ "key" "hooks.image" "image" .Values.hooks.image) }}
 {{- end }}
@@ -218,7 +218,7 @@ setup.scratch.size: a scratch drive of type {{ $setup.scratch.type }} needs one,
     {{- $paths = append $paths (printf "/opt/chart/git/%d" $i) }}
   {{- end }}
 {{- end }}
-{{- if eq (include "tf-distributed.mode" . | fromYaml).workload "Job" }}
+{{- if include "tf-distributed.isRun" . }}
   {{- $volumes = append $volumes "gate" }}
 {{- end }}
 {{- range $i, $volume := .Values.volumes }}
