@@ -1,11 +1,15 @@
 {{/*
-The source of the given hooks, as the data of a ConfigMap. A key cannot hold a slash, so "--" stands for it.
+The given hooks and what they import, as the data of a ConfigMap. A key cannot hold a slash, so "--" stands for it.
+After naming another hook, run `make generate`.
 Usage: include "CHART.hooks.data" (dict "root" $ "hooks" (list "AREA.NAME"))
 */}}
 {{- define "CHART.hooks.data" -}}
+{{- $index := .root.Files.Get "files/hooks/GENERATED.yaml" | fromYaml }}
 {{- $data := dict }}
-{{- range $path, $_ := .root.Files.Glob "files/hooks/**.{py,in,txt}" }}
-  {{- $_ := set $data ($path | trimPrefix "files/" | replace "/" "--") ($.root.Files.Get $path) }}
+{{- range $hook := .hooks }}
+  {{- range $path := get $index $hook }}
+    {{- $_ := set $data (print "hooks--" (replace "/" "--" $path)) ($.root.Files.Get (print "files/hooks/" $path)) }}
+  {{- end }}
 {{- end }}
 {{- include "CHART.yaml" $data }}
 {{- end }}

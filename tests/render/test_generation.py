@@ -36,6 +36,7 @@ def test_new_hooks_comments_and_a_new_version_rename_nothing_and_change_no_pod(r
     edit(next_version / "templates/run/job.yaml", "\nspec:\n", "\n# A comment.\nspec:\n")
     edit(next_version / "files/hooks/training/server.py", "\ndef main(", "\n# A comment.\ndef main(")
     (next_version / "files/hooks/training/added.py").write_text("ADDED = True\n")
+    edit(next_version / "files/hooks/GENERATED.yaml", "training.server:\n", "training.server:\n- training/added.py\n")
     example = next_version / "files/examples/model.py"
     edit(example, '"""', '"""Other words.\n\n')
     edit(example, "import tensorflow as tf\n", "\n# A comment.\nimport tensorflow as tf  # and another\n")

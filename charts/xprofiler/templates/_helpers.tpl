@@ -43,8 +43,7 @@ Usage: include "xprofiler.jobHash" .
 {{/* The items that turn a hook's keys in a ConfigMap back into the package. Usage: include "xprofiler.hooks.items" (dict "root" $ "hook" "AREA.NAME") */}}
 {{- define "xprofiler.hooks.items" -}}
 {{- $items := list }}
-{{- range $path, $_ := .root.Files.Glob "files/hooks/**.{py,in,txt}" }}
-  {{- $path = trimPrefix "files/hooks/" $path }}
+{{- range $path := get (.root.Files.Get "files/hooks/GENERATED.yaml" | fromYaml) .hook }}
   {{- $items = append $items (dict "key" (print "hooks--" (replace "/" "--" $path)) "path" $path) }}
 {{- end }}
 {{- toYaml $items }}

@@ -1,0 +1,1 @@
+"""The programs that run in the pods of the xprofiler and tf-distributed charts."""

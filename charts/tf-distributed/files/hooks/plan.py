@@ -1,0 +1,102 @@
+"""The shape and rules of one generation of a run, as the chart writes them in plan.json."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+EVALUATOR = "evaluator-0"
+
+
+def role_of(task: str) -> str:
+    return task.rpartition("-")[0]
+
+
+def index_of(task: str) -> int:
+    return int(task.rpartition("-")[2])
+
+
+def host_and_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """A task is named by its role and index, such as `worker-0`."""
+
+    generation: str  # a hash of everything that the tasks see
+    mode: str
+    replicas: dict[str, int]  # by role; the evaluator is not a part of the cluster
+    hostnames: dict[str, str]  # by role, with {} for the index
+    port: int
+    control_port: int
+    leader: str
+    leader_host: str
+    run_dir: str
+    success_rule: str
+    backoff_limit: int
+    start_deadline_seconds: float
+    stop_grace_seconds: float
+    frozen_seconds: float
+    healthy_seconds: float = 3600
+    bounds: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
+    tpu: dict[str, Any] = dataclasses.field(default_factory=dict)  # see the chart's tf-distributed.tpu
+
+    @classmethod
+    def load(cls, path: Path) -> Plan:
+        return cls(**json.loads(path.read_text()))
+
+    @property
+    def tasks(self) -> list[str]:
+        return [f"{role}-{index}" for role, count in self.replicas.items() for index in range(count)]
+
+    @property
+    def deciders(self) -> set[str]:
+        """The run has succeeded when the programs of these tasks have."""
+        if self.success_rule == "all":
+            return {task for task in self.tasks if role_of(task) != "ps"}
+        return {"worker-0" if self.success_rule == "worker0" else self.leader}
+
+    @property
+    def restarts_in_place(self) -> bool:
+        """A Cloud TPU may have moved since the program started, and only a new pod looks it up again."""
+        return self.tpu.get("kind") != "cloud"
+
+    def is_replaceable(self, task: str) -> bool:
+        """Whether the others train on while this task is away."""
+        return self.mode == "parameterServer" and role_of(task) == "worker"
+
+    def hostname(self, task: str) -> str:
+        return self.hostnames[role_of(task)].format(index_of(task))
+
+    def cluster(self, addresses: Mapping[str, str]) -> dict[str, list[str]]:
+        """TensorFlow's cluster spec.
+
+        It holds pod addresses, because a DNS cache can keep a replaced pod's name wrong for 30 s.
+        Only a replaceable task goes by name: its successor must be found without a restart.
+        """
+        cluster: dict[str, list[str]] = {}
+        for task in self.tasks:
+            host = self.hostname(task) if self.is_replaceable(task) else addresses[task]
+            cluster.setdefault(role_of(task), []).append(host_and_port(host, self.port))
+        return cluster
+
+    def alone(self, task: str) -> Plan:
+        """The plan of a task that starts, restarts and ends by itself."""
+        return dataclasses.replace(self, replicas={role_of(task): 1}, leader=task, success_rule="chief", tpu={})
+
+    def cut_short(self) -> str:
+        return (
+            f"was still running at the end of run.stopGraceSeconds ({self.stop_grace_seconds:g} s), so it was "
+            "interrupted and any save was cut short. Raise that value if the program saves on SIGTERM."
+        )
+
+    def never_arrived(self, tasks: list[str]) -> str:
+        names = ", ".join(tasks[:10]) + (f" and {len(tasks) - 10} more" if len(tasks) > 10 else "")
+        return (
+            f"{names} did not arrive within run.startDeadlineSeconds ({self.start_deadline_seconds:g} s). "
+            "`kubectl get events` shows why a pod is not running."
+        )

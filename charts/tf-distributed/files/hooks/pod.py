@@ -1,0 +1,72 @@
+"""The files through which the containers of one task's pod hand things on."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hooks.errors import HookError, report
+from hooks.files import read_json, write_json
+from hooks.plan import Plan
+
+
+class Pod:
+    """run/ holds what the chart wrote. state/ holds what earlier containers found:
+
+    task            this pod's task
+    launch          the id of this install or upgrade: the uid of the leader's Job
+    job_started_at  when the clock of run.deadlineSeconds started
+    replacement     whether the task has had a pod before
+    last_pod        when and how that pod ended, if it failed
+    verdict         how the run ended, if it did so before this pod came
+    steps           the seconds that each set-up step took
+    commits         by repository folder
+    search_paths    folders to put first in PATH and PYTHONPATH
+    failure         why the task cannot start
+    """
+
+    def __init__(self, folder: str) -> None:
+        self.folder = Path(folder)
+        self.state = self.folder / "state"
+
+    @classmethod
+    def add_argument(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--pod", type=cls, default="/opt/chart", help="the folder that holds run/ and state/")
+
+    def plan(self) -> Plan:
+        return Plan.load(self.folder / "run" / "plan.json")
+
+    def rules(self) -> Any:
+        """What an upgrade can change under a running pod, which sees it a minute or so later."""
+        return read_json(self.folder / "run" / "rules.json", {})
+
+    def setup(self) -> Any:
+        return read_json(self.folder / "run" / "setup.json")
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return read_json(self.state / f"{name}.json", default)
+
+    def put(self, name: str, value: Any) -> None:
+        write_json(self.state / f"{name}.json", value)
+
+    def add_search_paths(self, variable: str, folders: list[str]) -> None:
+        paths = self.get("search_paths", {})
+        self.put("search_paths", {**paths, variable: paths.get(variable, []) + folders})
+
+    def needs_setup(self) -> bool:
+        return not self.get("verdict") and not self.get("failure")
+
+    @contextlib.contextmanager
+    def deferring_failure(self) -> Iterator[None]:
+        """Leave a failure to the launcher, which can end the whole run with it and have it put in the summary."""
+        try:
+            yield
+        except HookError as error:
+            try:
+                self.put("failure", str(error))
+            except OSError:
+                raise error from None
+            report(str(error))

@@ -1,0 +1,3 @@
+"""Downloads and git checkouts, before a task's program starts."""
+
+REQUIRES = "setup"

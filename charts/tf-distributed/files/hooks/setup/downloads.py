@@ -1,0 +1,203 @@
+"""One download: fetched into a staging folder, checked, and only then moved into place."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import os
+import shutil
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from hooks.errors import HookError
+from hooks.patience import CancelledError, PassingError, Patience, without_secrets
+from hooks.setup.archives import Unpacker, is_archive
+from hooks.setup.ledger import Ledger
+from hooks.setup.limits import Allowance, refuse_if_astray
+from hooks.setup.placing import Placing, are_alike
+from hooks.setup.records import digest
+from hooks.setup.sources import FolderMarkerError, Remote, Source
+from hooks.setup.threads import in_parallel
+
+T = TypeVar("T")
+PARALLEL_OBJECTS = 16
+PROGRESS_SECONDS = 10
+FOLDER = "objects"  # an entry that is a folder needs only some folder to stand for it
+
+
+@dataclass
+class Volume:
+    """/data or /shared, and the rules for writing there."""
+
+    ledger: Ledger
+    space: Allowance
+    max_unpacked_size: str
+    patience: Patience
+
+
+@dataclass
+class Download:
+    volume: Volume
+    url: str
+    path: str
+    sha256: str = ""
+    unpack: bool = False
+    anonymous: bool = False
+
+    def __post_init__(self) -> None:
+        ledger = self.volume.ledger
+        self.sha256, self.target = self.sha256.lower(), Path(self.path)
+        self.is_web = self.url.startswith("http")
+        self.subject = without_secrets(self.url) if self.is_web else self.url
+        self.name = digest(self.url, str(self.target.relative_to(ledger.root)), self.sha256, self.unpack)
+        self.staging = ledger.home / f"{self.name}.{ledger.release}"
+        self.received, self.reported_at, self.lock = 0, time.monotonic(), threading.Lock()
+        # Where in the staging folder each file of the target folder is. There may be millions, so these are plain text.
+        self.entries: dict[str, str] = {}
+        self.archives: dict[str, str] = {}
+
+    def source(self) -> Source:
+        """Only the client in use is imported: requests alone takes as long as fetching a hundred small objects."""
+        if self.is_web:
+            from hooks.setup.web import Web
+
+            return Web(self.url, bool(self.sha256))
+        from hooks.setup.bucket import Bucket
+
+        return Bucket(self.url, self.anonymous, self.volume.patience)
+
+    def retrying(self, action: Callable[[], T]) -> T:
+        return self.volume.patience.retrying("download", self.subject, action)
+
+    def count(self, size: int) -> None:
+        if self.volume.patience.cancelled.is_set():
+            raise CancelledError
+        self.volume.space.take(size)
+        with self.lock:
+            self.received += size
+            if time.monotonic() - self.reported_at > PROGRESS_SECONDS:
+                self.reported_at = time.monotonic()
+                print(f"{self.subject}: {self.received / 1e6:,.0f} MB so far", flush=True)
+
+    def fetch(self, source: Source, remote: Remote, path: Path) -> None:
+        if remote.version and path.exists() and path.stat().st_size == remote.size:
+            return  # an earlier pod got this far, and its node wrote all of it
+        self.count(0)
+        partial, checksum, written = path.with_suffix(f".{threading.get_ident()}.partial"), hashlib.sha256(), 0
+        try:
+            with partial.open("wb") as file:
+                for chunk in source.read(remote):
+                    self.count(len(chunk))
+                    written += file.write(chunk)
+                    if self.sha256:
+                        checksum.update(chunk)
+            if self.sha256 and checksum.hexdigest() != self.sha256:
+                raise HookError(f"its sha256 is {checksum.hexdigest()}, not {self.sha256}")
+        except BaseException:
+            partial.unlink(missing_ok=True)
+            self.volume.space.give_back(written)
+            raise
+        partial.replace(path)
+
+    def staged(self, name: str) -> Path:
+        return self.staging / self.entries[name]
+
+    def origin_of(self, name: str) -> str:
+        """The archive or the object that an entry comes from."""
+        parts = self.entries[name].split("/")
+        archives = (archive for archive, place in self.archives.items() if parts[:2] == ["unpacked", Path(place).name])
+        return next(archives, f"the object {name}")
+
+    def add(self, name: str, place: str) -> None:
+        """Two entries may have one name only if they are alike."""
+        earlier = self.entries.setdefault(name, place)
+        if earlier == place or are_alike(self.staging / earlier, self.staging / place) or place == FOLDER:
+            return
+        first, self.entries[name] = self.origin_of(name), place
+        if earlier != FOLDER:
+            origins = " and ".join(dict.fromkeys([first, self.origin_of(name)]))
+            raise HookError(f"{name!r} comes twice, with different content, from {origins}")
+
+    def check_folders(self) -> None:
+        for name in self.entries:
+            parent = name
+            while parent := parent.rpartition("/")[0]:
+                if parent in self.entries and not (path := self.staged(parent)).is_dir():
+                    if path.lstat().st_size:
+                        origins = f"{self.origin_of(parent)} and {self.origin_of(name)}"
+                        raise HookError(f"{origins} have {parent!r} as a file and as a folder")
+                    self.entries[parent] = FOLDER  # some tools mark a folder with an empty object of its name
+
+    def receive(self, source: Source, remote: Remote) -> None:
+        refuse_if_astray(remote.name)
+        place = f"objects/{digest(remote.name, remote.version)}"
+        path = self.staging / place
+        try:
+            self.retrying(lambda: self.fetch(source, remote, path))
+        except FolderMarkerError:
+            place = FOLDER
+        # Under a prefix, archives may lie among other files.
+        is_packed = self.unpack and place != FOLDER and (not remote.listed or is_archive(remote.name, path))
+        with self.lock:
+            self.add(remote.name, place)
+            if is_packed:
+                self.archives[remote.name] = place
+
+    def receive_all(self, source: Source) -> None:
+        """Objects are fetched as they are listed. If the list breaks off, the next try finds them staged."""
+        remotes, faults = source.list(), []
+        first = list(itertools.islice(remotes, PARALLEL_OBJECTS))
+        if not first:
+            raise HookError("there is no such object, and nothing under that prefix")
+        if self.sha256 and len({remote.key for remote in first if remote.size}) > 1:
+            raise HookError("sha256 is for one object, and this prefix has more")
+
+        def listed() -> Iterator[Remote]:
+            try:
+                yield from itertools.chain(first, remotes)
+            except PassingError as error:
+                faults.append(error)
+
+        self.entries, self.archives = {}, {}
+        (self.staging / "objects").mkdir(parents=True, exist_ok=True)
+        in_parallel(lambda remote: self.receive(source, remote), listed(), len(first), self.volume.patience.cancelled)
+        if faults:
+            raise faults[0]
+
+    def open_archive(self, name: str) -> None:
+        archive, beside = self.staging / self.archives[name], Path(name).parent
+        folder = self.staging / "unpacked" / archive.name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        limit = Allowance(self.volume.max_unpacked_size, "setup.maxUnpackedSize")
+        Unpacker(folder, [limit, self.volume.space]).unpack(archive, name)
+        self.volume.space.give_back(archive.stat().st_size)
+        archive.unlink()
+        for parent, folders, files in os.walk(folder):
+            within = Path(parent).relative_to(folder)
+            for entry in sorted(folders + files):
+                self.add(str(beside / within / entry), f"unpacked/{archive.name}/{within / entry}")
+
+    def run(self) -> None:
+        if self.volume.ledger.settle(self.name):
+            print(f"{self.subject}: already in {self.target}", flush=True)
+            return
+        for partial in self.staging.glob("objects/*.partial"):  # an earlier pod's
+            partial.unlink()
+        source = self.source()
+        self.retrying(lambda: self.receive_all(source))
+        count = sum(place != FOLDER for place in self.entries.values())
+        for name in self.archives:
+            del self.entries[name]
+        for name in sorted(self.archives):
+            self.open_archive(name)
+        self.check_folders()
+        Placing(self.volume.ledger, self.name, self.subject, self.staged).run(self.entries)
+        self.entries.clear()
+        shutil.rmtree(self.staging)
+        objects = "1 object" if count == 1 else f"{count:,} objects"
+        print(f"{self.subject}: {objects}, {self.received / 1e6:,.1f} MB, in {self.target}", flush=True)

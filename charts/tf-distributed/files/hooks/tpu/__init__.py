@@ -1,0 +1,3 @@
+"""Cloud TPU discovery."""
+
+REQUIRES = "google"

@@ -1,0 +1,71 @@
+"""The variables that tell a program where it stands in its cluster."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import pwd
+import re
+from typing import Any
+
+from hooks.errors import HookError
+from hooks.plan import EVALUATOR, Plan, index_of, role_of
+from hooks.pod import Pod
+
+Cluster = dict[str, list[str]]
+INJECTED_ENDPOINTS = "KUBE_GOOGLE_CLOUD_TPU_ENDPOINTS"
+TPU_PORT = 8470
+STAND_IN_NAME = "tf-distributed"  # the chart's USERNAME, which is only for a uid that has no name in the image
+
+
+def base_environment(pod: Pod) -> dict[str, str]:
+    env = dict(os.environ)
+    with contextlib.suppress(KeyError):
+        if pwd.getpwuid(os.getuid()) and env["USERNAME"] == STAND_IN_NAME:
+            del env["USERNAME"]
+    for variable, folders in pod.get("search_paths", {}).items():
+        env[variable] = os.pathsep.join(filter(None, [*folders, env.get(variable)]))
+    return env
+
+
+def parse_endpoints(text: str) -> list[str]:
+    """`grpc://a:1, b` is a:1 and b:8470."""
+    hosts = (word.removeprefix("grpc://") for word in re.split(r"[,\s]+", text) if word)
+    return [host if re.search(r":\d+$", host) else f"{host}:{TPU_PORT}" for host in hosts]
+
+
+def outside_tpu_hosts(plan: Plan, pod: Pod) -> list[str]:
+    """The TPU's hosts, if they are not tasks of this run."""
+    if plan.tpu.get("kind") == "cloud":
+        return parse_endpoints((pod.state / "tpu-endpoints").read_text())
+    if plan.tpu.get("kind") != "endpoints":
+        return []
+    hosts = parse_endpoints(",".join(plan.tpu["endpoints"]) or os.environ.get(INJECTED_ENDPOINTS, ""))
+    if not hosts:
+        raise HookError(f"no TPU: set tpu.name, tpu.endpoints or tpu.slice. GKE has not injected {INJECTED_ENDPOINTS}")
+    return hosts
+
+
+def serves_coordinator_job(plan: Plan, task: str) -> bool:
+    return task == plan.leader and bool(plan.tpu.get("coordinator")) and not plan.tpu["coordinator_address"]
+
+
+def program_environment(plan: Plan, pod: Pod, task: str, cluster: Cluster) -> dict[str, str]:
+    env = base_environment(pod)
+    config: dict[str, Any] = {"cluster": cluster, "task": {"type": role_of(task), "index": index_of(task)}}
+    if plan.tpu:
+        hosts = cluster.get("worker") or outside_tpu_hosts(plan, pod)
+        config["cluster"] = {"worker": hosts} if hosts else {}
+        if job := plan.tpu["coordinator"]:
+            config["cluster"][job] = [plan.tpu["coordinator_address"] or cluster["chief"][0]]
+        if task == plan.leader:
+            config["task"] = {"type": job or "chief", "index": 0}
+            # TPUClusterResolver takes the injected variable first, even if it is empty.
+            env.pop(INJECTED_ENDPOINTS, None)
+            env["TPU_NAME"] = ",".join(f"grpc://{host}" for host in hosts) or plan.tpu["name"]
+        else:
+            env.setdefault("TPU_HOSTNAME_OVERRIDE", plan.hostname(task))
+    if task == EVALUATOR:
+        config["cluster"] = {}
+    return {**env, "TF_CONFIG": json.dumps(config, separators=(",", ":"))}

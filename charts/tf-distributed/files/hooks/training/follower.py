@@ -1,0 +1,136 @@
+"""A task's side of the run: it does what the leader says. The leader's own task is no exception."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from hooks.errors import EXIT_REPLACE
+from hooks.plan import Plan, role_of
+from hooks.pod import Pod
+from hooks.training import verdicts
+from hooks.training.environment import Cluster, program_environment, serves_coordinator_job
+from hooks.training.program import INTERRUPT_SECONDS, Program
+from hooks.training.verdicts import Verdict
+from hooks.training.wire import Message, Wire, log
+
+BUNDLED_SERVER = ["python3", str(Path(__file__).parent.parent), "training.server"]
+# How long a task that has already failed tries to tell a leader in its own Job, which its exit would end anyway.
+REPORT_SECONDS = 15
+
+
+class Follower:
+    """`stored_verdict` looks for the verdict of a leader that has gone."""
+
+    def __init__(
+        self, plan: Plan, pod: Pod, hello: Message, command: list[str], stored_verdict: Callable[[], Verdict | None]
+    ) -> None:
+        self.plan, self.pod, self.hello, self.command = plan, pod, dict(hello), command
+        self.stored_verdict = stored_verdict
+        self.task: str = hello["task"]
+        self.wire: Wire | None = None
+        self.program: Program | None = None
+        self.running: asyncio.Task[None] | None = None
+        self.leaving_since: float | None = None
+
+    def send(self, kind: str, **fields: object) -> None:
+        if self.wire:
+            self.wire.send(kind, **fields)
+
+    def start(self, cluster: Cluster) -> None:
+        self.hello["last_pod"] = None  # a later leader must not count it again
+        env = program_environment(self.plan, self.pod, self.task, cluster)
+        companion = BUNDLED_SERVER if serves_coordinator_job(self.plan, self.task) else []
+        try:
+            self.program = Program(self.command, env, companion)
+        except OSError as error:
+            how = f"cannot start {self.command[0]}: {error.strerror}"
+            self.send("leaving", failure=f"{self.task}: {how}")
+            self.send("exited", code=126, how=how, asked=False, cut_short=False, stderr="", peak_memory_bytes=0)
+        else:
+            self.running = asyncio.create_task(self.report_exit(self.program))
+
+    async def report_exit(self, program: Program) -> None:
+        result = await program.wait(self.plan.port, self.plan.frozen_seconds, self.plan.stop_grace_seconds)
+        log(f"the program {result['how']}")
+        if result["cut_short"] and not self.hello["serves"] and self.task != self.plan.leader:
+            log(f"WARNING: {self.task} {self.plan.cut_short()}")  # the leader says it for its own
+        self.program = None
+        self.send("exited", **result)
+
+    def stop(self, save: bool) -> None:
+        if self.program and save:
+            gone = time.monotonic() - self.leaving_since if self.leaving_since else 0  # the kubelet counts from then
+            self.program.stop(max(self.plan.stop_grace_seconds - gone, 0))
+        elif self.program:
+            self.program.kill()
+
+    async def idle(self) -> None:
+        if self.running:
+            await asyncio.wait([self.running])
+
+    async def pause(self) -> None:
+        await asyncio.sleep(0.05 + len(self.plan.tasks) / 500)  # a large run must not flood DNS
+
+    async def connect(self, since: float) -> Wire | Verdict:
+        host = self.hello["address"] if self.task == self.plan.leader else self.plan.leader_host
+        can_hurry = self.hello["failure"] and role_of(self.task) == role_of(self.plan.leader)
+        patience, next_look = REPORT_SECONDS if can_hurry else self.plan.start_deadline_seconds, 0.0
+        while (waited := time.monotonic() - since) < patience:
+            # Until kube-proxy knows the leader's pod, a call gets no answer, and TCP would try again only after 1 s.
+            timeout = min(0.1 + waited / 4, 3)
+            with contextlib.suppress(OSError, asyncio.TimeoutError):
+                return await asyncio.wait_for(Wire.connect(host, self.plan.control_port), timeout)
+            if waited >= next_look:
+                next_look = waited + 2 + len(self.plan.tasks) / 20
+                if verdict := await asyncio.to_thread(self.stored_verdict):
+                    return verdict
+            await self.pause()
+        return self.give_up()
+
+    def give_up(self) -> Verdict:
+        if self.hello["failure"]:
+            return verdicts.failed(f"{self.task}: {self.hello['failure']}")
+        verdict = verdicts.never_arrived(self.plan, self.pod.get("launch", ""), [self.plan.leader])
+        # The run may have succeeded without this task. The gate of its next pod can tell.
+        return verdict._replace(code=EXIT_REPLACE) if self.plan.is_replaceable(self.task) else verdict
+
+    async def follow(self) -> Verdict | None:
+        """Return the run's verdict, or None if the leader goes while this pod is leaving."""
+        last_heard = time.monotonic()
+        while not self.leaving_since:
+            answer = await self.connect(last_heard)
+            if isinstance(answer, Verdict):
+                return answer
+            self.wire, welcome = answer, False  # another generation's leader hangs up without a word
+            self.send("hello", generation=self.plan.generation, **self.hello)
+            async for message in self.wire.messages():
+                welcome = True
+                if message["kind"] == "start" and not self.leaving_since:
+                    self.start(message["cluster"])
+                elif message["kind"] == "stop":
+                    self.stop(message["save"])
+                elif message["kind"] == "end":
+                    return Verdict(message["code"], message["reason"], message["output"])
+            self.wire.close()
+            self.wire = None
+            if welcome:
+                log("the leader is gone")
+                self.stop(save=False)
+                await self.idle()
+                last_heard = time.monotonic()
+            await self.pause()
+        return None
+
+    async def leave(self, failure: str | None) -> None:
+        """`failure` is why the run has failed, if that is why the pod is being shut down."""
+        log("shutting down")
+        self.leaving_since = time.monotonic()
+        self.send("leaving", failure=failure)
+        if self.running and self.hello["serves"]:  # the leader says when it is no longer needed
+            await asyncio.wait([self.running], timeout=self.plan.stop_grace_seconds + INTERRUPT_SECONDS)
+        self.stop(save=True)
+        await self.idle()

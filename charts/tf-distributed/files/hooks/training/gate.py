@@ -1,0 +1,104 @@
+"""Hold a new task back until the pods of earlier generations are gone, and tell it what happened before it came.
+
+Helm creates a run's new Jobs before it deletes the old ones, whose tasks then take a while to save. This runs
+as an init container, so that the right to list pods never reaches the user's program.
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import time
+from pathlib import Path
+
+from hooks.errors import HookError
+from hooks.kube import ApiError, Cluster, Object
+from hooks.plan import index_of, role_of
+from hooks.pod import Pod
+from hooks.training import history
+
+GENERATION = "tf-distributed/generation"
+JOB = "batch.kubernetes.io"
+ALIVE = "status.phase!=Succeeded,status.phase!=Failed"
+RBAC_SECONDS = 30  # a new RoleBinding can take a moment to apply
+
+
+class Gate:
+    def __init__(self, options: argparse.Namespace, cluster: Cluster) -> None:
+        self.options, self.cluster, self.pod, self.plan = options, cluster, options.pod, options.pod.plan()
+
+    def pods(self, labels: str, fields: str = "", limit: int | None = None) -> list[Object]:
+        return self.cluster.find("pods", f"{self.options.selector},{labels}", fields, limit)
+
+    def predecessors(self) -> list[str]:
+        earlier = self.pods(f"{GENERATION},{GENERATION}!={self.plan.generation}", ALIVE, 100)
+        # After a quick rollback, the same generation is there twice: two Jobs with one name.
+        namesakes = f"{JOB}/job-name={self.options.job},{JOB}/controller-uid!={self.options.job_uid}"
+        return [pod["metadata"]["name"] for pod in earlier or self.pods(namesakes, ALIVE, 100)]
+
+    def leader(self) -> Object | None:
+        """The leader's newest pod."""
+        labels = f"app.kubernetes.io/component={role_of(self.plan.leader)},{GENERATION}={self.plan.generation}"
+        found = self.pods(f"{labels},{JOB}/job-completion-index={index_of(self.plan.leader)}")
+        found = [pod for pod in found if "deletionTimestamp" not in pod["metadata"]]
+        return max(found, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
+
+    def obstacle(self) -> str | None:
+        if waiting := self.predecessors():
+            return f"pods of an earlier generation are still there: {', '.join(waiting)}"
+        if not (leader := self.leader()):
+            return f"{self.plan.leader} has no pod"
+        self.pod.put("launch", leader["metadata"]["labels"][f"{JOB}/controller-uid"])
+        verdict = history.verdict_of(leader)
+        if verdict and (verdict.code or not self.options.outlives_success):
+            self.pod.put("verdict", verdict)
+        elif self.options.task:
+            self.look_back(self.options.task)
+        return None
+
+    def look_back(self, task: str) -> None:
+        pods = self.pods(f"{JOB}/controller-uid={self.options.job_uid},{JOB}/job-completion-index={index_of(task)}")
+        annotations = (pod["metadata"].get("annotations", {}) for pod in pods)
+        counts = (f"{JOB}/job-index-failure-count", f"{JOB}/job-index-ignored-failure-count")
+        self.pod.put("task", task)
+        self.pod.put("replacement", any(found.get(count, "0") != "0" for found in annotations for count in counts))
+        if losses := history.losses_in_a_row(pods, self.plan.healthy_seconds):
+            self.pod.put("last_pod", losses[0]._asdict())
+        if len(losses) > self.plan.backoff_limit:  # the leader may not know: its own pods may be the ones
+            tries = f"failure {len(losses)}, and run.backoffLimit is {self.plan.backoff_limit}"
+            self.pod.put("failure", f"its pod {losses[-1].how} ({tries}).")
+
+        job = None
+        with contextlib.suppress(ApiError):  # a Role of the user's own may allow only pods
+            job = self.cluster.get("jobs", self.options.job)
+        started = job and job["status"].get("startTime")
+        self.pod.put("job_started_at", history.seconds(started) if started else time.time())
+
+    def wait(self) -> None:
+        start, said = time.monotonic(), ""
+        while True:
+            try:
+                if not (obstacle := self.obstacle()):
+                    return
+            except ApiError as error:
+                obstacle = f"cannot list this namespace's pods: {error}"
+                if error.status == 403 and time.monotonic() - start > RBAC_SECONDS:
+                    raise HookError(f"{obstacle}. Let the ServiceAccount list pods, or set rbac.create=true") from None
+            if time.monotonic() - start > self.plan.start_deadline_seconds:
+                raise HookError(f"after run.startDeadlineSeconds ({self.plan.start_deadline_seconds:g} s), {obstacle}")
+            if obstacle != said:
+                print(f"Waiting: {(said := obstacle)}", flush=True)
+            time.sleep(0.1 + len(self.plan.tasks) / 100)  # a large run must not flood the API server
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    Pod.add_argument(parser)
+    parser.add_argument("--selector", required=True, help="the labels of the release's pods")
+    parser.add_argument("--job", required=True, help="the name of this pod's Job")
+    parser.add_argument("--job-uid", required=True)
+    parser.add_argument("--task", default="", help="role and index, such as worker-0")
+    parser.add_argument("--credentials", type=Path, required=True, help="a folder with token, ca.crt and namespace")
+    parser.add_argument("--outlives-success", action="store_true", help="this task runs even if the run has succeeded")
+    options = parser.parse_args()
+    Gate(options, Cluster(credentials=options.credentials)).wait()

@@ -1,0 +1,152 @@
+"""Run one task's program, in step with the other tasks of its run."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import contextlib
+import os
+import resource
+import shutil
+import signal
+import time
+from functools import partial
+from pathlib import Path
+
+from hooks.errors import EXIT_STOPPED, HookError, leave_message, report
+from hooks.plan import EVALUATOR, Plan, role_of
+from hooks.pod import Pod
+from hooks.training import facts, verdicts
+from hooks.training.environment import base_environment, outside_tpu_hosts
+from hooks.training.follower import Follower
+from hooks.training.leader import Leader
+from hooks.training.processes import adopt_orphans
+from hooks.training.summary import Summary, stored_verdict
+from hooks.training.verdicts import Verdict
+from hooks.training.wire import LINE_LIMIT, Message, Wire, log
+
+
+def why_it_cannot_start(plan: Plan, pod: Pod, command: str) -> str | None:
+    if failure := pod.get("failure"):
+        return str(failure)
+    path = base_environment(pod).get("PATH")
+    if not shutil.which(command, path=path):
+        return f"there is no command {command!r} in PATH ({path}). `command` is a list, with one word an item"
+    try:
+        outside_tpu_hosts(plan, pod)
+    except HookError as error:
+        return str(error)
+    return None
+
+
+def missed_deadline(pod: Pod) -> str | None:
+    """The Job keeps the deadline, since it learns of a new one at once. It tells a pod no more than to stop."""
+    seconds = pod.rules().get("deadline_seconds")
+    if seconds and -2 < time.time() - pod.get("job_started_at", 0) - seconds < 30:
+        return f"the run was not done after run.deadlineSeconds ({seconds} s)"
+    return None
+
+
+def make_run_dir() -> None:
+    if (folder := Path(os.environ.get("RUN_DIR", ""))).is_absolute():
+        with contextlib.suppress(OSError):  # the program may never use it
+            folder.mkdir(parents=True, exist_ok=True)
+
+
+async def failure_of_the_run(onlooker: Follower) -> Verdict:
+    """For the evaluator, which outlives a run that succeeds but would wait for ever on one that fails."""
+    verdict = await onlooker.follow()
+    if verdict and verdict.outcome == "failed" and verdict != onlooker.give_up():
+        return verdict
+    return await asyncio.Future()
+
+
+async def listen(leader: Leader | None, host: str | None, port: int) -> None:
+    async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        wire = Wire(reader, writer)
+        with contextlib.closing(wire), contextlib.suppress(asyncio.CancelledError):
+            if leader:
+                await leader.serve(wire)
+            else:
+                async for _ in wire.messages():  # only the liveness probe calls here
+                    break
+
+    if leader:  # a connection for each task, and containerd allows a process 1,024 files unless it asks
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    await asyncio.start_server(accept, host, port, limit=LINE_LIMIT, backlog=1024)
+
+
+def introduce(options: argparse.Namespace, plan: Plan) -> Message:
+    return {
+        "task": options.task,
+        "address": options.address,
+        "serves": options.server or role_of(options.task) == "ps",
+        "facts": facts.collect(options.pod),
+        "last_pod": options.pod.get("last_pod"),
+        "failure": why_it_cannot_start(plan, options.pod, options.command[0]),
+    }
+
+
+async def launch(options: argparse.Namespace) -> Verdict | None:
+    """Return the run's verdict, or None if the pod was told to stop first."""
+    task, pod, run = options.task, options.pod, options.pod.plan()
+    launch_id, is_evaluator = pod.get("launch", ""), task == EVALUATOR
+    plan, folder = (run.alone(task), None) if is_evaluator else (run, Path(run.run_dir))
+    metrics = Path(os.environ.get("METRICS_FILE", Path(run.run_dir, "metrics.json")))
+    open_summary, stored = partial(Summary, plan, launch_id, folder, metrics), partial(stored_verdict, launch_id)
+    if task == plan.leader and (verdict := stored(folder)):
+        return verdict
+
+    hello = introduce(options, plan)
+    follower = Follower(plan, pod, hello, options.command, partial(stored, folder))
+    leader = Leader(plan, open_summary()) if task == plan.leader else None
+    await listen(leader, options.listen, plan.control_port)
+    terminated = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, terminated.set)
+    leading = asyncio.create_task(leader.run()) if leader else None
+    endings = [asyncio.create_task(follower.follow())]
+    if is_evaluator:
+        onlooker = Follower(run, pod, hello, [], partial(stored, Path(run.run_dir)))
+        endings.append(asyncio.create_task(failure_of_the_run(onlooker)))
+    await asyncio.wait([asyncio.create_task(terminated.wait()), *endings], return_when=asyncio.FIRST_COMPLETED)
+
+    led = follower.wire is not None
+    if verdict := next((ending.result() for ending in endings if ending.done()), None):
+        follower.stop(save=False)
+        await follower.idle()
+    else:
+        failure = missed_deadline(pod)
+        if not led:
+            endings[0].cancel()
+        await follower.leave(failure)
+        if leading and led:
+            await leading
+        verdict = (leader and leader.verdict) or (verdicts.failed(failure) if failure else None)
+    if verdict and verdict.outcome == "failed" and not led and not stored(folder):
+        open_summary().end(verdict)  # no leader is there to do it
+    return verdict
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    Pod.add_argument(parser)
+    parser.add_argument("--task", required=True, help="role and index, such as worker-0")
+    parser.add_argument("--address", required=True, help="this pod's IP address")
+    parser.add_argument("--listen", help="the address to listen on (default: all)")
+    parser.add_argument("--server", action="store_true", help="the program never ends by itself")
+    parser.add_argument("command", nargs="+", help="the program and its arguments, after --")
+    options = parser.parse_args()
+
+    adopt_orphans()
+    make_run_dir()
+    earlier = options.pod.get("verdict")
+    verdict = Verdict(*earlier) if earlier else asyncio.run(launch(options))
+    if verdict is None:
+        return EXIT_STOPPED
+    if verdict.code:
+        report(verdict.message)
+    else:
+        log(verdict.message)
+        leave_message(verdict.message)
+    return verdict.code

@@ -1,0 +1,248 @@
+"""The leader's decisions: when the tasks start, when they start again, and how the run ends.
+
+A round starts when every task is present and idle. It is over when a task that the others need is lost.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import time
+from collections.abc import Callable
+
+from hooks.errors import EXIT_FAILED, EXIT_FAILED_TOGETHER, EXIT_REPLACE, EXIT_STOPPED
+from hooks.plan import EVALUATOR, Plan, role_of
+from hooks.training import verdicts
+from hooks.training.program import INTERRUPT_SECONDS
+from hooks.training.retries import BRIEF_SECONDS, Retries
+from hooks.training.summary import Summary
+from hooks.training.verdicts import Verdict
+from hooks.training.wire import Message, Wire, log
+
+# How PreemptionCheckpointHandler exits after saving: 42, or 143 on Google Cloud.
+PREEMPTION_CODES = (42, 143)
+TICK_SECONDS = 0.05
+# How long the leader waits for a task that may be about to arrive, and for one that may be about to leave.
+LINGER_SECONDS = 5
+HOLD_SECONDS = 3
+
+
+@dataclasses.dataclass
+class Member:
+    wire: Wire
+    address: str
+    serves: bool  # the others' programs need it in order to save
+    busy: bool = False
+    asked_to_stop: bool = False
+    leaving_since: float | None = None
+
+
+class Leader:
+    def __init__(self, plan: Plan, summary: Summary) -> None:
+        self.plan, self.summary, self.retries = plan, summary, Retries(plan, summary.ledger)
+        self.tasks = dict.fromkeys(plan.tasks)
+        self.members: dict[str, Member] = {}
+        self.cluster: dict[str, list[str]] | None = None  # set while a round is on
+        self.saving = False  # whether the last round's programs may save before they stop
+        self.succeeded: set[str] = set()
+        self.verdict: Verdict | None = None
+        self.announced = False
+        self.complete_at = self.not_before = time.monotonic()  # when it last had the tasks that it needs
+
+    async def serve(self, wire: Wire) -> None:
+        """Follow one task from its hello to the end of its connection."""
+        messages = wire.messages()
+        async for hello in messages:
+            task = str(hello.get("task"))
+            if hello.get("generation") != self.plan.generation or task not in (*self.tasks, EVALUATOR):
+                return
+            member = self.join(task, wire, hello)
+            async for message in messages:
+                if self.members.get(task) is not member:
+                    return
+                if task in self.tasks:
+                    self.hear(task, message)
+            if self.members.get(task) is member:
+                del self.members[task]
+                self.lose(task, "is gone", save=False)
+
+    def join(self, task: str, wire: Wire, hello: Message) -> Member:
+        if task in self.members:
+            self.members.pop(task).wire.close()
+            self.lose(task, "was replaced", save=False)
+        self.members[task] = member = Member(wire, hello["address"], hello["serves"])
+        log(f"{task} has joined")
+        wire.send("welcome")
+        if self.announced:
+            self.tell_verdict(task)
+        elif task in self.tasks:
+            self.summary.describe(task, hello["facts"])
+            last_pod = hello["last_pod"]
+            if last_pod and last_pod["ended_at"] >= int(self.retries.started_at(task)) and not self.verdict:
+                self.fail(task, f"{task}'s pod {last_pod['how']}")
+            if hello["failure"]:
+                self.end(verdicts.failed(f"{task}: {hello['failure']}"))
+        return member
+
+    def hear(self, task: str, message: Message) -> None:
+        if message["kind"] == "leaving":
+            self.members[task].leaving_since = time.monotonic()
+            self.lose(task, "is being shut down", save=True)
+            if message["failure"]:
+                self.end(verdicts.failed(message["failure"]))
+        elif message["kind"] == "exited":
+            self.exited(task, message)
+
+    def lose(self, task: str, how: str, save: bool) -> None:
+        """End the round, unless it can go on without this task."""
+        if self.cluster is None or task not in self.tasks or (task in self.succeeded and task != self.plan.leader):
+            return
+        if self.plan.is_replaceable(task):
+            log(f"{task} {how}; the others go on")
+        else:
+            log(f"{task} {how}; stopping all tasks")
+            self.end_round(save)
+
+    def end_round(self, save: bool) -> None:
+        if self.cluster is not None:
+            self.cluster, self.saving = None, save
+            self.stop_programs()
+
+    def stop_programs(self) -> None:
+        """Servers stop last. One that is being shut down alone waits a moment, in case the whole run follows it."""
+        in_use = self.saving and self.is_busy(servers=False)
+        for member in self.members.values():
+            if self.cluster is None:
+                due = not (member.serves and in_use)
+            else:
+                due = member.leaving_since is not None and time.monotonic() - member.leaving_since > HOLD_SECONDS
+            if due and member.busy and not member.asked_to_stop:
+                member.asked_to_stop = True
+                member.wire.send("stop", save=self.saving or self.cluster is not None)
+
+    def is_busy(self, servers: bool = True) -> bool:
+        return any(member.busy and (servers or not member.serves) for member in self.members.values())
+
+    def exited(self, task: str, message: Message) -> None:
+        member, code, how = self.members[task], message["code"], message["how"]
+        member.busy = member.asked_to_stop = False
+        stopped = message["asked"] or code in PREEMPTION_CODES
+        self.summary.note_exit(task, "stopped" if stopped else "failed" if code else "succeeded", message)
+        if message["cut_short"] and not member.serves:
+            self.summary.warn(f"{task} {self.plan.cut_short()}")
+        if self.cluster is None or self.verdict or message["asked"] or member.leaving_since:
+            return  # it was asked to, or followed the one that failed first
+        if code == 0:
+            self.succeeded.add(task)
+            log(f"{task} has finished")
+            if self.plan.deciders <= self.succeeded:
+                missed = self.summary.missed_bounds()
+                self.end(verdicts.failed(missed) if missed else verdicts.SUCCEEDED)
+            return
+        if stopped and self.retries.stop_is_free(task):
+            self.not_before = time.monotonic() + 1
+        else:
+            loop = f" again and again, each time within {BRIEF_SECONDS} s of its start" if stopped else ""
+            self.fail(task, f"{task} {how}{loop}", message["stderr"])
+        if not self.plan.restarts_in_place:
+            self.end(Verdict(EXIT_STOPPED if stopped else EXIT_REPLACE, f"{task} {how}", message["stderr"]))
+        self.lose(task, how, save=stopped)
+
+    def fail(self, task: str, cause: str, output: str = "") -> None:
+        self.retries.charge(task, cause)
+        self.not_before = time.monotonic() + self.retries.pause
+        if self.retries.exhausted:
+            self.end(verdicts.failed(self.retries.explain(cause), output))
+        else:
+            log(self.retries.explain(cause))
+            self.summary.write()
+
+    def start_programs(self) -> None:
+        present = {task: member for task in self.tasks if (member := self.members.get(task))}
+        idle = {task: member for task, member in present.items() if not member.busy and not member.leaving_since}
+        if self.cluster is None and len(idle) == len(self.tasks):
+            self.cluster = self.plan.cluster({task: member.address for task, member in idle.items()})
+            self.succeeded.clear()
+            log(f"starting {len(idle)} tasks")
+            self.retries.round_starts()
+            self.summary.start()
+        if self.cluster is not None:
+            starting = [task for task in idle if task not in self.succeeded]
+            self.retries.tasks_start(starting)
+            for task in starting:
+                self.summary.describe(task, {"outcome": None})
+                idle[task].busy = True
+                idle[task].wire.send("start", cluster=self.cluster)
+
+    def missing(self) -> list[str]:
+        """The absent tasks that the run is waiting for. A round goes on while it has any of its replaceable tasks."""
+        absent = [task for task in self.tasks if task not in self.members]
+        if self.cluster is None:
+            return absent
+        if any(self.plan.is_replaceable(task) for task in self.members):
+            return []
+        return [task for task in absent if self.plan.is_replaceable(task) and task not in self.succeeded]
+
+    def advance(self, seconds: float) -> None:
+        self.stop_programs()
+        if self.cluster is not None and self.retries.ran_for(seconds):
+            log(f"no failure for run.healthySeconds ({self.plan.healthy_seconds:g} s): the run has its retries back")
+            self.summary.write()
+        if time.monotonic() >= self.not_before:
+            self.start_programs()
+        if not (missing := self.missing()):
+            self.complete_at = time.monotonic()
+        elif time.monotonic() - self.complete_at > self.plan.start_deadline_seconds:
+            self.end(verdicts.never_arrived(self.plan, self.summary.launch, missing))
+        self.summary.refresh()
+
+    def end(self, verdict: Verdict) -> None:
+        """The first verdict stands. It is stored at once, in case this pod is lost while the programs stop."""
+        if not self.verdict:
+            self.verdict = verdict
+            self.summary.write(verdict)
+
+    def tell_verdict(self, task: str) -> None:
+        """A Job that fails at once deletes its running pods, with their logs. It has to only if some never came."""
+        assert self.verdict
+        verdict, role = self.verdict, role_of(task)
+        if verdict.code == EXIT_FAILED:
+            whole = all(other in self.members for other in self.tasks if role_of(other) == role)
+            if whole or (role == role_of(self.plan.leader) and task != self.plan.leader):
+                verdict = verdict._replace(code=EXIT_FAILED_TOGETHER)
+        self.members[task].wire.send("end", **verdict._asdict())
+
+    async def wait_until(self, condition: Callable[[], bool], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not condition() and time.monotonic() < deadline:
+            self.stop_programs()
+            await asyncio.sleep(TICK_SECONDS)
+
+    def is_leaving(self) -> bool:
+        return bool((own := self.members.get(self.plan.leader)) and own.leaving_since)
+
+    async def run(self) -> None:
+        """Return when the run has ended or this pod is leaving, and every program has stopped."""
+        last = time.monotonic()
+        while not self.verdict and not self.is_leaving():
+            before, last = last, time.monotonic()
+            self.advance(last - before)
+            await asyncio.sleep(TICK_SECONDS)
+
+        grace, succeeded = self.plan.stop_grace_seconds, self.verdict == verdicts.SUCCEEDED
+        if succeeded:  # the others may be just behind the task that decided
+            await self.wait_until(lambda: not self.is_busy(servers=False) or self.is_leaving(), grace)
+        self.end_round(save=succeeded)
+        await self.wait_until(lambda: not self.is_busy(), grace + INTERRUPT_SECONDS + 2)
+        if not self.verdict:
+            self.summary.end(Verdict(EXIT_STOPPED, "the leader's pod was shut down"))
+            return
+
+        await self.wait_until(lambda: self.tasks.keys() <= self.members.keys() or self.is_leaving(), LINGER_SECONDS)
+        if succeeded:
+            others = [task for task in self.tasks if not (task in self.members and self.members[task].serves)]
+            self.verdict = verdicts.succeeded({task: self.summary.outcome_of(task) for task in others})
+        self.summary.end(self.verdict)
+        self.announced = True
+        for task in self.members:
+            self.tell_verdict(task)

@@ -1,0 +1,64 @@
+"""Tell a usable profile from a cut or empty one, by reading a few bytes of it.
+
+A profile is a protocol buffer: an XSpace holds planes, a plane holds lines, and a line holds events.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+PLANES, LINES, EVENTS = 1, 3, 4  # field numbers
+VARINT, MESSAGE, FIXED_BYTES = 0, 2, {1: 8, 5: 4}  # wire types
+
+Span = tuple[int, int]
+
+
+def varint(file: BinaryIO) -> int:
+    value = 0
+    for shift in range(0, 70, 7):
+        byte = file.read(1)
+        if not byte:
+            break
+        value |= (byte[0] & 0x7F) << shift
+        if byte[0] < 0x80:
+            return value
+    raise ValueError("a number does not end")
+
+
+def children(file: BinaryIO, span: Span, number: int) -> Iterator[Span]:
+    """Where the message in `span` holds messages in the field of that number."""
+    position, end = span
+    while position < end:
+        file.seek(position)
+        field, kind = divmod(varint(file), 8)
+        if not field or kind not in (VARINT, MESSAGE, *FIXED_BYTES):
+            raise ValueError("not a field")
+        length = FIXED_BYTES.get(kind) or varint(file)
+        start = file.tell()
+        position = start if kind == VARINT else start + length
+        if position > end:
+            raise ValueError("a field runs past the end")
+        if (field, kind) == (number, MESSAGE):
+            yield start, position
+
+
+def fault_in(file: BinaryIO) -> str | None:
+    """Plugin 2.21.1 dies when asked for the trace of a file with no events."""
+    try:
+        file.seek(0, os.SEEK_END)
+        planes = list(children(file, (0, file.tell()), PLANES))
+        lines = (line for plane in planes for line in children(file, plane, LINES))
+        return None if any(event for line in lines for event in children(file, line, EVENTS)) else "empty"
+    except ValueError:
+        return "damaged or half-written"
+
+
+def fault(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return None if path.suffix == ".riegeli" and file.read(1) else fault_in(file)
+    except OSError as error:
+        return f"not readable by user {os.getuid()}: {error.strerror}"

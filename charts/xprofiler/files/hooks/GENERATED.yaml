@@ -1,0 +1,100 @@
+# Generated from hooks/ by `make generate`. Do not edit. That goes for this whole folder.
+# The files that each hook needs:
+proxy.register:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- kube.py
+- libraries.py
+- patience.py
+- proxy/__init__.py
+- proxy/google.py
+- proxy/register.py
+- proxy/registration.py
+- requirements/cloud.in
+- requirements/cloud.txt
+- service.py
+status.claim:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- kube.py
+- patience.py
+- service.py
+- status/__init__.py
+- status/claim.py
+- status/events.py
+status.ready:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- kube.py
+- patience.py
+- service.py
+- status/__init__.py
+- status/diagnosis.py
+- status/events.py
+- status/ready.py
+viewer.check:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- patience.py
+- viewer/__init__.py
+- viewer/check.py
+- viewer/routes.py
+- viewer/sessions.py
+viewer.companion:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- patience.py
+- viewer/__init__.py
+- viewer/companion.py
+- viewer/metrics.py
+- viewer/prewarm.py
+- viewer/routes.py
+- viewer/web.py
+viewer.keeper:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- libraries.py
+- patience.py
+- requirements/cloud.in
+- requirements/cloud.txt
+- viewer/__init__.py
+- viewer/bucket.py
+- viewer/catalog.py
+- viewer/converter.py
+- viewer/dispatch.py
+- viewer/folder.py
+- viewer/keeper.py
+- viewer/keys.py
+- viewer/memory.py
+- viewer/mirror.py
+- viewer/routes.py
+- viewer/server.py
+- viewer/sessions.py
+- viewer/web.py
+- xplane.py
+viewer.preflight:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- libraries.py
+- patience.py
+- requirements/cloud.in
+- requirements/cloud.txt
+- viewer/__init__.py
+- viewer/bucket.py
+- viewer/mirror.py
+- viewer/preflight.py
+- viewer/sessions.py

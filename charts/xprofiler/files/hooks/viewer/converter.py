@@ -1,0 +1,123 @@
+"""Have XProf answer a request about one session, without letting it hurt itself."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import Counter
+from urllib.parse import urlencode
+
+from hooks.viewer.catalog import Catalog, describe
+from hooks.viewer.memory import MIB, Budget, conversion_bytes
+from hooks.viewer.routes import PLUGIN, TRACE, Refusal, Route
+from hooks.viewer.sessions import Session
+from hooks.viewer.web import Reply, fetch
+
+KEPT_SESSIONS = 20  # whose working files stay on the pod's disk
+CRASHES_ALLOWED = 2  # one may be another session's doing
+# XProf saves the statistics behind these tools under one name, whichever host they were made for.
+STATISTICS_TOOLS = frozenset(
+    {"overview_page", "input_pipeline_analyzer", "framework_op_stats", "kernel_stats", "pod_viewer", "op_profile"}
+    | {"hlo_stats", "roofline_model", "inference_profile", "smart_suggestion"}
+)
+
+
+def memory_for(route: Route, session: Session) -> int:
+    size = sum(file.size for file in session.files_of(route.hosts))
+    return conversion_bytes(size, trace=route.query.get("tag", "").startswith("trace_viewer"))
+
+
+def crash_message(route: Route, session: Session) -> str:
+    return (
+        f"{session.run}: the viewer died while reading it. A file is damaged, or resources.limits.memory is "
+        f"too low: this page takes up to {memory_for(route, session) // MIB} MiB."
+    )
+
+
+class Converter:
+    def __init__(self, catalog: Catalog, port: int, prefix: str, memory_limit: int) -> None:
+        self.catalog, self.storage, self.port, self.plugin = catalog, catalog.storage, port, prefix + PLUGIN
+        self.budget = Budget(memory_limit)
+        self.locks: dict[str, threading.Lock] = {}
+        self.last_used: dict[str, float] = {}
+        self.listed: dict[str, str] = {}
+        self.statistics_host: dict[str, str] = {}
+        self.crashes = Counter[str]()
+
+    def answer(self, route: Route, session: Session, headers: dict[str, str]) -> Reply:
+        # One request at a time for a session: XProf writes and deletes its working files with no lock.
+        with self.locks.setdefault(session.run, threading.Lock()):
+            session = self.storage.session(session.run) or session  # the wait may have been long
+            self.refuse_if_damaged(route, session)
+            self.make_room(session.run)
+            current = self.storage.present(session)
+            if route.endpoint == "hosts":
+                return fetch(self.port, route.target, headers)
+            with self.budget.hold(memory_for(route, session)):
+                start = time.monotonic()
+                try:
+                    reply = self.convert(route, session, headers, current)
+                except ConnectionRefusedError:
+                    raise
+                except ConnectionError:
+                    self.crashes[session.version] += 1
+                    self.tidy(session.run)
+                    raise Refusal(500, crash_message(route, session)) from None
+        reply.headers["x-conversion-seconds"] = f"{time.monotonic() - start:.3f}"
+        return reply
+
+    def convert(self, route: Route, session: Session, headers: dict[str, str], current: bool) -> Reply:
+        if route.endpoint == "run_tools":
+            return self.list_tools(session, headers)
+        # Listing the tools also unpacks the HLO modules. The browser's own request may have gone no further than
+        # the gateway's cache.
+        needs_modules = route.query.get("tag") not in ("overview_page", TRACE)
+        if needs_modules and self.listed.get(session.run) != session.version:
+            self.list_tools(session, headers)
+        if len(session.files) > 1 and route.query.get("tag") in STATISTICS_TOOLS:
+            host = route.query.get("host", "")
+            current = current and self.statistics_host.get(session.run) == host
+            self.statistics_host[session.run] = host
+        target = route.target if current else route.target.replace("?", "?use_saved_result=false&", 1)
+        reply = fetch(self.port, target, headers)
+        if reply.status == 404 and self.listed.get(session.run) != session.version:
+            self.list_tools(session, headers)  # of a damaged file, XProf says only "No Data"
+        return reply
+
+    def list_tools(self, session: Session, headers: dict[str, str]) -> Reply:
+        target = f"{self.plugin}run_tools?{urlencode({'run': session.run})}"
+        reply = fetch(self.port, target, headers)
+        if reply.status == 500:  # plugin 2.21.1 knows only the sessions that it has listed
+            fetch(self.port, f"{self.plugin}runs")
+            reply = fetch(self.port, target, headers)
+        if reply.status == 200:
+            if "overview_page" not in reply.json():
+                names = ", ".join(file.name for file in session.files[:3])
+                raise Refusal(422, f"{session.run}: XProf cannot read {names}. A file is damaged, or is no profile.")
+            self.listed[session.run] = session.version
+        return reply
+
+    def refuse_if_damaged(self, route: Route, session: Session) -> None:
+        faults = self.catalog.faults(session)
+        wanted = {file.name for file in session.files_of(route.hosts)}
+        # Where faulty files are hidden from XProf, the others can still be shown.
+        unusable = wanted <= faults.keys() if self.storage.hides_faults else wanted & faults.keys()
+        if unusable:
+            raise Refusal(422, f"{session.run}: {describe(faults)}.")
+        if self.crashes[session.version] >= CRASHES_ALLOWED:
+            raise Refusal(422, crash_message(route, session))
+
+    def make_room(self, run: str) -> None:
+        self.last_used[run] = time.monotonic()
+        for old, _ in sorted(self.last_used.copy().items(), key=lambda item: item[1])[:-KEPT_SESSIONS]:
+            if self.locks[old].acquire(blocking=False):
+                try:
+                    self.tidy(old)
+                finally:
+                    self.locks[old].release()
+
+    def tidy(self, run: str) -> None:
+        self.last_used.pop(run, None)
+        self.listed.pop(run, None)
+        self.statistics_host.pop(run, None)
+        self.storage.tidy(run)

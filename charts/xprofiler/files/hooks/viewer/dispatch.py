@@ -1,0 +1,87 @@
+"""Decide what answers a request, and turn whatever goes wrong into a status."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from dataclasses import dataclass
+
+from hooks.viewer import routes
+from hooks.viewer.catalog import Catalog
+from hooks.viewer.converter import Converter
+from hooks.viewer.keys import Keys
+from hooks.viewer.routes import Refusal
+from hooks.viewer.sessions import NOTICE, StorageError, digest
+from hooks.viewer.web import Reply, Request, fetch
+
+log = logging.getLogger(__name__)
+
+UNAVAILABLE = Reply.of_text(503, "The viewer is starting or stopping.")  # on a 503 the gateway tries another
+
+
+@dataclass
+class Dispatcher:
+    catalog: Catalog
+    keys: Keys
+    converter: Converter
+    viewer_port: int
+    prefix: str
+    capture: bool
+    stopping: bool = False
+
+    def answer(self, request: Request) -> Reply:
+        try:
+            return self.dispatch(request)
+        except Refusal as refusal:
+            if self.stopping:
+                return UNAVAILABLE
+            if refusal.status >= 422:
+                log.warning("%s", refusal)
+            return Reply.of_text(refusal.status, str(refusal))
+        except StorageError as error:
+            return Reply.of_text(500, str(error))
+        except ConnectionError:
+            return UNAVAILABLE
+
+    def dispatch(self, request: Request) -> Reply:
+        path, mark, query = request.target.partition("?")
+        if path == f"{self.prefix}/healthz":
+            return self.health()
+        if path == "/_keeper/key":
+            return self.directions(request)
+        if path == "/_keeper/sessions":
+            return self.sessions_to_warm(request)
+        if self.prefix and path in ("/", self.prefix):
+            return Reply(302, headers={"location": f"{self.prefix}/{mark}{query}"})
+        return self.page(request)
+
+    def page(self, request: Request) -> Reply:
+        route = routes.parse(request.target, self.prefix, self.capture)
+        if route.endpoint == "runs":
+            return Reply.of_json(self.catalog.runs())
+        session = self.catalog.session(route.run)
+        if route.run and not session:
+            raise Refusal(404, route.run if NOTICE in route.run else f"There is no profile in {route.run}.")
+        key = self.keys.of_answer(route, session, request.headers)
+        if session:
+            reply = self.converter.answer(route, session, request.headers)
+        else:
+            reply = fetch(self.viewer_port, route.target, request.headers, request.method, request.body or None)
+        self.keys.mark(reply, key, route, request.headers)
+        return reply
+
+    def health(self) -> Reply:
+        status = fetch(self.viewer_port, f"{self.prefix}/data/environment").status  # this scans nothing
+        return Reply.of_text(200, "ok") if status == 200 else Reply.of_text(503, f"The viewer said {status}.")
+
+    def directions(self, request: Request) -> Reply:
+        """Where the gateway should keep the answer to a request, and what to choose a viewer by."""
+        with contextlib.suppress(Refusal, StorageError):  # the request itself will be told
+            route = routes.parse(request.headers.get("x-target", ""), self.prefix, self.capture)
+            key = self.keys.now(route, request.headers)
+            return Reply(204, headers={"x-cache-key": key, "x-session": route.run and digest(route.run)})
+        return Reply(204)
+
+    def sessions_to_warm(self, request: Request) -> Reply:
+        sessions = self.catalog.worth_warming(int(request.headers.get("x-count", 0)))
+        return Reply.of_json([[session.run, self.keys.of_session(session)] for session in sessions])

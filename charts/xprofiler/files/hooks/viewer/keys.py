@@ -1,0 +1,42 @@
+"""The names under which the gateway keeps answers.
+
+The gateway asks for the key before each request, and keeps an answer only if it comes back with the same key.
+"""
+
+from __future__ import annotations
+
+from hooks.viewer.catalog import Catalog
+from hooks.viewer.routes import Route
+from hooks.viewer.sessions import Session, digest
+from hooks.viewer.web import Reply
+
+STATIC_SECONDS = 600
+DATA_SECONDS = 30 * 24 * 3600
+
+
+class Keys:
+    def __init__(self, catalog: Catalog, edition: str) -> None:
+        self.catalog, self.edition = catalog, edition
+
+    def of_session(self, session: Session) -> str:
+        """Changes whenever the keys of the session's answers do."""
+        return digest(self.edition, session.version)
+
+    def of_answer(self, route: Route, session: Session | None, headers: dict[str, str]) -> str:
+        """Names the answer for as long as it stays true. Empty for an answer that must not be kept."""
+        if session and route.query.get("use_saved_result", "true").lower() == "true":
+            return digest(self.edition, route.target, session.version)
+        if route.is_static:
+            return digest(self.edition, route.path, "gzip" in headers.get("accept-encoding", ""))
+        return ""
+
+    def now(self, route: Route, headers: dict[str, str]) -> str:
+        return self.of_answer(route, self.catalog.session(route.run), headers)
+
+    def mark(self, reply: Reply, key: str, route: Route, headers: dict[str, str]) -> None:
+        """Let the reply be kept, unless the files have changed since the gateway asked, or while XProf read them."""
+        if reply.status == 200 and key and key == headers.get("x-cache-key") == self.now(route, headers):
+            reply.headers.pop("expires", None)
+            reply.headers["etag"] = f'"{key}"'
+            reply.headers["x-accel-expires"] = str(DATA_SECONDS if route.run else STATIC_SECONDS)
+            reply.headers["cache-control"] = "private, " + ("no-cache" if route.run else f"max-age={STATIC_SECONDS}")

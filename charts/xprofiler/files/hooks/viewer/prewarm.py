@@ -1,0 +1,82 @@
+"""Put the first pages of the newest sessions into the gateway's cache."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections import Counter
+from urllib.parse import urlencode
+
+from hooks.viewer.routes import PLUGIN, TRACE
+from hooks.viewer.web import Reply, fetch
+
+log = logging.getLogger(__name__)
+
+ATTEMPTS = 3
+RETRY_SECONDS = 2
+
+
+class Failure(Exception):
+    pass
+
+
+class Prewarmer:
+    """`port` is the gateway's loopback port, which leads to the warmer pod and shares the cache."""
+
+    def __init__(self, port: int, prefix: str, count: int) -> None:
+        self.port, self.plugin, self.count = port, prefix + PLUGIN, count
+        self.attempts = Counter[str]()
+        self.outcomes = Counter(warmed=0, failed=0)
+
+    def get(self, target: str, headers: dict[str, str] | None = None) -> Reply:
+        reply = fetch(self.port, target, headers)
+        if reply.status in (502, 503, 504):
+            raise ConnectionError("the warmer is not ready")
+        if reply.status != 200:
+            raise Failure(f"{reply.status} {reply.text().strip()[:500]}")
+        return reply
+
+    def warm(self, run: str) -> None:
+        """Ask what the page asks. The list of tools comes first, since it is safe to ask of a damaged file."""
+        self.get(f"{self.plugin}run_tools?{urlencode({'run': run})}")
+        for tag in ("overview_page", TRACE):
+            hosts = self.get(f"{self.plugin}hosts?{urlencode({'run': run, 'tag': tag})}").json()
+            for host in hosts[:1]:
+                self.get(f"{self.plugin}data?{urlencode({'run': run, 'tag': tag, 'host': host['hostname']})}")
+
+    def step(self) -> bool:
+        """Warm the newest session that needs it, if there is one."""
+        sessions = self.get("/_keeper/sessions", {"x-count": str(self.count)}).json()
+        self.attempts = Counter({version: self.attempts[version] for _, version in sessions})
+        for run, version in sessions:
+            if self.attempts[version] < ATTEMPTS:
+                start = time.monotonic()
+                try:
+                    self.warm(run)
+                except Failure as failure:
+                    self.attempts[version] += 1
+                    self.outcomes["failed"] += 1
+                    log.warning("Cannot warm %s: %s", run, failure)
+                else:
+                    self.attempts[version] = ATTEMPTS
+                    self.outcomes["warmed"] += 1
+                    log.info("Warmed %s in %.1f s", run, time.monotonic() - start)
+                return True
+        return False
+
+    def run(self, poll_seconds: float) -> None:
+        """With `poll_seconds` 0, ends once the sessions that are there now are warm."""
+        waiting = False
+        while True:
+            try:
+                busy, waiting = self.step(), False
+            except (OSError, ValueError, Failure) as error:
+                if not waiting:
+                    log.info("Waiting to warm: %s", error)
+                waiting = True
+                time.sleep(RETRY_SECONDS)
+                continue
+            if not busy:
+                if not poll_seconds:
+                    return
+                time.sleep(poll_seconds)

@@ -1,0 +1,80 @@
+"""A profile session, and what every kind of storage must tell about its sessions."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+PROFILE_SUFFIXES = (".xplane.pb", ".xplane.riegeli")
+LAYOUT = "<logdir>/**/plugins/profile/<session>/<host>.xplane.pb"
+# Marks an entry of the list of runs that reports a problem: that list is the one place where people always look.
+NOTICE = "(!)"
+
+
+class StorageError(Exception):
+    """The storage cannot be read. The message gives the cause and the fix."""
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def folder_of(run: str) -> str:
+    """The folder, within the logdir, of what the plugin calls a run."""
+    parent, slash, session = run.rpartition("/")
+    return f"{parent}{slash}plugins/profile/{session}"
+
+
+def run_of(folder: str) -> str | None:
+    parts = folder.split("/")
+    return "/".join([*parts[:-3], parts[-1]]) if parts[-3:-1] == ["plugins", "profile"] else None
+
+
+class File(NamedTuple):
+    name: str
+    size: int
+    modified: float
+    generation: int  # changes when a file is replaced by one of the same size and date
+
+
+@dataclass(frozen=True)
+class Session:
+    run: str
+    files: tuple[File, ...]
+
+    @property
+    def version(self) -> str:
+        """The same on every replica, and different once any file is added, removed or rewritten."""
+        return digest(self.run, sorted(self.files))
+
+    @property
+    def modified(self) -> float:
+        return max(file.modified for file in self.files)
+
+    def files_of(self, hosts: list[str]) -> list[File]:
+        """The files that XProf reads for these hosts: all of them, if none is named."""
+        return [file for file in self.files if file.name.rpartition(".xplane.")[0] in hosts] or list(self.files)
+
+
+class Storage(Protocol):
+    hides_faults: bool  # whether XProf is kept from seeing the files that it cannot use
+
+    def scan(self) -> list[Session]:
+        """Every session that has a profile."""
+
+    def warnings(self) -> list[str]:
+        """What the last scan could not see."""
+
+    def session(self, run: str) -> Session | None:
+        """One session as it is now, without a scan."""
+
+    def faults(self, session: Session) -> dict[str, str]:
+        """What is wrong with each file that XProf cannot use, by name."""
+
+    def present(self, session: Session) -> bool:
+        """Get the session ready for XProf. False if XProf must first drop what it made of older files."""
+
+    def tidy(self, run: str) -> None:
+        """Free the disk that XProf used for this session."""

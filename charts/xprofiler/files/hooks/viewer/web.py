@@ -1,0 +1,60 @@
+"""HTTP requests and replies, and one call to a neighbour in the same pod."""
+
+from __future__ import annotations
+
+import gzip
+import http.client
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+TIMEOUT_SECONDS = 3600  # the gateway's, too
+HOP_HEADERS = {"connection", "keep-alive", "transfer-encoding", "content-length", "date", "server"}
+
+
+@dataclass
+class Request:
+    method: str
+    target: str
+    headers: dict[str, str]  # names in lower case
+    body: bytes
+
+
+@dataclass
+class Reply:
+    status: int
+    body: bytes = b""
+    headers: dict[str, str] = field(default_factory=dict)  # names in lower case
+
+    @classmethod
+    def of_text(cls, status: int, text: str) -> Reply:
+        headers = {"content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff"}
+        return cls(status, f"{text}\n".encode(errors="replace"), headers)
+
+    @classmethod
+    def of_json(cls, value: object) -> Reply:
+        headers = {"content-type": "application/json", "x-content-type-options": "nosniff"}
+        return cls(200, json.dumps(value).encode(), headers)
+
+    def text(self) -> str:
+        zipped = self.headers.get("content-encoding") == "gzip"  # XProf compresses its answers, asked or not
+        return (gzip.decompress(self.body) if zipped else self.body).decode(errors="replace")
+
+    def json(self) -> Any:
+        return json.loads(self.text())
+
+
+def fetch(
+    port: int, target: str, headers: dict[str, str] | None = None, method: str = "GET", body: bytes | None = None
+) -> Reply:
+    """Raises ConnectionRefusedError if nothing listens, and another OSError if the answer breaks off."""
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS)
+    try:
+        connection.request(method, target, body, headers or {})
+        response = connection.getresponse()
+        kept = {name.lower(): value for name, value in response.getheaders() if name.lower() not in HOP_HEADERS}
+        return Reply(response.status, response.read(), kept)
+    except http.client.HTTPException as error:
+        raise ConnectionError(repr(error)) from None
+    finally:
+        connection.close()

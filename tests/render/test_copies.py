@@ -1,0 +1,120 @@
+"""Each chart carries current copies of the hooks that its pods run, and nothing else."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.render.manifests import containers_of, env_of
+from tests.render.test_generation import CLOUD_TPU, SET_UP
+from tools.paths import CHARTS, ROOT, VALUES
+
+RELEASES = {
+    "viewer": ("xprofiler", {}),
+    "viewer-alone": ("xprofiler", {"gateway": {"enabled": False}, "readyCheck": {"enabled": False}}),
+    "viewer-proxy": ("xprofiler", VALUES / "prod.yaml"),
+    "set-up": ("tf-distributed", SET_UP),
+    "tpu": ("tf-distributed", CLOUD_TPU),
+    "servers": ("tf-distributed", {"mode": "servers"}),
+}
+
+
+def mounted(manifests, pod, name):
+    """The files of a pod's ConfigMap volume, by path."""
+    (volume,) = (volume["configMap"] for volume in pod["spec"]["volumes"] if volume["name"] == name)
+    data = manifests.named("ConfigMap", volume["name"])["data"]
+    return {item["path"]: data[item["key"]] for item in volume["items"]} if "items" in volume else data
+
+
+def mount(files, folder):
+    """Lay files out as the kubelet does."""
+    for path, text in files.items():
+        (folder / "..1" / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "..1" / path).write_text(text)
+    (folder / "..data").symlink_to("..1")
+    for path in (folder / "..1").iterdir():
+        (folder / path.name).symlink_to(f"..data/{path.name}")
+
+
+def hooks_of(container):
+    words = container.get("command", []) + container.get("args", [])
+    return [words[index + 1] for index, word in enumerate(words) if word == "/opt/chart/hooks"]
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_hook_starts_from_what_its_pod_mounts(render, tmp_path, release):
+    manifests, started = render(*RELEASES[release]), 0
+    for number, pod in enumerate(manifests.pods()):
+        folder = tmp_path / str(number)
+        (folder / "state").mkdir(parents=True)
+        for name in {"hooks", "run"} & {volume["name"] for volume in pod["spec"]["volumes"]}:
+            mount(mounted(manifests, pod, name), folder / name)
+        for container in containers_of(pod):
+            env = os.environ | ({"TASK_POD": str(folder)} if "TASK_POD" in env_of(container) else {})
+            for hook in hooks_of(container):
+                command = [sys.executable, "-E", folder / "hooks", hook, "--help"]
+                assert f"usage: tf-charts-hooks {hook}" in subprocess.check_output(command, env=env, text=True)
+                started += 1
+    assert started >= 3
+
+
+@pytest.mark.parametrize("release", ["viewer", "viewer-alone", "viewer-proxy"])
+def test_a_config_map_of_the_viewer_holds_only_what_some_pod_mounts(render, release):
+    manifests, used = render(*RELEASES[release]), {}
+    for volume in (v["configMap"] for pod in manifests.pods() for v in pod["spec"]["volumes"] if v["name"] == "hooks"):
+        used.setdefault(volume["name"], set()).update(item["key"] for item in volume["items"])
+    assert used == {name: set(manifests.named("ConfigMap", name)["data"]) for name in used}
+
+
+@pytest.mark.parametrize(
+    ("chart", "values", "component", "expected"),
+    [
+        ("xprofiler", {}, "test", {"viewer"}),
+        ("xprofiler", VALUES / "prod.yaml", "proxy", {"proxy", "cloud"}),
+        ("tf-distributed", {}, "worker", {"training"}),
+        ("tf-distributed", {"setup": {"packages": ["six"]}}, "worker", {"training"}),
+        ("tf-distributed", SET_UP, "worker", {"training", "setup", "google"}),
+        ("tf-distributed", CLOUD_TPU, "chief", {"training", "tpu", "google"}),
+    ],
+)
+def test_a_pod_gets_only_the_areas_and_library_lists_that_it_uses(render, chart, values, component, expected):
+    manifests = render(chart, values)
+    paths = [path.replace("--", "/") for path in mounted(manifests, manifests.pod(component), "hooks")]
+    found = {re.sub(r"^hooks/|requirements/|\.(in|txt)$|/\w+\.py$", "", path) for path in paths}
+    assert {name for name in found if name != "hooks" and not name.endswith(".py")} == expected
+
+
+def test_the_charts_have_no_symbolic_link():
+    assert [path for path in CHARTS.rglob("*") if path.is_symlink()] == []
+
+
+def test_stale_extra_and_missing_copies_are_named_and_then_mended(tmp_path):
+    for folder in ("charts", "common", "hooks", "tools"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+
+    def copies(*flags):
+        command = [sys.executable, "-m", "tools.copies", *flags]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        return result.returncode, result.stderr.split("\n  ")[1:]
+
+    assert copies("--check") == (0, []), "run `make generate`"
+    viewer = tmp_path / "charts/xprofiler"
+    (tmp_path / "hooks/viewer/lazy.py").write_text("LAZY = True\n")
+    with (tmp_path / "hooks/viewer/check.py").open("a") as source:
+        source.write("def later():\n    from hooks.viewer import lazy\n")
+    (viewer / "files/hooks/extra.py").touch()
+    (viewer / "templates/common/_names.tpl").unlink()
+
+    code, named = copies("--check")
+    hooks = ["GENERATED.yaml", "extra.py", "viewer/check.py", "viewer/lazy.py"]
+    assert code == 1
+    assert [name.strip().removeprefix("charts/xprofiler/") for name in named] == [
+        *(f"files/hooks/{name}" for name in hooks),
+        "templates/common/_names.tpl",
+    ]
+    assert (copies(), copies("--check")) == ((0, []), (0, []))
+    assert (viewer / "files/hooks/viewer/lazy.py").read_text() == "LAZY = True\n"
+    assert not (viewer / "files/hooks/extra.py").exists()
