@@ -68,7 +68,7 @@ class Bucket:
         self.api = os.environ.get("STORAGE_EMULATOR_HOST", "https://storage.googleapis.com") + "/storage/v1"
         self.key = os.environ.get("GOOGLE_APPLICATION_CREDENTIALS")
         if self.key:
-            libraries.ensure("cloud")  # the standard library cannot sign with RSA
+            libraries.ensure("google")  # the standard library cannot sign with RSA
         self.token, self.token_expiry = "", 0.0
         self.listings: dict[str, tuple[float, list[dict[str, str]]]] = {}
 

@@ -12,8 +12,8 @@ proxy.register:
 - proxy/google.py
 - proxy/register.py
 - proxy/registration.py
-- requirements/cloud.in
-- requirements/cloud.txt
+- requirements/google.in
+- requirements/google.txt
 - service.py
 status.claim:
 - __init__.py
@@ -67,8 +67,8 @@ viewer.keeper:
 - files.py
 - libraries.py
 - patience.py
-- requirements/cloud.in
-- requirements/cloud.txt
+- requirements/google.in
+- requirements/google.txt
 - viewer/__init__.py
 - viewer/bucket.py
 - viewer/catalog.py
@@ -91,8 +91,8 @@ viewer.preflight:
 - files.py
 - libraries.py
 - patience.py
-- requirements/cloud.in
-- requirements/cloud.txt
+- requirements/google.in
+- requirements/google.txt
 - viewer/__init__.py
 - viewer/bucket.py
 - viewer/mirror.py
