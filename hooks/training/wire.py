@@ -3,6 +3,8 @@
 To the leader:    hello {generation, task, address, serves, facts, last_pod, failure}, leaving {failure},
                   exited {code, how, asked, cut_short, stderr, peak_memory_bytes}
 From the leader:  welcome, start {cluster}, stop {save}, end {code, reason, output}
+
+A change that an older launcher could not follow must raise the protocol number in the chart's _generation.tpl.
 """
 
 from __future__ import annotations

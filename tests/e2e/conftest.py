@@ -1,5 +1,6 @@
 import pytest
 
+from tools import copies
 from tools.kube import scratch_namespace
 from tools.paths import KUBECONFIG
 
@@ -8,6 +9,7 @@ from tools.paths import KUBECONFIG
 def kube_config():
     """pytest-helm-charts would take the ambient KUBECONFIG."""
     assert KUBECONFIG.exists(), "the embedded cluster is not running: make cluster-up"
+    assert not copies.differences(), "the charts have stale copies of the hooks: make generate"
     return str(KUBECONFIG)
 
 

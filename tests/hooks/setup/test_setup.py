@@ -101,3 +101,9 @@ def test_a_pip_spec_is_text_and_installs_over_the_images_packages(new_pod, tmp_p
         assert subprocess.check_output(program, env=base_environment(pod), text=True).strip() == version
     else:
         assert "No matching distribution found for greeting>=9" in pod.get("failure")
+
+
+def test_a_run_that_has_failed_without_its_leaders_set_up_ends_the_wait_too(git, new_pod, tmp_path):
+    write_json(tmp_path / "train/summary.json", {"launch": "first", "outcome": "failed", "reason": "no index"})
+    with pytest.raises(HookError, match=r"wait \(worker-0\) failed: no index"):
+        Stage(new_pod(repository={"url": git.url})).run("worker-1")

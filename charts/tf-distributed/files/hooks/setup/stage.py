@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+import itertools
 import time
 from pathlib import Path
 from typing import Any
@@ -94,8 +95,12 @@ class Stage:
 
     def wait_for_leader(self) -> dict[str, str]:
         with step(self.pod, "wait", self.plan.leader):
-            deadline = time.monotonic() + self.plan.start_deadline_seconds
+            deadline, looks = time.monotonic() + self.plan.start_deadline_seconds, itertools.count()
             while not (notice := self.news()):
+                if next(looks) % 20 == 0:  # the leader may have failed before its set-up could say so
+                    summary = read_json(self.notice.with_name("summary.json"), {})
+                    if (summary.get("launch"), summary.get("outcome")) == (self.launch, "failed"):
+                        raise HookError(summary["reason"])
                 if time.monotonic() > deadline:
                     raise HookError(self.plan.never_arrived([self.plan.leader]))
                 time.sleep(0.3)
