@@ -23,6 +23,7 @@ def test_the_url_the_data_and_a_running_job_survive_an_upgrade(module_namespace,
     namespace.helm.install("train", old / "charts/tf-distributed", old / "values/local/tf-distributed.yaml", SMALL_RUN)
     session = capture(run)
     viewer = {"logdir": "pvc://train-shared", "proxy": {"hostNetwork": False}}
+    viewer["hooks"] = {"image": {"repository": "localhost/hooks-1.0.1"}}
     old_files = (old / path.relative_to(ROOT) for path in FILES)
     namespace.helm.install("xprofiler", old / "charts/xprofiler", *old_files, site.values, viewer)
     url, before = site.url("xprofiler"), run.summary()

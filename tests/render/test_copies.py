@@ -73,7 +73,7 @@ def test_a_config_map_of_the_viewer_holds_only_what_some_pod_mounts(render, rele
     ("chart", "values", "component", "expected"),
     [
         ("xprofiler", {}, "test", {"viewer"}),
-        ("xprofiler", VALUES / "prod.yaml", "proxy", {"proxy", "cloud"}),
+        ("xprofiler", VALUES / "prod.yaml", "proxy", {"proxy", "google"}),
         ("tf-distributed", {}, "worker", {"training"}),
         ("tf-distributed", {"setup": {"packages": ["six"]}}, "worker", {"training"}),
         ("tf-distributed", SET_UP, "worker", {"training", "setup", "google"}),
