@@ -42,6 +42,7 @@ class Plan:
     stop_grace_seconds: float
     frozen_seconds: float
     healthy_seconds: float = 3600
+    warm_restart: bool = True
     bounds: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
     tpu: dict[str, Any] = dataclasses.field(default_factory=dict)  # see the chart's tf-distributed.tpu
 

@@ -22,10 +22,13 @@ class Pod:
     replacement     whether the task has had a pod before
     last_pod        when and how that pod ended, if it failed
     verdict         how the run ended, if it did so before this pod came
+    began           when set-up began, from which its containers count their deadline
     steps           the seconds that each set-up step took
     commits         by repository folder
     search_paths    folders to put first in PATH and PYTHONPATH
     failure         why the task cannot start
+
+    state/ also has the pod's copy of the hooks, and the files of hooks/program/.
     """
 
     def __init__(self, folder: str) -> None:

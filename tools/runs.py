@@ -15,6 +15,14 @@ from pathlib import Path
 from tools.helm import Values
 from tools.kube import KubectlError, Namespace, Object, wait_for
 
+SIGNAL_THE_PROGRAM = """
+import contextlib, os, pathlib
+for file in list(pathlib.Path("/proc").glob("[0-9]*/cmdline")):
+    with contextlib.suppress(OSError):
+        if (pid := int(file.parent.name)) not in (1, os.getpid()) and not file.read_bytes().startswith(b"standby"):
+            os.kill(pid, %d)
+"""
+
 
 @dataclass
 class Run:
@@ -85,8 +93,8 @@ class Run:
         )
 
     def signal(self, task: str, number: int) -> None:
-        """Signal the program: -1 is every process of the container but the launcher and the sender."""
-        self.python(task, f"import os; os.kill(-1, {int(number)})")
+        """Signal every process of the program."""
+        self.python(task, SIGNAL_THE_PROGRAM % number)
 
     def signal_containers(self, tasks: list[str], number: int) -> None:
         """Signal the launchers too, from the embedded cluster's host: no container can signal its first process so."""

@@ -202,14 +202,18 @@ run:
   # -- How many retries the run has for crashed programs and killed pods. Tasks that fail together use one retry.
   # Evictions, requested stops and exit codes 42 and 143 use none.
   backoffLimit: 6
-  # -- Give the run all of its retries back once it has gone this long without a failure or a restart. The default
+  # -- Give the run all of its retries back once its programs have run this long without a failure. The default
   # is longer than frameworks wait for a peer that never comes. 0 never gives them back.
   healthySeconds: 3600
   # @schema minimum: 1
   # -- Fail the run if a task is missing for this long, at the start or after its pod was lost.
   startDeadlineSeconds: 1800
-  # -- How long a program has to save after SIGTERM, before it gets SIGINT and, 3 s later, SIGKILL.
-  stopGraceSeconds: 10
+  # -- How long a program has to save after SIGTERM, before it gets SIGINT and, 3 s later, SIGKILL. One that is certain
+  # not to save gets SIGINT at once.
+  stopGraceSeconds: 60
+  # -- Keep a process in each task's pod that has imported TensorFlow already, and restart the program from it. It takes
+  # the memory of one import. Where the program might tell the difference, the start is cold and the log says why.
+  warmRestart: true
   # -- Restart a task that has not answered on its ports for this long. 0 turns that off.
   frozenSeconds: 60
   # -- Fail the run after this long. The clock starts again at a resize or a resume. 0 is no limit.

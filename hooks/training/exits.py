@@ -1,33 +1,16 @@
 """Words for how a process ended."""
 
-from __future__ import annotations
-
-import contextlib
-import re
 import signal
-from pathlib import Path
 
-CGROUP = Path("/sys/fs/cgroup")
+from hooks.training import memory
 
-
-def cgroup_number(pattern: str, *names: str) -> int:
-    """A figure of this container, from the file that cgroup v2 or v1 has it in, or 0."""
-    for name in names:
-        with contextlib.suppress(OSError):
-            if match := re.search(pattern, (CGROUP / name).read_text(), re.MULTILINE):
-                return int(match[1])
-    return 0
-
-
-def kills_for_memory() -> int:
-    return cgroup_number(r"^oom_kill (\d+)", "memory.events", "memory/memory.oom_control")
+OUT_OF_MEMORY = "having run out of memory"
 
 
 def out_of_memory() -> str:
-    limit = cgroup_number(r"^(\d+)$", "memory.max", "memory/memory.limit_in_bytes")
-    if 0 < limit < 2**60:  # v1 writes "no limit" as a huge number
-        return f"having run out of memory at resources.limits.memory ({limit // 2**20}Mi)"
-    return "having run out of its node's memory, of which resources.requests.memory reserves too little"
+    if limit := memory.limit():
+        return f"{OUT_OF_MEMORY} at resources.limits.memory ({limit // 2**20}Mi)"
+    return f"{OUT_OF_MEMORY} on its node, where resources.requests.memory reserves too little"
 
 
 def describe(code: int) -> str:

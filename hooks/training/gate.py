@@ -31,10 +31,11 @@ class Gate:
         return self.cluster.find("pods", f"{self.options.selector},{labels}", fields, limit)
 
     def predecessors(self) -> list[str]:
-        earlier = self.pods(f"{GENERATION},{GENERATION}!={self.plan.generation}", ALIVE, 100)
+        """One is enough to wait for. Every task asks again and again, and a pod takes some 15 kB."""
+        earlier = self.pods(f"{GENERATION},{GENERATION}!={self.plan.generation}", ALIVE, 1)
         # After a quick rollback, the same generation is there twice: two Jobs with one name.
         namesakes = f"{JOB}/job-name={self.options.job},{JOB}/controller-uid!={self.options.job_uid}"
-        return [pod["metadata"]["name"] for pod in earlier or self.pods(namesakes, ALIVE, 100)]
+        return [pod["metadata"]["name"] for pod in earlier or self.pods(namesakes, ALIVE, 1)]
 
     def leader(self) -> Object | None:
         """The leader's newest pod."""
@@ -45,7 +46,7 @@ class Gate:
 
     def obstacle(self) -> str | None:
         if waiting := self.predecessors():
-            return f"pods of an earlier generation are still there: {', '.join(waiting)}"
+            return f"pods of an earlier generation are still there: {waiting[0]}"
         if not (leader := self.leader()):
             return f"{self.plan.leader} has no pod"
         self.pod.put("launch", leader["metadata"]["labels"][f"{JOB}/controller-uid"])

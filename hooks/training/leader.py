@@ -34,6 +34,7 @@ class Member:
     serves: bool  # the others' programs need it in order to save
     busy: bool = False
     asked_to_stop: bool = False
+    deaf: str = ""  # why its program, which is being stopped, will not save
     leaving_since: float | None = None
 
 
@@ -90,6 +91,8 @@ class Leader:
             self.lose(task, "is being shut down", save=True)
             if message["failure"]:
                 self.end(verdicts.failed(message["failure"]))
+        elif message["kind"] == "deaf":
+            self.members[task].deaf = message["why"]
         elif message["kind"] == "exited":
             self.exited(task, message)
 
@@ -119,13 +122,24 @@ class Leader:
             if due and member.busy and not member.asked_to_stop:
                 member.asked_to_stop = True
                 member.wire.send("stop", save=self.saving or self.cluster is not None)
+        self.interrupt_if_none_will_save()
+
+    def interrupt_if_none_will_save(self) -> None:
+        busy = {task: member for task, member in self.members.items() if member.busy}
+        if all(member.deaf or member.serves for member in busy.values()):
+            deaf = {task: member for task, member in busy.items() if member.deaf}
+            if (task := next((task for task in deaf if not deaf[task].serves), None)) and not self.verdict:
+                self.summary.warn(f"{task} was stopped with no save, because {deaf[task].deaf}")
+            for member in deaf.values():
+                member.deaf = ""
+                member.wire.send("interrupt")
 
     def is_busy(self, servers: bool = True) -> bool:
         return any(member.busy and (servers or not member.serves) for member in self.members.values())
 
     def exited(self, task: str, message: Message) -> None:
         member, code, how = self.members[task], message["code"], message["how"]
-        member.busy = member.asked_to_stop = False
+        member.busy, member.asked_to_stop, member.deaf = False, False, ""
         stopped = message["asked"] or code in PREEMPTION_CODES
         self.summary.note_exit(task, "stopped" if stopped else "failed" if code else "succeeded", message)
         if message["cut_short"] and not member.serves:

@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 
-from hooks.training import exits
+from hooks.training import exits, memory
 from hooks.training.frozen import until_frozen
 from hooks.training.processes import Process, descendants, next_to_ask
 from hooks.training.wire import Message
@@ -20,23 +20,31 @@ from hooks.training.wire import Message
 ERROR_TAIL_BYTES = 2000
 INTERRUPT_SECONDS = 3
 POLL_SECONDS = 0.05
+APART: set[int] = set()  # the process groups that the launcher has started for its own purposes
+
+
+def spawn(command: Sequence[str], env: Mapping[str, str], descriptors: Sequence[int] = ()) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(command, env=env, stderr=subprocess.PIPE, start_new_session=True, pass_fds=descriptors)
 
 
 class Program:
-    """Every process below the launcher is the program's, so only one runs at a time.
+    """Every process below the launcher is the program's, but for the groups in APART, so only one runs at a time."""
 
-    `companion` is a command that runs beside it, and ends after it.
-    """
-
-    def __init__(self, command: Sequence[str], env: Mapping[str, str], companion: Sequence[str] = ()) -> None:
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self.process = process
+        self.companion: subprocess.Popen[bytes] | None = None
         self.stderr_tail = b""
         self.stopping: asyncio.Task[None] | None = None
         self.killed = self.cut_short = False
-        self.earlier_kills_for_memory = exits.kills_for_memory()
-        self.process = subprocess.Popen(command, env=env, stderr=subprocess.PIPE, start_new_session=True)
-        self.companion = subprocess.Popen(companion, env=env, start_new_session=True) if companion else None
+        self.earlier_kills_for_memory = memory.kills()
+        self.interrupted_at: float | None = None
         self.relay = threading.Thread(target=self.relay_stderr, daemon=True)
         self.relay.start()
+
+    def accompany(self, command: Sequence[str], env: Mapping[str, str]) -> None:
+        """Run a command beside the program, until that has ended."""
+        self.companion = subprocess.Popen(command, env=env, start_new_session=True)
+        APART.add(self.companion.pid)
 
     def relay_stderr(self) -> None:
         assert self.process.stderr
@@ -48,7 +56,7 @@ class Program:
 
     def processes(self) -> list[Process]:
         """Those that have ended are listed one last time, and collected."""
-        found = [process for process in descendants() if not (self.companion and process.pid == self.companion.pid)]
+        found = [process for process in descendants() if process.group not in APART]
         for process in found:
             if process.state == "Z" and process.parent == os.getpid() and process.pid != self.process.pid:
                 os.waitpid(process.pid, os.WNOHANG)
@@ -77,18 +85,25 @@ class Program:
                 unasked.remove(process.pid)
                 process.signal(signal.SIGTERM)
             await asyncio.sleep(POLL_SECONDS)
-            waited = time.monotonic() - start
-            if waited > grace + INTERRUPT_SECONDS:
-                self.signal(signal.SIGKILL)
-            elif waited > grace and not self.cut_short and any(process.state != "Z" for process in self.processes()):
+            if self.interrupted_at:
+                if time.monotonic() - self.interrupted_at > INTERRUPT_SECONDS:
+                    self.signal(signal.SIGKILL)
+            elif time.monotonic() - start > grace and any(process.state != "Z" for process in self.processes()):
                 self.cut_short = True
-                self.signal(signal.SIGINT)  # TensorFlow swallows a SIGTERM that the program does not handle
+                self.interrupt()
+
+    def interrupt(self) -> None:
+        """TensorFlow swallows a SIGTERM that the program does not handle, but not SIGINT."""
+        if self.stopping and not self.interrupted_at:
+            self.interrupted_at = time.monotonic()
+            self.signal(signal.SIGINT)
 
     async def clear(self) -> None:
         """What the program left behind may hold the port or the GPU."""
         if self.companion:
             self.companion.kill()
             await asyncio.to_thread(self.companion.wait)
+            APART.remove(self.companion.pid)
         while self.processes():
             self.signal(signal.SIGKILL)
             await asyncio.sleep(POLL_SECONDS / 5)
@@ -114,7 +129,7 @@ class Program:
 
         code = code if code >= 0 else 128 - code
         how = f"was frozen for {frozen_seconds:g} s" if frozen else exits.describe(code)
-        if code and exits.kills_for_memory() > self.earlier_kills_for_memory:
+        if code and memory.kills() > self.earlier_kills_for_memory:
             how += f", {exits.out_of_memory()}"
         return {
             "code": code,

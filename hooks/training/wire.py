@@ -1,8 +1,8 @@
 """The line between a task's launcher and the leader's: one JSON object a line, over TCP.
 
 To the leader:    hello {generation, task, address, serves, facts, last_pod, failure}, leaving {failure},
-                  exited {code, how, asked, cut_short, stderr, peak_memory_bytes}
-From the leader:  welcome, start {cluster}, stop {save}, end {code, reason, output}
+                  deaf {why}, exited {code, how, asked, cut_short, stderr, peak_memory_bytes}
+From the leader:  welcome, start {cluster}, stop {save}, interrupt, end {code, reason, output}
 
 A change that an older launcher could not follow must raise the protocol number in the chart's _generation.tpl.
 """

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from hooks.files import write_json
-from hooks.training import exits
+from hooks.training import exits, memory
 from tools.kube import wait_for
 
 PARAMETER_SERVER = {"mode": "parameterServer", "replicas": {"chief": 1, "worker": 1, "ps": 1}, "leader": "chief-0"}
@@ -106,16 +106,16 @@ def test_the_first_failure_and_its_signal_are_named_when_later_ones_differ(clust
     ("files", "words"),
     [
         ({"memory.events": "oom 9\noom_kill 2\noom_group_kill 0\n", "memory.max": "2147483648\n"}, "(2048Mi)"),
-        ({"memory.events": "oom_kill 2\n", "memory.max": "max\n"}, "its node's memory"),
-        ({"memory/memory.oom_control": "oom_kill_disable 0\noom_kill 2\n"}, "its node's memory"),
+        ({"memory.events": "oom_kill 2\n", "memory.max": "max\n"}, "on its node"),
+        ({"memory/memory.oom_control": "oom_kill_disable 0\noom_kill 2\n"}, "on its node"),
     ],
 )
 def test_a_lack_of_memory_is_read_from_either_cgroup_version(tmp_path, monkeypatch, files, words):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(exits, "CGROUP", tmp_path)
-    assert exits.kills_for_memory() == 2
+    monkeypatch.setattr(memory, "CGROUP", tmp_path)
+    assert memory.kills() == 2
     assert words in exits.out_of_memory()
 
 

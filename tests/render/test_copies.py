@@ -74,10 +74,10 @@ def test_a_config_map_of_the_viewer_holds_only_what_some_pod_mounts(render, rele
     [
         ("xprofiler", {}, "test", {"viewer"}),
         ("xprofiler", VALUES / "prod.yaml", "proxy", {"proxy", "google"}),
-        ("tf-distributed", {}, "worker", {"training"}),
-        ("tf-distributed", {"setup": {"packages": ["six"]}}, "worker", {"training"}),
-        ("tf-distributed", SET_UP, "worker", {"training", "setup", "google"}),
-        ("tf-distributed", CLOUD_TPU, "chief", {"training", "tpu", "google"}),
+        ("tf-distributed", {}, "worker", {"program", "training"}),
+        ("tf-distributed", {"setup": {"packages": ["six"]}}, "worker", {"program", "training"}),
+        ("tf-distributed", SET_UP, "worker", {"program", "training", "setup", "google"}),
+        ("tf-distributed", CLOUD_TPU, "chief", {"program", "training", "tpu", "google"}),
     ],
 )
 def test_a_pod_gets_only_the_areas_and_library_lists_that_it_uses(render, chart, values, component, expected):

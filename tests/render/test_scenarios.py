@@ -29,7 +29,7 @@ def test_a_scenario_renders_the_same_when_reuse_values_hides_the_newer_values(re
     chart = chart_of(scenario)
     copy = shutil.copytree(ROOT / "charts" / chart, tmp_path / chart)
     shutil.copy(RELEASED / f"{chart}.yaml", copy / "values.yaml")
-    assert render(chart, scenario, source=copy) == render(chart, scenario)
+    assert render(chart, scenario, source=copy) == render(chart, RELEASED / f"{chart}.yaml", scenario)
 
 
 @pytest.mark.parametrize("chart", CHARTS)

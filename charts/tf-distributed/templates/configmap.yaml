@@ -47,6 +47,7 @@ data:
     "start_deadline_seconds" (int .Values.run.startDeadlineSeconds)
     "stop_grace_seconds" (int .Values.run.stopGraceSeconds)
     "frozen_seconds" (int .Values.run.frozenSeconds)
+    "warm_restart" (dig "warmRestart" true .Values.run)
     "bounds" $bounds }}
   {{- with include "tf-distributed.tpu" . | fromYaml }}
     {{- $_ := set $plan "tpu" . }}

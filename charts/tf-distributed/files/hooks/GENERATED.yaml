@@ -63,6 +63,7 @@ training.gate:
 - training/exits.py
 - training/gate.py
 - training/history.py
+- training/memory.py
 - training/verdicts.py
 training.launcher:
 - __init__.py
@@ -72,14 +73,21 @@ training.launcher:
 - patience.py
 - plan.py
 - pod.py
+- program/__init__.py
+- program/recipe.py
+- program/sigterm.py
+- program/sitecustomize.py
+- program/standby.py
 - training/__init__.py
 - training/environment.py
 - training/exits.py
 - training/facts.py
 - training/follower.py
 - training/frozen.py
+- training/hearing.py
 - training/launcher.py
 - training/leader.py
+- training/memory.py
 - training/metrics.py
 - training/probe.py
 - training/processes.py
@@ -87,6 +95,7 @@ training.launcher:
 - training/retries.py
 - training/summary.py
 - training/verdicts.py
+- training/warm.py
 - training/wire.py
 training.packages:
 - __init__.py

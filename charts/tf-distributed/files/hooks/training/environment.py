@@ -7,8 +7,10 @@ import json
 import os
 import pwd
 import re
+from pathlib import Path
 from typing import Any
 
+from hooks import program
 from hooks.errors import HookError
 from hooks.plan import EVALUATOR, Plan, index_of, role_of
 from hooks.pod import Pod
@@ -16,6 +18,7 @@ from hooks.pod import Pod
 Cluster = dict[str, list[str]]
 INJECTED_ENDPOINTS = "KUBE_GOOGLE_CLOUD_TPU_ENDPOINTS"
 TPU_PORT = 8470
+SWITCH = "TF_DISTRIBUTED_SITECUSTOMIZE"
 STAND_IN_NAME = "tf-distributed"  # the chart's USERNAME, which is only for a uid that has no name in the image
 
 
@@ -27,6 +30,19 @@ def base_environment(pod: Pod) -> dict[str, str]:
     for variable, folders in pod.get("search_paths", {}).items():
         env[variable] = os.pathsep.join(filter(None, [*folders, env.get(variable)]))
     return env
+
+
+def may_enter_the_program() -> bool:
+    return os.environ.get(SWITCH) != "off"
+
+
+def way_in(pod: Pod, env: dict[str, str]) -> dict[str, str]:
+    """The variables that bring hooks/program/ into every Python of the program."""
+    folder = str(Path(program.__file__).parent)
+    return {
+        "PYTHONPATH": os.pathsep.join(filter(None, [folder, env.get("PYTHONPATH")])),
+        program.STATE: str(pod.state.absolute()),
+    }
 
 
 def parse_endpoints(text: str) -> list[str]:
@@ -53,6 +69,8 @@ def serves_coordinator_job(plan: Plan, task: str) -> bool:
 
 def program_environment(plan: Plan, pod: Pod, task: str, cluster: Cluster) -> dict[str, str]:
     env = base_environment(pod)
+    if may_enter_the_program():
+        env |= way_in(pod, env)
     config: dict[str, Any] = {"cluster": cluster, "task": {"type": role_of(task), "index": index_of(task)}}
     if plan.tpu:
         hosts = cluster.get("worker") or outside_tpu_hosts(plan, pod)

@@ -13,27 +13,31 @@ from hooks.plan import Plan, role_of
 from hooks.pod import Pod
 from hooks.training import verdicts
 from hooks.training.environment import Cluster, program_environment, serves_coordinator_job
+from hooks.training.hearing import why_deaf
 from hooks.training.program import INTERRUPT_SECONDS, Program
 from hooks.training.verdicts import Verdict
+from hooks.training.warm import Starter
 from hooks.training.wire import Message, Wire, log
 
 BUNDLED_SERVER = ["python3", str(Path(__file__).parent.parent), "training.server"]
 # How long a task that has already failed tries to tell a leader in its own Job, which its exit would end anyway.
 REPORT_SECONDS = 15
+ASK_AGAIN_SECONDS = 2
 
 
 class Follower:
     """`stored_verdict` looks for the verdict of a leader that has gone."""
 
     def __init__(
-        self, plan: Plan, pod: Pod, hello: Message, command: list[str], stored_verdict: Callable[[], Verdict | None]
+        self, plan: Plan, pod: Pod, hello: Message, starter: Starter, stored_verdict: Callable[[], Verdict | None]
     ) -> None:
-        self.plan, self.pod, self.hello, self.command = plan, pod, dict(hello), command
+        self.plan, self.pod, self.hello, self.starter = plan, pod, dict(hello), starter
         self.stored_verdict = stored_verdict
         self.task: str = hello["task"]
         self.wire: Wire | None = None
         self.program: Program | None = None
         self.running: asyncio.Task[None] | None = None
+        self.asking: asyncio.Task[None] | None = None
         self.leaving_since: float | None = None
 
     def send(self, kind: str, **fields: object) -> None:
@@ -43,14 +47,15 @@ class Follower:
     def start(self, cluster: Cluster) -> None:
         self.hello["last_pod"] = None  # a later leader must not count it again
         env = program_environment(self.plan, self.pod, self.task, cluster)
-        companion = BUNDLED_SERVER if serves_coordinator_job(self.plan, self.task) else []
         try:
-            self.program = Program(self.command, env, companion)
+            self.program = Program(self.starter.start(env))
         except OSError as error:
-            how = f"cannot start {self.command[0]}: {error.strerror}"
+            how = f"cannot start {self.starter.command[0]}: {error.strerror}"
             self.send("leaving", failure=f"{self.task}: {how}")
             self.send("exited", code=126, how=how, asked=False, cut_short=False, stderr="", peak_memory_bytes=0)
         else:
+            if serves_coordinator_job(self.plan, self.task):
+                self.program.accompany(BUNDLED_SERVER, env)
             self.running = asyncio.create_task(self.report_exit(self.program))
 
     async def report_exit(self, program: Program) -> None:
@@ -61,8 +66,17 @@ class Follower:
         self.program = None
         self.send("exited", **result)
 
+    async def report_deafness(self, program: Program) -> None:
+        """The leader decides what follows: a peer that is saving may need this program to keep stepping."""
+        while program is self.program:
+            if why := await asyncio.to_thread(why_deaf, program.processes()):
+                return self.send("deaf", why=why) if program is self.program else None
+            await asyncio.sleep(ASK_AGAIN_SECONDS)
+
     def stop(self, save: bool) -> None:
         if self.program and save:
+            if not self.program.stopping:
+                self.asking = asyncio.create_task(self.report_deafness(self.program))
             gone = time.monotonic() - self.leaving_since if self.leaving_since else 0  # the kubelet counts from then
             self.program.stop(max(self.plan.stop_grace_seconds - gone, 0))
         elif self.program:
@@ -113,6 +127,8 @@ class Follower:
                     self.start(message["cluster"])
                 elif message["kind"] == "stop":
                     self.stop(message["save"])
+                elif message["kind"] == "interrupt" and self.program:
+                    self.program.interrupt()
                 elif message["kind"] == "end":
                     return Verdict(message["code"], message["reason"], message["output"])
             self.wire.close()

@@ -54,7 +54,7 @@ def loss_of(pod: Object) -> Loss | None:
     if not ended:
         return None
     # cgroup v1 reports OOMKilled for a container that has ever lost a process so, whatever ended it.
-    memory = ", having run out of memory" if (ended.get("reason"), ended["exitCode"]) == ("OOMKilled", 137) else ""
+    memory = f", {exits.OUT_OF_MEMORY}" if (ended.get("reason"), ended["exitCode"]) == ("OOMKilled", 137) else ""
     return Loss(ended_at, f"ended: its container {ended['name']} {exits.describe(ended['exitCode'])}{memory}")
 
 

@@ -17,12 +17,14 @@ from hooks.errors import EXIT_STOPPED, HookError, leave_message, report
 from hooks.plan import EVALUATOR, Plan, role_of
 from hooks.pod import Pod
 from hooks.training import facts, verdicts
-from hooks.training.environment import base_environment, outside_tpu_hosts
+from hooks.training.environment import SWITCH, base_environment, may_enter_the_program, outside_tpu_hosts
+from hooks.training.exits import OUT_OF_MEMORY
 from hooks.training.follower import Follower
 from hooks.training.leader import Leader
 from hooks.training.processes import adopt_orphans
 from hooks.training.summary import Summary, stored_verdict
 from hooks.training.verdicts import Verdict
+from hooks.training.warm import Starter
 from hooks.training.wire import LINE_LIMIT, Message, Wire, log
 
 
@@ -37,6 +39,14 @@ def why_it_cannot_start(plan: Plan, pod: Pod, command: str) -> str | None:
     except HookError as error:
         return str(error)
     return None
+
+
+def objection_to_a_standby(pod: Pod) -> str:
+    if not pod.plan().warm_restart:
+        return "run.warmRestart is off"
+    if not may_enter_the_program():
+        return f"{SWITCH} is off"
+    return "this task's last pod ran out of memory" if OUT_OF_MEMORY in pod.get("last_pod", {}).get("how", "") else ""
 
 
 def missed_deadline(pod: Pod) -> str | None:
@@ -88,7 +98,7 @@ def introduce(options: argparse.Namespace, plan: Plan) -> Message:
     }
 
 
-async def launch(options: argparse.Namespace) -> Verdict | None:
+async def launch(options: argparse.Namespace, starter: Starter) -> Verdict | None:
     """Return the run's verdict, or None if the pod was told to stop first."""
     task, pod, run = options.task, options.pod, options.pod.plan()
     launch_id, is_evaluator = pod.get("launch", ""), task == EVALUATOR
@@ -99,7 +109,7 @@ async def launch(options: argparse.Namespace) -> Verdict | None:
         return verdict
 
     hello = introduce(options, plan)
-    follower = Follower(plan, pod, hello, options.command, partial(stored, folder))
+    follower = Follower(plan, pod, hello, starter, partial(stored, folder))
     leader = Leader(plan, open_summary()) if task == plan.leader else None
     await listen(leader, options.listen, plan.control_port)
     terminated = asyncio.Event()
@@ -107,7 +117,7 @@ async def launch(options: argparse.Namespace) -> Verdict | None:
     leading = asyncio.create_task(leader.run()) if leader else None
     endings = [asyncio.create_task(follower.follow())]
     if is_evaluator:
-        onlooker = Follower(run, pod, hello, [], partial(stored, Path(run.run_dir)))
+        onlooker = Follower(run, pod, hello, starter, partial(stored, Path(run.run_dir)))
         endings.append(asyncio.create_task(failure_of_the_run(onlooker)))
     await asyncio.wait([asyncio.create_task(terminated.wait()), *endings], return_when=asyncio.FIRST_COMPLETED)
 
@@ -141,7 +151,9 @@ def main() -> int:
     adopt_orphans()
     make_run_dir()
     earlier = options.pod.get("verdict")
-    verdict = Verdict(*earlier) if earlier else asyncio.run(launch(options))
+    starter = Starter(options.command, objection_to_a_standby(options.pod))
+    verdict = Verdict(*earlier) if earlier else asyncio.run(launch(options, starter))
+    starter.close()
     if verdict is None:
         return EXIT_STOPPED
     if verdict.code:

@@ -1,0 +1,127 @@
+"""Keep a standby for the next restart: a process that has imported the framework. hooks/program/ is its inside."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import shutil
+import socket
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from hooks.program import STANDBY, STATE
+from hooks.training import memory
+from hooks.training.program import APART, spawn
+from hooks.training.wire import log
+
+# A standby's import must not slow the program's own start, nor fill a container that has a limit.
+DELAY_SECONDS = 10
+ROOM_BYTES = 2**30
+POLL_SECONDS = 0.5
+
+
+def has_room(more: int) -> bool:
+    limit = memory.limit()
+    return not memory.kills() and (not limit or memory.in_use() + more < 0.75 * limit)
+
+
+def is_the_command(pid: int, command: Sequence[str], env: Mapping[str, str]) -> bool:
+    """A wrapper that went on to Python is not: as a standby it would do its work before its time."""
+    with contextlib.suppress(OSError):
+        words = Path(f"/proc/{pid}/cmdline").read_text(errors="surrogateescape").split("\0")[:-1]
+        # The kernel puts a script's interpreter before its path.
+        as_script = [shutil.which(command[0], path=env.get("PATH")), *command[1:]]
+        return words == list(command) or words[-len(command) :] == as_script
+    return False
+
+
+class Standby:
+    def __init__(self, command: Sequence[str], env: Mapping[str, str]) -> None:
+        self.env, self.is_ready = env, False
+        self.line, far_end = socket.socketpair()
+        with far_end:
+            self.process = spawn(command, {**env, STANDBY: str(far_end.fileno())}, [far_end.fileno()])
+        APART.add(self.process.pid)
+
+    def objection(self) -> str:
+        """What it has found against a warm start so far."""
+        with contextlib.suppress(BlockingIOError):
+            if said := self.line.recv(2**16, socket.MSG_DONTWAIT):
+                if reason := json.loads(said):
+                    return str(reason)
+                self.is_ready = True
+                log("the next restart will be warm")
+        return ""
+
+    def release(self, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
+        changes = {name: env.get(name) for name in {*env, *self.env} if env.get(name) != self.env.get(name)}
+        self.line.sendall(json.dumps(changes).encode())
+        self.line.close()
+        APART.remove(self.process.pid)
+        return self.process
+
+    def discard(self) -> None:
+        self.line.close()
+        with self.process:
+            self.process.kill()
+        APART.remove(self.process.pid)
+
+
+class Starter:
+    """Starts the program, warm if it can."""
+
+    def __init__(self, command: Sequence[str], objection: str = "") -> None:
+        self.command = command
+        self.objection = objection  # why every start in this pod is cold
+        self.not_yet = ""  # why the next one would be
+        self.standby: Standby | None = None
+        self.keeping: asyncio.Task[None] | None = None
+
+    def start(self, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
+        process, is_restart = self.release(env), bool(self.keeping)
+        self.close()
+        if is_restart:
+            log("starting warm" if process else f"starting cold: {self.objection or self.not_yet}")
+        if not process and STATE in env:
+            Path(env[STATE], "recipe").unlink(missing_ok=True)
+        process = process or spawn(self.command, env)
+        self.keeping = asyncio.create_task(self.keep(process.pid, env))
+        return process
+
+    def release(self, env: Mapping[str, str]) -> subprocess.Popen[bytes] | None:
+        if self.standby and self.standby.is_ready:
+            with contextlib.suppress(OSError):
+                process, self.standby = self.standby.release(env), None
+                return process
+            self.not_yet = "the standby was killed"
+        return None
+
+    def close(self) -> None:
+        if self.keeping:
+            self.keeping.cancel()
+        if self.standby:
+            self.standby.discard()
+            self.standby = None
+
+    async def keep(self, pid: int, env: Mapping[str, str]) -> None:
+        if self.objection:
+            return
+        self.not_yet = f"the last start was less than {DELAY_SECONDS} s ago"
+        await asyncio.sleep(DELAY_SECONDS)
+        self.not_yet = "`command` is not itself a Python that has imported TensorFlow"
+        while not (Path(env[STATE], "recipe").exists() and is_the_command(pid, self.command, env)):
+            await asyncio.sleep(POLL_SECONDS)
+        self.not_yet = "the standby has not finished its import"
+        with contextlib.suppress(FileNotFoundError):
+            self.objection = Path(env[STATE], "doubt").read_text()
+        while not self.objection:
+            if not has_room(0 if self.standby else ROOM_BYTES):
+                self.objection = "the container has too little memory to spare for a standby"
+                break
+            self.standby = self.standby or Standby(self.command, env)
+            await asyncio.sleep(POLL_SECONDS)
+            self.objection = self.standby.objection()
+        log(f"restarts will be cold: {self.objection}")
+        self.close()
