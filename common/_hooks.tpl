@@ -13,3 +13,12 @@ Usage: include "CHART.hooks.data" (dict "root" $ "hooks" (list "AREA.NAME"))
 {{- end }}
 {{- include "CHART.yaml" $data }}
 {{- end }}
+
+{{/* The items that turn a hook's keys in a ConfigMap back into the package. Usage: include "CHART.hooks.items" (dict "root" $ "hook" "AREA.NAME") */}}
+{{- define "CHART.hooks.items" -}}
+{{- $items := list }}
+{{- range $path := get (.root.Files.Get "files/hooks/GENERATED.yaml" | fromYaml) .hook }}
+  {{- $items = append $items (dict "key" (print "hooks--" (replace "/" "--" $path)) "path" $path) }}
+{{- end }}
+{{- toYaml $items }}
+{{- end }}

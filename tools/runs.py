@@ -106,8 +106,16 @@ class Run:
                 if any(container in cgroup for container in containers):
                     os.kill(int(process.name), number)
 
+    def bind(self, task: str) -> None:
+        """Schedule the pod of a run whose `schedulerName` no scheduler serves."""
+        binding = {"apiVersion": "v1", "kind": "Binding", "metadata": {"name": self.pod_name(task)}}
+        target = {"kind": "Node", "name": "node1"}
+        self.namespace.kubectl("create", "-f", "-", stdin=json.dumps({**binding, "target": target}))
+
     def evict(self, task: str) -> None:
-        pod = self.pod_name(task)
+        self.evict_pod(self.pod_name(task))
+
+    def evict_pod(self, pod: str) -> None:
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
         path = f"/api/v1/namespaces/{self.namespace.name}/pods/{pod}/eviction"
         self.namespace.kubectl("create", "--raw", path, "-f", "-", stdin=json.dumps(eviction))

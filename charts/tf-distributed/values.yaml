@@ -214,6 +214,9 @@ run:
   # -- Keep a process in each task's pod that has imported TensorFlow already, and restart the program from it. It takes
   # the memory of one import. Where the program might tell the difference, the start is cold and the log says why.
   warmRestart: true
+  # -- Have an evicted or deleted pod replaced as soon as it has stopped, without the Job's wait of 10 s and more. This
+  # adds one small pod, whose own ServiceAccount may patch every pod of the namespace.
+  fastReplacement: false
   # -- Restart a task that has not answered on its ports for this long. 0 turns that off.
   frozenSeconds: 60
   # -- Fail the run after this long. The clock starts again at a resize or a resume. 0 is no limit.
@@ -365,7 +368,8 @@ hooks:
       memory: 192Mi
 
 rbac:
-  # -- Let the run's ServiceAccount list pods and read the run's Jobs, which the gate does before a task starts.
+  # -- Let the run's ServiceAccount list pods and read the run's Jobs, which the gate does before a task starts,
+  # and let the upgrade hook delete the Jobs of a finished run. Without this, a resize replaces every pod.
   create: true
 serviceAccount:
   # -- Create a ServiceAccount for the run's pods.

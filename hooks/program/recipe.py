@@ -65,7 +65,7 @@ class Observer:
         if os.putenv == self.note_setter:
             os.putenv = self.putenv
         sigterm.answer_questions()
-        if os.getpid() == self.pid and os.getsid(0) == self.pid:  # only the launcher's own child can have a standby
+        if os.getpid() == self.pid and os.getsid(0) == self.pid:  # as the launcher's own child does
             recipe = {
                 "framework": framework,
                 "variables": changes(self.variables),
@@ -74,6 +74,6 @@ class Observer:
                 "path": [str(folder) for folder in sys.path],
                 "native": native_packages(),
             }
-            with open(f"{self.folder}/partial", "wb") as file:
+            with open(f"{self.folder}/partial.{self.pid}", "wb") as file:
                 marshal.dump(recipe, file)
-            os.replace(file.name, f"{self.folder}/recipe")
+            os.replace(file.name, f"{self.folder}/recipe.{self.pid}")

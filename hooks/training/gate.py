@@ -21,6 +21,12 @@ GENERATION = "tf-distributed/generation"
 JOB = "batch.kubernetes.io"
 ALIVE = "status.phase!=Succeeded,status.phase!=Failed"
 RBAC_SECONDS = 30  # a new RoleBinding can take a moment to apply
+PODS_ASKED_FOR = 1  # enough to wait for: every task asks again and again, and a pod takes some 15 kB
+
+
+def pause_for(tasks: int) -> float:
+    """A large run must not flood the API server."""
+    return 0.1 + tasks / 100
 
 
 class Gate:
@@ -31,11 +37,10 @@ class Gate:
         return self.cluster.find("pods", f"{self.options.selector},{labels}", fields, limit)
 
     def predecessors(self) -> list[str]:
-        """One is enough to wait for. Every task asks again and again, and a pod takes some 15 kB."""
-        earlier = self.pods(f"{GENERATION},{GENERATION}!={self.plan.generation}", ALIVE, 1)
+        earlier = self.pods(f"{GENERATION},{GENERATION}!={self.plan.generation}", ALIVE, PODS_ASKED_FOR)
         # After a quick rollback, the same generation is there twice: two Jobs with one name.
         namesakes = f"{JOB}/job-name={self.options.job},{JOB}/controller-uid!={self.options.job_uid}"
-        return [pod["metadata"]["name"] for pod in earlier or self.pods(namesakes, ALIVE, 1)]
+        return [pod["metadata"]["name"] for pod in earlier or self.pods(namesakes, ALIVE, PODS_ASKED_FOR)]
 
     def leader(self) -> Object | None:
         """The leader's newest pod."""
@@ -89,7 +94,7 @@ class Gate:
                 raise HookError(f"after run.startDeadlineSeconds ({self.plan.start_deadline_seconds:g} s), {obstacle}")
             if obstacle != said:
                 print(f"Waiting: {(said := obstacle)}", flush=True)
-            time.sleep(0.1 + len(self.plan.tasks) / 100)  # a large run must not flood the API server
+            time.sleep(pause_for(len(self.plan.tasks)))
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 
+from hooks.plan import Plan
 from hooks.training import exits, memory
 from hooks.training.frozen import until_frozen
 from hooks.training.processes import Process, descendants, next_to_ask
@@ -109,26 +110,24 @@ class Program:
             await asyncio.sleep(POLL_SECONDS / 5)
         await asyncio.to_thread(self.relay.join, 1)
 
-    async def wait(self, port: int, frozen_seconds: float, grace: float) -> Message:
+    async def wait(self, plan: Plan) -> Message:
         """Return how it ended, in the words of an `exited` message."""
         ended = asyncio.create_task(asyncio.to_thread(self.process.wait))
-        frozen = False
-        if frozen_seconds:
-            watchdog = asyncio.create_task(until_frozen(self.process.pid, port, frozen_seconds))
-            await asyncio.wait([ended, watchdog], return_when=asyncio.FIRST_COMPLETED)
-            if frozen := not watchdog.cancel() and not self.stopping:
-                self.kill()
+        watchdog = asyncio.create_task(until_frozen(self.process.pid, plan))
+        await asyncio.wait([ended, watchdog], return_when=asyncio.FIRST_COMPLETED)
+        if frozen := not watchdog.cancel() and not self.stopping:
+            self.kill()
         code = await ended
         asked = bool(self.stopping or self.killed) and not frozen
         if code == -signal.SIGTERM:  # a wrapper, perhaps, whose child is saving
-            self.stop(grace)
+            self.stop(plan.stop_grace_seconds)
         if self.stopping:
             await self.stopping
         self.killed = True
         await self.clear()
 
         code = code if code >= 0 else 128 - code
-        how = f"was frozen for {frozen_seconds:g} s" if frozen else exits.describe(code)
+        how = f"was frozen for {plan.frozen_seconds:g} s" if frozen else exits.describe(code)
         if code and memory.kills() > self.earlier_kills_for_memory:
             how += f", {exits.out_of_memory()}"
         return {

@@ -24,6 +24,9 @@ class Ledger:
     round_started_at: float = 0
     healthy_seconds: float = 0
     brief_stops: int = 0
+    asked_size: dict[str, int] | None = None
+    last_size: dict[str, int] | None = None
+    resized_at: float = 0
 
 
 class Retries:

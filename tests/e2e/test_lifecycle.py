@@ -29,7 +29,7 @@ def resumed_at(run):
 
 def test_an_upgrade_that_the_tasks_cannot_see_restarts_nothing(run):
     pods = [run.pod_name("worker-0"), run.pod_name("worker-1")]
-    run.set("capture.durationMs=500,run.deadlineSeconds=86400,serviceAccount.annotations.a=b")
+    run.set("capture.durationMs=500,run.deadlineSeconds=86400,run.stopGraceSeconds=90,serviceAccount.annotations.a=b")
     assert [run.pod_name("worker-0"), run.pod_name("worker-1")] == pods
     assert run.summary()["restarts"] == 0
 
@@ -59,12 +59,12 @@ def test_a_lost_pod_costs_no_step_and_no_retry(run, task, how):
     assert "failed" not in run.jobs()["worker"]["status"]
 
 
-def test_a_resize_starts_the_new_tasks_only_when_the_old_are_gone(run):
+def test_a_new_generation_starts_its_tasks_only_when_the_old_are_gone(run):
     old = run.jobs()["worker"]["metadata"]["name"]
     # A finalizer keeps the old Job, and so its pods, for as long as the test likes.
     run.namespace.kubectl("patch", "job", old, "--patch", '{"metadata": {"finalizers": ["test.example/hold"]}}')
     with run.recovering(), run.recording() as log:
-        run.set("worker.replicas=1")
+        run.set("worker.replicas=1,env.CHANGED=1")
         wait_for("the gate to hold", lambda: old in run.namespace.logs(run.pod_name("worker-0"), "--container=gate"))
         assert run.summary()["resizes"] == []
         run.namespace.kubectl("patch", "job", old, "--type=merge", "--patch", '{"metadata": {"finalizers": null}}')

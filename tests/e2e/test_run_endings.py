@@ -59,11 +59,11 @@ def test_a_peer_that_never_arrives_fails_the_run_by_name(namespace):
 
 def test_a_run_fails_at_its_deadline(namespace):
     run = Run(namespace)
-    run.install({"script": IDLE, "run": {"deadlineSeconds": 75}})
+    run.install({"script": IDLE, "run": {"deadlineSeconds": 3}})
     assert run.outcome() == "Failed"
-    assert run.jobs()["worker"]["status"]["conditions"][-1]["reason"] == "DeadlineExceeded"
     assert run.summary()["outcome"] == "failed"
-    assert run.summary()["reason"] == "the run was not done after run.deadlineSeconds (75 s)"
+    assert run.summary()["reason"] == "the run was not done after run.deadlineSeconds (3 s)"
+    assert run.summary()["reason"] in run.messages()
 
 
 def test_a_pod_whose_launcher_freezes_is_replaced(namespace):
@@ -71,7 +71,7 @@ def test_a_pod_whose_launcher_freezes_is_replaced(namespace):
     run.install({"script": IDLE, "run": {"frozenSeconds": 8}})
     run.wait_for_log("idling", "worker-1")
     run.signal_containers(["worker-1"], signal.SIGSTOP)
-    wait_for("a restart", lambda: run.summary()["restarts"])
+    wait_for("a restart", lambda: run.summary()["restarts"], 600)  # the probe allows 300 s
 
 
 @pytest.mark.parametrize("helm", [3, 4])

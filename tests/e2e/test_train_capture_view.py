@@ -67,10 +67,11 @@ def test_helm_test_checks_the_tool_list(module_namespace, viewer):
 
 
 def test_three_workers_train_on_from_the_step_at_which_two_stopped(module_namespace, run, viewer):
-    with run.recording() as log:
-        module_namespace.helm.install("train", "tf-distributed", flags=["--reuse-values", "--set=worker.replicas=3"])
-        starts = [run.wait_for_log(r"starting at step (\d+) on 3 workers.*loss", f"worker-{i}") for i in range(3)]
-    last_step = int(re.findall(r"step (\d+) loss", log.getvalue())[-1])
+    pods = [run.pod_name(f"worker-{index}") for index in range(2)]
+    module_namespace.helm.install("train", "tf-distributed", flags=["--reuse-values", "--set=worker.replicas=3"])
+    starts = [run.wait_for_log(r"starting at step (\d+) on 3 workers.*loss", f"worker-{i}") for i in range(3)]
+    assert [run.pod_name(f"worker-{index}") for index in range(2)] == pods
+    last_step = int(re.findall(r"step (\d+) loss", run.log().partition(" on 3 workers")[0])[-1])
     assert last_step >= 100
     assert [int(start[1]) for start in starts] == [last_step + 1] * 3
 

@@ -1,5 +1,6 @@
 """Real launchers, one to a loopback address, around small programs. They run on the oldest Python that is promised."""
 
+import asyncio
 import dataclasses
 import itertools
 import os
@@ -8,6 +9,7 @@ import sys
 import textwrap
 
 from hooks.files import read_json, write_json
+from hooks.training.upgrade import tell
 from tests.hooks.plans import plan
 from tools.kube import wait_for
 from tools.paths import BIN, ROOT
@@ -40,6 +42,23 @@ class Launchers:
     def configure(self, **changes):
         self.plan = dataclasses.replace(self.plan, **changes)
 
+    def rules(self):
+        return {
+            name: getattr(self.plan, name)
+            for name in (
+                "replicas",
+                "backoff_limit",
+                "stop_grace_seconds",
+                "deadline_seconds",
+                "start_deadline_seconds",
+            )
+        }
+
+    def upgrade(self, **changes):
+        """What the upgrade hook does. Pods that start later find the same in their files."""
+        self.configure(**changes)
+        assert asyncio.run(tell(f"127.0.0.1:{self.plan.control_port}", self.plan.generation, self.rules()))
+
     def hand_over(self, task, **found):
         """What the task's gate and set-up have found."""
         for name, value in found.items():
@@ -50,6 +69,7 @@ class Launchers:
         for task in tasks or self.plan.tasks:
             address = "127.0.0.1" if task == self.plan.leader else f"127.0.0.{next(self.hosts)}"
             write_json(self.folder / f"{task}.pod/run/plan.json", dataclasses.asdict(self.plan))
+            write_json(self.folder / f"{task}.pod/run/rules.json", self.rules())
             self.hand_over(task, launch="first")
             (self.folder / f"{task}.py").write_text(PRELUDE + textwrap.dedent(program))
             launcher = [BIN / "python3.9", ROOT / "hooks", "training.launcher", f"--pod={task}.pod", *flags]

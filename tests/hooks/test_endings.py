@@ -8,7 +8,6 @@ import pytest
 
 from hooks.files import write_json
 from hooks.training import exits, memory
-from tools.kube import wait_for
 
 PARAMETER_SERVER = {"mode": "parameterServer", "replicas": {"chief": 1, "worker": 1, "ps": 1}, "leader": "chief-0"}
 
@@ -185,16 +184,14 @@ def test_only_the_leader_fails_a_job_at_once_and_only_for_a_pod_that_never_came(
     assert cluster.codes() == [3, 4]
 
 
-@pytest.mark.parametrize(("age", "outcome"), [(100, "failed"), (10, "stopped")])
-def test_a_stop_at_the_jobs_deadline_is_a_failure_that_names_it(cluster, age, outcome):
+def test_at_its_deadline_a_run_saves_and_fails_by_that_name(cluster):
+    cluster.start("""
+        signal.signal(signal.SIGTERM, lambda *_: (touch(f"{task}.saved"), sys.exit(42)))
+        touch(f"{task}.ready")
+        wait_until("never")
+    """)
     for task in cluster.plan.tasks:
-        write_json(cluster.folder / f"{task}.pod/run/rules.json", {"deadline_seconds": 100})
-    cluster.start("wait_until('never')")
-    for task in cluster.plan.tasks:
-        cluster.wait_for_start(task)
-        cluster.hand_over(task, job_started_at=time.time() - age)
-    for launcher in cluster.launchers.values():
-        launcher.terminate()
-    cluster.codes()
-    wait_for("the summary", lambda: cluster.summary()["outcome"] == outcome, 60)
-    assert ("run.deadlineSeconds (100 s)" in cluster.summary()["reason"]) == (outcome == "failed")
+        cluster.wait_for_file(f"{task}.ready")
+    cluster.upgrade(deadline_seconds=1)
+    assert agreed_reason(cluster, "failed") == "the run was not done after run.deadlineSeconds (1 s)"
+    assert len(list(cluster.folder.glob("*.saved"))) == 2

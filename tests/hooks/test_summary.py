@@ -16,12 +16,12 @@ def summary(tmp_path):
 
 def test_restarts_and_resizes_add_up_across_leaders(summary, tmp_path):
     first = summary()
-    first.start()
+    first.start({"worker": 2})
     first.ledger.used = 1
-    first.start()
+    first.start({"worker": 2})
     assert summary().ledger.used == 1
     resized = summary("second", replicas={"worker": 3})
-    resized.start()
+    resized.start({"worker": 3})
     resized.end(verdicts.SUCCEEDED)
     saved = json.loads((tmp_path / "summary.json").read_text())
     assert (saved["format_version"], saved["restarts"], saved["failures"]) == (1, 1, 0)
@@ -60,7 +60,7 @@ def test_a_living_leader_keeps_moving_the_time_after_which_its_summary_is_stale(
         return json.loads((tmp_path / "summary.json").read_text())["stale_after"]
 
     run = summary()
-    run.start()
+    run.start({"worker": 2})
     first = stale_after()
     assert module.now() < first <= module.now(120)
     monkeypatch.setattr(module, "REFRESH_SECONDS", 0)
@@ -75,7 +75,7 @@ def test_a_summary_of_charts_1_0_1_is_carried_on(summary, tmp_path):
     kept |= {"cluster": {"worker": 2}, "peak_memory_bytes": 7}
     old = {"outcome": "stopped", "restarts": 3, "failures": 2, "launch": "old", "tasks": {"worker-0": {"setup": []}}}
     (tmp_path / "summary.json").write_text(json.dumps(kept | old))
-    summary().start()
+    summary().start({"worker": 2})
     carried = json.loads((tmp_path / "summary.json").read_text())
     assert kept.items() <= carried.items()
     assert (carried["restarts"], carried["failures"]) == (4, 0)

@@ -50,14 +50,14 @@ time.sleep(1000)
 def project(cluster, monkeypatch):
     """Write files, and start a command on them. The framework is installed apart from the user's files."""
 
-    def project(files, command=("train.py",), framework=FRAMEWORK, **options):
+    def project(files, command=("train.py",), *tasks, framework=FRAMEWORK):
         site = {"site/tensorflow/__init__.py": framework, "site/sitecustomize.py": "import sys; sys.customized = True"}
         for name, text in {**site, "helper.py": "VERSION = 1", **files}.items():
             (cluster.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (cluster.folder / name).write_text(textwrap.dedent(text))
             (cluster.folder / name).chmod(0o755)
         monkeypatch.setenv("PYTHONPATH", str(cluster.folder / "site"))
-        cluster.start("", command=command if command[0].startswith("./") else [sys.executable, *command], **options)
+        cluster.start("", *tasks, command=command if command[0].startswith("./") else [sys.executable, *command])
 
     cluster.configure(replicas={"worker": 1})
     return project
@@ -145,14 +145,13 @@ def test_a_standby_that_was_killed_costs_only_time(cluster, project):
     assert cluster.summary()["failures"] == 1
 
 
-@pytest.mark.parametrize("wrapper", ["python3 train.py; true", "exec python3 train.py"])
-def test_a_wrapper_is_not_taken_for_the_program(wrapper, tmp_path):
-    (tmp_path / "train.py").write_text("print(flush=True); input()")
-    command = ["sh", "-c", wrapper]
-    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        process.stdout.readline()
-        # One that stays writes no recipe, since only the launcher's own child does.
-        assert warm.is_the_command(process.pid, command, os.environ) == ("exec" not in wrapper)
+@pytest.mark.parametrize("line", ["{}; true", "exec {}", "setsid --wait {}; true"])
+def test_a_wrapper_is_never_run_before_its_time(cluster, project, line):
+    wrapper = "#!/bin/sh\necho run >> runs\n" + line.format(f"{sys.executable} train.py")
+    project({"train.py": OBSERVER, "run.sh": wrapper}, ["./run.sh"])
+    starts(cluster, 1)
+    cluster.wait_for_log("worker-0", "would be cold: `command` is not itself a Python")
+    assert cluster.text("runs") == "run\n"
 
 
 @pytest.mark.parametrize(("warm_restart", "switch"), [(False, ""), (True, "off")])

@@ -67,6 +67,9 @@ class Manifests(list):
         (manifest,) = self.all(kind, component)
         return manifest
 
+    def role_jobs(self):
+        return [job for job in self.all("Job") if job["spec"].get("completionMode") == "Indexed"]
+
     def named(self, kind, name):
         (manifest,) = (manifest for manifest in self.all(kind) if manifest["metadata"]["name"] == name)
         return manifest

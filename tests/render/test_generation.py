@@ -40,7 +40,7 @@ def test_new_hooks_comments_and_a_new_version_rename_nothing_and_change_no_pod(r
     example = next_version / "files/examples/model.py"
     edit(example, '"""', '"""Other words.\n\n')
     edit(example, "import tensorflow as tf\n", "\n# A comment.\nimport tensorflow as tf  # and another\n")
-    before, after = render(CHART, values), render(CHART, values, source=next_version)
+    before, after = (render(CHART, values, source=source, flags=["--no-hooks"]) for source in (None, next_version))
     assert code(after).keys() - code(before).keys() == {"hooks--training--added.py"}
     assert "# A comment." in code(after)["hooks--training--server.py"]
     assert names(after) == names(before)
@@ -51,7 +51,7 @@ def test_new_hooks_comments_and_a_new_version_rename_nothing_and_change_no_pod(r
     ("path", "old", "new"),
     [
         ("templates/_generation.tpl", "$protocol := ", "$protocol := 9"),
-        ("templates/configmap.yaml", '"bounds" $bounds', '"bounds" $bounds "field" 1'),
+        ("templates/configmap.yaml", '"mode" .Values.mode', '"mode" .Values.mode "field" 1'),
         ("templates/run/job.yaml", "failureThreshold: ", "failureThreshold: 9"),
         ("templates/run/job.yaml", "backoffLimitPerIndex: ", "backoffLimitPerIndex: 9"),
         ("files/examples/model.py", "import tensorflow as tf\n", "import tensorflow as tf\n\ntf.random.set_seed(9)\n"),
@@ -60,7 +60,7 @@ def test_new_hooks_comments_and_a_new_version_rename_nothing_and_change_no_pod(r
 )
 def test_what_a_running_job_cannot_take_replaces_every_job(render, next_version, path, old, new):
     edit(next_version / path, old, new)
-    before, after = (names(render(CHART, SET_UP, source=source), "Job") for source in (None, next_version))
+    before, after = (names(render(CHART, SET_UP, source=source).role_jobs()) for source in (None, next_version))
     assert len(before) == len(after) == 2
     assert not set(before) & set(after)
 

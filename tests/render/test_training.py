@@ -17,20 +17,20 @@ def file_of(manifests, name):
 
 
 def job_names(manifests):
-    return sorted(job["metadata"]["name"] for job in manifests.all("Job"))
+    return sorted(job["metadata"]["name"] for job in manifests.role_jobs())
 
 
 def test_a_thousand_workers_take_as_many_objects_as_two(render):
     large = render(CHART, {"worker": {"replicas": 1000}})
     assert len(large) == len(render(CHART))
-    assert large.one("Job")["spec"]["completions"] == 1000
+    assert large.one("Job", "worker")["spec"]["completions"] == 1000
 
 
 @pytest.mark.parametrize("release", ["9.lives", "r" * 53])
 def test_the_largest_cluster_with_the_longest_name_fits_every_limit(render, release):
     values = {"mode": "parameterServer", "worker": {"replicas": 1099}, "evaluator": {"enabled": True}}
     manifests = render(CHART, values, release=release)
-    for job in manifests.all("Job"):
+    for job in manifests.role_jobs():
         assert len(f"{job['metadata']['name']}-{job['spec']['completions'] - 1}") <= 63
     assert len(manifests.one("CronJob")["metadata"]["name"]) <= 52
     assert all(
@@ -51,12 +51,35 @@ def test_long_names_that_differ_only_at_the_end_stay_apart(render):
         ({"ps": {"env": {"A": "1"}}}, True),
         ({"scheduling": {"queue": "gpus"}}, True),
         ({"capture": {"schedule": "@hourly"}, "run": {"suspend": True, "deadlineSeconds": 9}}, False),
+        ({"worker": {"replicas": 9}, "ps": {"replicas": 2}, "setup": {"bounds": {"loss": {"max": 1}}}}, False),
+        ({"run": {"backoffLimit": 0, "startDeadlineSeconds": 9, "healthySeconds": 9, "warmRestart": False}}, False),
+        ({"run": {"stopGraceSeconds": 600, "frozenSeconds": 300, "fastReplacement": True}}, False),
+        ({"run": {"stopGraceSeconds": 601}}, True),
+        ({"run": {"frozenSeconds": 400}}, True),
         ({"networkPolicy": {"enabled": False}, "evaluator": {"env": {"UNUSED": "1"}}}, False),
     ],
 )
 def test_all_jobs_are_replaced_if_any_task_sees_a_change_and_none_otherwise(render, change, restarts):
     before, after = (job_names(render(CHART, {"mode": "parameterServer"}, more)) for more in ({}, change))
     assert [old != new for old, new in zip(before, after, strict=True)] == [restarts] * 3
+
+
+@pytest.mark.parametrize(
+    "values", [{"scheduling": {"queue": "gpus"}}, {"scheduling": {"gang": "volcano"}}, {"rbac": {"create": False}}]
+)
+def test_a_resize_replaces_the_jobs_where_their_pods_cannot_be_kept(render, values):
+    assert job_names(render(CHART, values)) != job_names(render(CHART, values, {"worker": {"replicas": 3}}))
+
+
+def test_the_upgrade_hook_needs_nothing_of_the_new_release_and_may_delete_only_its_jobs(render):
+    manifests = render(CHART, {"mode": "parameterServer", "istioSidecar": True})
+    pod = manifests.pod("upgrade")
+    needed = [manifests.named("ServiceAccount", pod["spec"]["serviceAccountName"])]
+    needed += [manifests.named("ConfigMap", volume["configMap"]["name"]) for volume in pod["spec"]["volumes"]]
+    assert [item["metadata"]["annotations"]["helm.sh/hook"] for item in needed] == ["pre-upgrade,pre-rollback"] * 2
+    assert pod["metadata"]["labels"]["sidecar.istio.io/inject"] == "false"
+    (rule,) = manifests.one("Role", "upgrade")["rules"]
+    assert sorted(rule["resourceNames"]) == job_names(manifests)
 
 
 def test_a_role_has_its_own_resources_placement_env_and_command(render):
@@ -114,7 +137,7 @@ def test_a_gang_is_every_task_of_the_cluster(render, gang):
     manifests = render(CHART, {"mode": "parameterServer", "scheduling": {"gang": gang, "queue": "gpus"}})
     group = manifests.one("PodGroup")
     assert group["spec"]["minMember"] == 4
-    for job in manifests.all("Job"):
+    for job in manifests.role_jobs():
         metadata = job["spec"]["template"]["metadata"]
         assert group["metadata"]["name"] in (metadata["labels"] | metadata["annotations"]).values()
         assert metadata["labels"]["sidecar.istio.io/inject"] == "false"
@@ -208,7 +231,7 @@ def test_a_name_that_the_chart_does_not_use_with_these_values_is_the_users(rende
 
 
 def test_the_jobs_own_limits_do_not_depend_on_the_runs_retries(render):
-    specs = [render(CHART, {"run": {"backoffLimit": limit}}).one("Job")["spec"] for limit in (0, 50)]
+    specs = [render(CHART, {"run": {"backoffLimit": limit}}).one("Job", "worker")["spec"] for limit in (0, 50)]
     assert [(spec.get("backoffLimit"), spec["backoffLimitPerIndex"]) for spec in specs] == [(None, 100)] * 2
 
 
@@ -242,6 +265,7 @@ def test_a_scheduled_capture_never_overlaps_itself(render):
         ({"mode": "tpu", "tpu": {"name": "t", "endpoints": ["a:1"]}}, "Give one of them"),
         ({"mode": "tpu", "tpu": {"slice": {"accelerator": "tpu-v6e-slice", "topology": "4x4"}}}, "span nodes"),
         (SLICE | {"tpu": {"slice": {"accelerator": "tpu-v4-podslice", "topology": "4x4"}}}, "does not suit"),
+        ({"run": {"fastReplacement": True}, "rbac": {"create": False}}, "run.fastReplacement: it needs"),
         ({"script": "train.py"}, "--set-file script=train.py"),
         ({"script": "#" * 200_001}, "too large for a release"),
         ({"setup": {"downloads": [{"url": "ftp://a/b"}]}}, "setup.downloads[0].url"),

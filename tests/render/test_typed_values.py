@@ -98,8 +98,8 @@ def test_a_null_removes_a_default(render, typed, chart):
 def test_zero_and_no_are_not_replaced_by_defaults(render, typed):
     zeros = "{run: {backoffLimit: 0, healthySeconds: 0, frozenSeconds: 0}, capture: {enabled: no}}"
     manifests = render("tf-distributed", typed(zeros))
-    plan = json.loads(file_of(manifests, "plan.json"))
-    assert (plan["backoff_limit"], plan["healthy_seconds"]) == (0, 0)
+    rules = json.loads(file_of(manifests, "rules.json"))
+    assert (rules["backoff_limit"], rules["healthy_seconds"]) == (0, 0)
     assert "livenessProbe" not in manifests.container("worker")
     assert not manifests.all("CronJob")
 

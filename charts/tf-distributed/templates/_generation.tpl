@@ -1,5 +1,5 @@
 {{/*
-A hash of everything that the tasks see. It is in the names of the Jobs, most of whose spec cannot change: an upgrade
+A hash of everything that running tasks cannot take a change of. It is in the names of the Jobs, most of whose spec cannot change: an upgrade
 replaces all of them if the hash moves, and touches none if it does not. It renders the run's files and Jobs as a draft,
 and parses them, so that a template's comments and layout do not count.
 Usage: include "tf-distributed.generation" .
@@ -9,7 +9,7 @@ Usage: include "tf-distributed.generation" .
   {{- /*
   The protocol number stands for the hooks' code. After an upgrade, a replaced pod runs the new code beside pods that
   run the old. Raise the number when the two could not work together: when a message of hooks/training/wire.py, a field
-  of plan.json or setup.json, or a file that tasks share changes its meaning. Raising it restarts every run.
+  of plan.json, rules.json or setup.json, or a file that tasks share changes its meaning. Raising it restarts every run.
   */}}
   {{- $protocol := 1 }}
   {{- $draft := merge (dict "draft" true) . }}
@@ -22,7 +22,10 @@ Usage: include "tf-distributed.generation" .
   {{- end }}
   {{- $seen := list $protocol $files .Values.scheduling.queue }}
   {{- range include (print .Template.BasePath "/run/job.yaml") $draft | splitList "\n---\n" | rest }}
-    {{- $seen = append $seen (omit (fromYaml .).spec "suspend" "activeDeadlineSeconds") }}
+    {{- $seen = append $seen (omit (fromYaml .).spec "suspend" "completions" "parallelism") }}
+  {{- end }}
+  {{- if not (include "tf-distributed.keepsPods" .) }}
+    {{- $seen = append $seen (include "tf-distributed.rules" . | fromYaml).replicas }}
   {{- end }}
   {{- range .Values.setup.repositories }}
     {{- /* The branch may have moved, which no value shows. */}}

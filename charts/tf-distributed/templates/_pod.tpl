@@ -1,11 +1,13 @@
 {{/*
 A pod's labels and annotations, of which the chart's own win over the user's. Only a task has a generation.
+`labels` and `annotations` are optional.
 Usage: include "tf-distributed.podMetadata" (dict "root" $ "component" "worker" "generation" $generation)
 */}}
 {{- define "tf-distributed.podMetadata" -}}
 {{- $values := .root.Values }}
 {{- $labels := set (include "tf-distributed.selectorLabels" .root | fromYaml) "app.kubernetes.io/component" .component }}
-{{- $annotations := dict }}
+{{- $labels = merge dict (.labels | default dict) $labels }}
+{{- $annotations := .annotations | default dict }}
 {{- if not $values.istioSidecar }}
   {{- $_ := set $labels "sidecar.istio.io/inject" "false" }}
 {{- end }}
@@ -25,19 +27,24 @@ annotations: {{- . | nindent 2 }}
 {{- end }}
 {{- end }}
 
-{{/* A pod's identity and placement. `own` holds a role's values. Usage: include "tf-distributed.podSettings" (dict "root" $ "own" .Values.worker) */}}
+{{/*
+A pod's identity and placement. `own` holds a role's values. A pod with an `account` of its own works on the API, and
+mounts no shared storage.
+Usage: include "tf-distributed.podSettings" (dict "root" $ "own" .Values.worker)
+*/}}
 {{- define "tf-distributed.podSettings" -}}
 {{- $values := .root.Values }}
 {{- $affinity := .own.affinity | default $values.affinity | default dict | deepCopy }}
-{{- if include "tf-distributed.storage.onOneNode" .root }}
+{{- if .account }}{{ $affinity = pick $affinity "nodeAffinity" }}{{ end }}
+{{- if and (include "tf-distributed.storage.onOneNode" .root) (not .account) }}
   {{- /* The first pod matches its own term, and so may go anywhere. */}}
   {{- $together := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" (include "tf-distributed.selectorLabels" .root | fromYaml)) }}
   {{- $required := "requiredDuringSchedulingIgnoredDuringExecution" }}
   {{- $terms := append (dig "podAffinity" $required list $affinity) $together }}
   {{- $affinity = mergeOverwrite $affinity (dict "podAffinity" (dict $required $terms)) }}
 {{- end -}}
-serviceAccountName: {{ include "tf-distributed.serviceAccountName" .root | quote }}
-automountServiceAccountToken: {{ $values.serviceAccount.automount }}
+serviceAccountName: {{ .account | default (include "tf-distributed.serviceAccountName" .root) | quote }}
+automountServiceAccountToken: {{ or (not (empty .account)) $values.serviceAccount.automount }}
 enableServiceLinks: false
 {{- range $field, $value := dict "securityContext" $values.podSecurityContext "imagePullSecrets" $values.imagePullSecrets "affinity" $affinity "tolerations" (.own.tolerations | default $values.tolerations) }}
 {{- with $value }}

@@ -19,36 +19,19 @@ data:
   {{- end }}
 
   {{- /* hooks/plan.py reads this. */}}
-  {{- $replicas := dict }}
   {{- $hostnames := dict }}
-  {{- range $role, $row := omit (include "tf-distributed.roles" . | fromYaml) "evaluator" }}
-    {{- $_ := set $replicas $role (int $row.replicas) }}
-    {{- $_ = set $hostnames $role (include "tf-distributed.hostname" (dict "root" $ "role" $role "generation" $generation)) }}
-  {{- end }}
-  {{- $bounds := dict }}
-  {{- range $metric, $limits := $setup.bounds }}
-    {{- range $side, $limit := $limits }}
-      {{- $bounds = mergeOverwrite $bounds (dict $metric (dict $side (float64 $limit))) }}
-    {{- end }}
+  {{- range $role, $_ := omit (include "tf-distributed.roles" . | fromYaml) "evaluator" }}
+    {{- $_ := set $hostnames $role (include "tf-distributed.hostname" (dict "root" $ "role" $role "generation" $generation)) }}
   {{- end }}
   {{- $plan := dict
     "generation" $generation
     "mode" .Values.mode
-    "replicas" $replicas
     "hostnames" $hostnames
     "port" (include "tf-distributed.port" . | int)
     "control_port" (int .Values.controlPort)
     "leader" (print (include "tf-distributed.leader" .) "-0")
     "leader_host" (print $name "-leader")
-    "run_dir" (include "tf-distributed.runDir" .)
-    "success_rule" .Values.run.successRule
-    "backoff_limit" (int .Values.run.backoffLimit)
-    "healthy_seconds" (dig "healthySeconds" 3600 .Values.run | int)
-    "start_deadline_seconds" (int .Values.run.startDeadlineSeconds)
-    "stop_grace_seconds" (int .Values.run.stopGraceSeconds)
-    "frozen_seconds" (int .Values.run.frozenSeconds)
-    "warm_restart" (dig "warmRestart" true .Values.run)
-    "bounds" $bounds }}
+    "run_dir" (include "tf-distributed.runDir" .) }}
   {{- with include "tf-distributed.tpu" . | fromYaml }}
     {{- $_ := set $plan "tpu" . }}
   {{- end }}
@@ -88,6 +71,4 @@ data:
   {{- end }}
 
   {{- /* No part of the generation: this changes under running tasks. */}}
-  {{- $rules := dict
-    "deadline_seconds" (int .Values.run.deadlineSeconds) }}
-  rules.json: {{ toPrettyJson $rules | include "tf-distributed.block" }}
+  rules.json: {{ include "tf-distributed.rules" . | fromYaml | toPrettyJson | include "tf-distributed.block" }}

@@ -39,12 +39,3 @@ Usage: include "xprofiler.jobHash" .
   {{- (include .Template.Name (merge (dict "draft" true) .) | fromYaml).spec | toJson | sha256sum }}
 {{- end }}
 {{- end }}
-
-{{/* The items that turn a hook's keys in a ConfigMap back into the package. Usage: include "xprofiler.hooks.items" (dict "root" $ "hook" "AREA.NAME") */}}
-{{- define "xprofiler.hooks.items" -}}
-{{- $items := list }}
-{{- range $path := get (.root.Files.Get "files/hooks/GENERATED.yaml" | fromYaml) .hook }}
-  {{- $items = append $items (dict "key" (print "hooks--" (replace "/" "--" $path)) "path" $path) }}
-{{- end }}
-{{- toYaml $items }}
-{{- end }}

@@ -1,6 +1,6 @@
 """The chief of a parameter-server run: it hands out steps to whichever workers are there."""
 
-import sys
+import os
 import time
 
 import tensorflow as tf
@@ -31,7 +31,7 @@ while step < options.steps:
     if stop or step - saved >= options.checkpoint_every or step == options.steps:
         model.save(saved := step, loss)
     if stop:
-        print(f"saved step {step}")
-        sys.exit(SAVED_AND_STOPPED)
+        print(f"saved step {step}", flush=True)
+        os._exit(SAVED_AND_STOPPED)  # TensorFlow's own exit would wait for any worker that is away
     time.sleep(options.pause * len(steps))
 print(f"finished at step {options.steps}")

@@ -87,12 +87,15 @@ training.launcher:
 - training/hearing.py
 - training/launcher.py
 - training/leader.py
+- training/members.py
 - training/memory.py
 - training/metrics.py
 - training/probe.py
 - training/processes.py
 - training/program.py
 - training/retries.py
+- training/rulebook.py
+- training/sizing.py
 - training/summary.py
 - training/verdicts.py
 - training/warm.py
@@ -109,6 +112,15 @@ training.packages:
 - steps.py
 - training/__init__.py
 - training/packages.py
+training.replacer:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- kube.py
+- patience.py
+- training/__init__.py
+- training/replacer.py
 training.server:
 - __init__.py
 - __main__.py
@@ -117,3 +129,13 @@ training.server:
 - patience.py
 - training/__init__.py
 - training/server.py
+training.upgrade:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- kube.py
+- patience.py
+- training/__init__.py
+- training/upgrade.py
+- training/wire.py

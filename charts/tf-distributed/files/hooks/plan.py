@@ -1,11 +1,9 @@
-"""The shape and rules of one generation of a run, as the chart writes them in plan.json."""
+"""The shape and rules of one generation of a run, as the chart writes them in plan.json and rules.json."""
 
 from __future__ import annotations
 
 import dataclasses
-import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 EVALUATOR = "evaluator-0"
@@ -23,9 +21,9 @@ def host_and_port(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass
 class Plan:
-    """A task is named by its role and index, such as `worker-0`."""
+    """A task is named by its role and index, such as `worker-0`. An upgrade changes the size and the rules."""
 
     generation: str  # a hash of everything that the tasks see
     mode: str
@@ -43,12 +41,21 @@ class Plan:
     frozen_seconds: float
     healthy_seconds: float = 3600
     warm_restart: bool = True
+    deadline_seconds: float = 0
     bounds: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
     tpu: dict[str, Any] = dataclasses.field(default_factory=dict)  # see the chart's tf-distributed.tpu
 
     @classmethod
-    def load(cls, path: Path) -> Plan:
-        return cls(**json.loads(path.read_text()))
+    def known(cls, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """A newer chart may write more than this code knows of."""
+        return {field.name: fields[field.name] for field in dataclasses.fields(cls) if field.name in fields}
+
+    def adopt(self, rules: Mapping[str, Any]) -> None:
+        own = {"replicas": self.replicas, "success_rule": self.success_rule} if self.leader == EVALUATOR else {}
+        vars(self).update(self.known(rules), **own)
+
+    def sized(self, replicas: dict[str, int]) -> Plan:
+        return dataclasses.replace(self, replicas=replicas)
 
     @property
     def tasks(self) -> list[str]:

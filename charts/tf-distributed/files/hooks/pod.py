@@ -40,7 +40,7 @@ class Pod:
         parser.add_argument("--pod", type=cls, default="/opt/chart", help="the folder that holds run/ and state/")
 
     def plan(self) -> Plan:
-        return Plan.load(self.folder / "run" / "plan.json")
+        return Plan(**Plan.known(read_json(self.folder / "run" / "plan.json") | self.rules()))
 
     def rules(self) -> Any:
         """What an upgrade can change under a running pod, which sees it a minute or so later."""

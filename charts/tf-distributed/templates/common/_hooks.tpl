@@ -14,3 +14,12 @@ Usage: include "tf-distributed.hooks.data" (dict "root" $ "hooks" (list "AREA.NA
 {{- end }}
 {{- include "tf-distributed.yaml" $data }}
 {{- end }}
+
+{{/* The items that turn a hook's keys in a ConfigMap back into the package. Usage: include "tf-distributed.hooks.items" (dict "root" $ "hook" "AREA.NAME") */}}
+{{- define "tf-distributed.hooks.items" -}}
+{{- $items := list }}
+{{- range $path := get (.root.Files.Get "files/hooks/GENERATED.yaml" | fromYaml) .hook }}
+  {{- $items = append $items (dict "key" (print "hooks--" (replace "/" "--" $path)) "path" $path) }}
+{{- end }}
+{{- toYaml $items }}
+{{- end }}

@@ -27,12 +27,12 @@ metadata:
     {{- with $.Values.scheduling.queue }}
     kueue.x-k8s.io/queue-name: {{ quote . }}
     {{- end }}
+  annotations:
+    {{- /* From this, the upgrade hook tells whether a finished run should start again. */}}
+    tf-distributed/rules: {{ include "tf-distributed.rules" $ | fromYaml | toJson | include "tf-distributed.text" }}
 spec:
   {{- if $.Values.run.suspend }}
   suspend: true
-  {{- end }}
-  {{- with int $.Values.run.deadlineSeconds }}
-  activeDeadlineSeconds: {{ . }}
   {{- end }}
   completionMode: Indexed
   completions: {{ int $row.replicas }}
@@ -70,7 +70,8 @@ spec:
       {{- end }}
       restartPolicy: Never
       subdomain: {{ $name | quote }}
-      terminationGracePeriodSeconds: {{ add $.Values.run.stopGraceSeconds 10 }}
+      {{- /* The launcher keeps to run.stopGraceSeconds. This cannot change in a pod, so it is generous. */}}
+      terminationGracePeriodSeconds: {{ max 600 $.Values.run.stopGraceSeconds | add 10 }}
       initContainers:
         {{- /* Waits for the last generation's pods to go. It alone has an API token. */}}
         - name: gate
@@ -225,13 +226,13 @@ spec:
             - name: control
               containerPort: {{ int $.Values.controlPort }}
           {{- with int $.Values.run.frozenSeconds }}
-          {{- /* The launcher watches the program; this watches the launcher. */}}
+          {{- /* The launcher watches the program; this watches the launcher, and is generous for the same reason. */}}
           livenessProbe:
             httpGet:
               port: control
             initialDelaySeconds: 10
-            periodSeconds: {{ max 1 (div . 4) }}
-            timeoutSeconds: {{ max 1 (div . 4) }}
+            periodSeconds: {{ div (max 300 .) 4 }}
+            timeoutSeconds: {{ div (max 300 .) 4 }}
             failureThreshold: 4
             terminationGracePeriodSeconds: 1
           {{- end }}

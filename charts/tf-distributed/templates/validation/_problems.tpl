@@ -131,6 +131,9 @@ script: it is too large for a release, which takes 200,000 bytes. Put it in the 
 {{- else if regexMatch `^[\w./~-]+\.py$` (.Values.script | default "") }}
 script: {{ quote .Values.script }} is a file's name, and its text is needed. Use --set-file script={{ .Values.script }}.
 {{- end }}
+{{- if and (dig "fastReplacement" false .Values.run) (not (include "tf-distributed.hasUpgradeHook" .)) }}
+run.fastReplacement: it needs a ServiceAccount and a Role of its own, and a mode with Jobs. Turn rbac.create and serviceAccount.create on, or this off.
+{{- end }}
 {{- if and .Values.run.suspend .Values.scheduling.queue }}
 run.suspend: Kueue suspends and resumes the Jobs of scheduling.queue. Deactivate their Workloads instead.
 {{- end }}

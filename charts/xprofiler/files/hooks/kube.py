@@ -5,6 +5,7 @@ The hooks make a few plain calls, some from the user's image, so this needs no c
 
 from __future__ import annotations
 
+import contextlib
 import http.client
 import itertools
 import json
@@ -23,9 +24,10 @@ Object = dict[str, Any]
 
 CREDENTIALS = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 GROUPS = {"deployments": "apis/apps/v1", "statefulsets": "apis/apps/v1", "jobs": "apis/batch/v1"}  # or else api/v1
-METHODS = {"get": "GET", "list": "GET", "create": "POST", "patch": "PATCH"}
+METHODS = {"get": "GET", "list": "GET", "watch": "GET", "create": "POST", "patch": "PATCH", "delete": "DELETE"}
 PAGE_SIZE = 500
 TIMEOUT_SECONDS = 15
+WATCH_SECONDS = 600
 PAUSES_SECONDS: tuple[float, ...] = (0, 1, 2, 4)  # before each further try
 PASSING = (None, 429, 500, 502, 503, 504)
 
@@ -84,6 +86,17 @@ class Cluster:
     def create(self, resource: str, item: Object) -> Object:
         return self.call("create", resource, body=item)
 
+    def delete(self, resource: str, name: str) -> None:
+        """The object stays until what it owns has gone."""
+        self.call_if_there("delete", resource, name, {"propagationPolicy": "Foreground"})
+
+    def watch(self, resource: str, labels: str) -> Iterator[Object]:
+        """Each object as it is, and again at each change, for some minutes."""
+        query = {"labelSelector": labels, "watch": "true", "timeoutSeconds": str(WATCH_SECONDS)}
+        with self.answer("watch", resource, self.target(resource, "", query)) as response:
+            events = map(json.loads, response)
+            yield from (event["object"] for event in events if event["type"] in ("ADDED", "MODIFIED"))
+
     def items(self, resource: str, query: dict[str, str]) -> Iterator[Object]:
         while True:
             page = self.call("list", resource, query=query)
@@ -91,6 +104,10 @@ class Cluster:
             if not page["metadata"].get("continue"):
                 return
             query = {**query, "continue": page["metadata"]["continue"]}
+
+    def target(self, resource: str, name: str, query: dict[str, str] | None) -> str:
+        path = f"/{GROUPS.get(resource, 'api/v1')}/namespaces/{self.namespace}/{resource}/{quote(name, safe='')}"
+        return f"{path.rstrip('/')}?{urlencode(query or {})}".rstrip("?")
 
     def call_if_there(self, verb: str, resource: str, name: str, body: Object | None = None) -> Object | None:
         try:
@@ -104,8 +121,7 @@ class Cluster:
         self, verb: str, resource: str, name: str = "", body: Object | None = None, query: dict[str, str] | None = None
     ) -> Object:
         """Try again after a fault that may pass."""
-        path = f"/{GROUPS.get(resource, 'api/v1')}/namespaces/{self.namespace}/{resource}/{quote(name, safe='')}"
-        target = f"{path.rstrip('/')}?{urlencode(query or {})}".rstrip("?")
+        target = self.target(resource, name, query)
         for pause in PAUSES_SECONDS:
             try:
                 return self.send(verb, resource, target, body)
@@ -116,8 +132,16 @@ class Cluster:
         return self.send(verb, resource, target, body)
 
     def send(self, verb: str, resource: str, target: str, body: Object | None) -> Object:
+        with self.answer(verb, resource, target, body) as response:
+            return dict(json.loads(response.read()))
+
+    @contextlib.contextmanager
+    def answer(
+        self, verb: str, resource: str, target: str, body: Object | None = None
+    ) -> Iterator[http.client.HTTPResponse]:
         # http.client follows no redirect, and ignores HTTPS_PROXY, which is for the way out of the cluster.
-        connection = http.client.HTTPSConnection(self.host, self.port, timeout=TIMEOUT_SECONDS, context=self.tls)
+        timeout = TIMEOUT_SECONDS + (WATCH_SECONDS if verb == "watch" else 0)
+        connection = http.client.HTTPSConnection(self.host, self.port, timeout=timeout, context=self.tls)
         try:
             headers = {
                 "Authorization": f"Bearer {self.token.read_text().strip()}",  # the kubelet replaces it as it ages
@@ -127,13 +151,12 @@ class Cluster:
             }
             connection.request(METHODS[verb], target, None if body is None else json.dumps(body), headers)
             response = connection.getresponse()
-            answer = response.read()
-            if 200 <= response.status < 300:
-                return dict(json.loads(answer))
+            if not 200 <= response.status < 300:
+                wait, why = response.getheader("Retry-After", ""), explanation(response.read())
+                message = f"the Kubernetes API refused to {verb} {resource}: {response.status} {why}"
+                raise ApiError(message, response.status, int(wait) if wait.isdecimal() else 0)
+            yield response
         except (OSError, http.client.HTTPException, json.JSONDecodeError) as error:
             raise ApiError(f"the Kubernetes API does not answer: {error}") from None
         finally:
             connection.close()
-        wait = response.getheader("Retry-After", "")
-        message = f"the Kubernetes API refused to {verb} {resource}: {response.status} {explanation(answer)}"
-        raise ApiError(message, response.status, int(wait) if wait.isdecimal() else 0)

@@ -38,20 +38,39 @@ class Follower:
         self.program: Program | None = None
         self.running: asyncio.Task[None] | None = None
         self.asking: asyncio.Task[None] | None = None
+        self.preparing: asyncio.Task[None] | None = None
         self.leaving_since: float | None = None
+        self.was_welcome = False
 
     def send(self, kind: str, **fields: object) -> None:
         if self.wire:
             self.wire.send(kind, **fields)
 
+    def obey(self, message: Message) -> None:
+        if message["kind"] in ("welcome", "rules"):
+            self.plan.adopt(message["rules"])
+        elif message["kind"] == "prepare":
+            self.preparing = asyncio.create_task(self.prepare(message["recipe"], message["cluster"]))
+        elif message["kind"] == "start" and not self.leaving_since:
+            self.start(message["cluster"])
+        elif message["kind"] == "stop":
+            self.stop(message["save"])
+        elif message["kind"] == "interrupt" and self.program:
+            self.program.interrupt()
+
+    async def prepare(self, recipe: str, cluster: Cluster) -> None:
+        await self.starter.prepare(program_environment(self.plan, self.pod, self.task, cluster), recipe)
+        self.send("prepared")
+
     def start(self, cluster: Cluster) -> None:
+        self.starter.share_recipe = lambda recipe: self.send("recipe", recipe=recipe)
         self.hello["last_pod"] = None  # a later leader must not count it again
         env = program_environment(self.plan, self.pod, self.task, cluster)
         try:
             self.program = Program(self.starter.start(env))
         except OSError as error:
             how = f"cannot start {self.starter.command[0]}: {error.strerror}"
-            self.send("leaving", failure=f"{self.task}: {how}")
+            self.send("leaving", failure=how)
             self.send("exited", code=126, how=how, asked=False, cut_short=False, stderr="", peak_memory_bytes=0)
         else:
             if serves_coordinator_job(self.plan, self.task):
@@ -59,7 +78,7 @@ class Follower:
             self.running = asyncio.create_task(self.report_exit(self.program))
 
     async def report_exit(self, program: Program) -> None:
-        result = await program.wait(self.plan.port, self.plan.frozen_seconds, self.plan.stop_grace_seconds)
+        result = await program.wait(self.plan)
         log(f"the program {result['how']}")
         if result["cut_short"] and not self.hello["serves"] and self.task != self.plan.leader:
             log(f"WARNING: {self.task} {self.plan.cut_short()}")  # the leader says it for its own
@@ -91,7 +110,7 @@ class Follower:
 
     async def connect(self, since: float) -> Wire | Verdict:
         host = self.hello["address"] if self.task == self.plan.leader else self.plan.leader_host
-        can_hurry = self.hello["failure"] and role_of(self.task) == role_of(self.plan.leader)
+        can_hurry = self.hello["failure"] and not self.was_welcome and role_of(self.task) == role_of(self.plan.leader)
         patience, next_look = REPORT_SECONDS if can_hurry else self.plan.start_deadline_seconds, 0.0
         while (waited := time.monotonic() - since) < patience:
             # Until kube-proxy knows the leader's pod, a call gets no answer, and TCP would try again only after 1 s.
@@ -114,7 +133,7 @@ class Follower:
 
     async def follow(self) -> Verdict | None:
         """Return the run's verdict, or None if the leader goes while this pod is leaving."""
-        last_heard = time.monotonic()
+        last_heard, turned_away = time.monotonic(), False
         while not self.leaving_since:
             answer = await self.connect(last_heard)
             if isinstance(answer, Verdict):
@@ -122,15 +141,10 @@ class Follower:
             self.wire, welcome = answer, False  # another generation's leader hangs up without a word
             self.send("hello", generation=self.plan.generation, **self.hello)
             async for message in self.wire.messages():
-                welcome = True
-                if message["kind"] == "start" and not self.leaving_since:
-                    self.start(message["cluster"])
-                elif message["kind"] == "stop":
-                    self.stop(message["save"])
-                elif message["kind"] == "interrupt" and self.program:
-                    self.program.interrupt()
-                elif message["kind"] == "end":
+                welcome = self.was_welcome = True
+                if message["kind"] == "end":
                     return Verdict(message["code"], message["reason"], message["output"])
+                self.obey(message)
             self.wire.close()
             self.wire = None
             if welcome:
@@ -138,14 +152,16 @@ class Follower:
                 self.stop(save=False)
                 await self.idle()
                 last_heard = time.monotonic()
+            elif not turned_away:
+                log("waiting for the leader to let this task in")
+            turned_away = not welcome
             await self.pause()
         return None
 
-    async def leave(self, failure: str | None) -> None:
-        """`failure` is why the run has failed, if that is why the pod is being shut down."""
+    async def leave(self) -> None:
         log("shutting down")
         self.leaving_since = time.monotonic()
-        self.send("leaving", failure=failure)
+        self.send("leaving", failure=None)
         if self.running and self.hello["serves"]:  # the leader says when it is no longer needed
             await asyncio.wait([self.running], timeout=self.plan.stop_grace_seconds + INTERRUPT_SECONDS)
         self.stop(save=True)

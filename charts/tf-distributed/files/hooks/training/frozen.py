@@ -5,24 +5,27 @@ from __future__ import annotations
 import asyncio
 import time
 
+from hooks.plan import Plan
 from hooks.training.probe import probe
 from hooks.training.processes import descendants
+
+LONGEST_PAUSE_SECONDS = 15
 
 
 class Pulse:
     """A program is frozen only on evidence: its process is stopped, or a gRPC server that answered has gone silent."""
 
-    def __init__(self, pid: int, port: int, timeout: float) -> None:
-        self.pid, self.port, self.timeout = pid, port, timeout
+    def __init__(self, pid: int, port: int) -> None:
+        self.pid, self.port = pid, port
         self.is_grpc: bool | None = None  # not known until something listens
 
-    def beats(self) -> bool:
+    def beats(self, timeout: float) -> bool:
         stopped = {process.pid for process in descendants() if process.state == "T"}
         if self.pid in stopped:
             return False
         if self.is_grpc is False:  # the port is the program's to use, and more calls could disturb it
             return True
-        answer = probe("localhost", self.port, self.timeout)
+        answer = probe("localhost", self.port, timeout)
         if answer == "silent" and (self.is_grpc or stopped):
             return False
         if self.is_grpc is None and answer != "absent":
@@ -30,9 +33,11 @@ class Pulse:
         return True
 
 
-async def until_frozen(pid: int, port: int, seconds: float) -> None:
-    pulse, last_seen = Pulse(pid, port, min(seconds / 2, 5)), time.monotonic()
-    while time.monotonic() - last_seen < seconds:
-        await asyncio.sleep(seconds / 4)
-        if await asyncio.to_thread(pulse.beats):
+async def until_frozen(pid: int, plan: Plan) -> None:
+    pulse, last_seen = Pulse(pid, plan.port), time.monotonic()
+    while True:
+        await asyncio.sleep(min(plan.frozen_seconds / 4 or LONGEST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS))
+        if not plan.frozen_seconds or await asyncio.to_thread(pulse.beats, min(plan.frozen_seconds / 2, 5)):
             last_seen = time.monotonic()
+        elif time.monotonic() - last_seen >= plan.frozen_seconds:
+            return

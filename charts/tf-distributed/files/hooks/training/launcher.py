@@ -9,14 +9,13 @@ import os
 import resource
 import shutil
 import signal
-import time
 from functools import partial
 from pathlib import Path
 
 from hooks.errors import EXIT_STOPPED, HookError, leave_message, report
 from hooks.plan import EVALUATOR, Plan, role_of
 from hooks.pod import Pod
-from hooks.training import facts, verdicts
+from hooks.training import facts
 from hooks.training.environment import SWITCH, base_environment, may_enter_the_program, outside_tpu_hosts
 from hooks.training.exits import OUT_OF_MEMORY
 from hooks.training.follower import Follower
@@ -42,19 +41,9 @@ def why_it_cannot_start(plan: Plan, pod: Pod, command: str) -> str | None:
 
 
 def objection_to_a_standby(pod: Pod) -> str:
-    if not pod.plan().warm_restart:
-        return "run.warmRestart is off"
     if not may_enter_the_program():
         return f"{SWITCH} is off"
     return "this task's last pod ran out of memory" if OUT_OF_MEMORY in pod.get("last_pod", {}).get("how", "") else ""
-
-
-def missed_deadline(pod: Pod) -> str | None:
-    """The Job keeps the deadline, since it learns of a new one at once. It tells a pod no more than to stop."""
-    seconds = pod.rules().get("deadline_seconds")
-    if seconds and -2 < time.time() - pod.get("job_started_at", 0) - seconds < 30:
-        return f"the run was not done after run.deadlineSeconds ({seconds} s)"
-    return None
 
 
 def make_run_dir() -> None:
@@ -98,11 +87,11 @@ def introduce(options: argparse.Namespace, plan: Plan) -> Message:
     }
 
 
-async def launch(options: argparse.Namespace, starter: Starter) -> Verdict | None:
+async def launch(options: argparse.Namespace, run: Plan, starter: Starter) -> Verdict | None:
     """Return the run's verdict, or None if the pod was told to stop first."""
-    task, pod, run = options.task, options.pod, options.pod.plan()
+    task, pod = options.task, options.pod
     launch_id, is_evaluator = pod.get("launch", ""), task == EVALUATOR
-    plan, folder = (run.alone(task), None) if is_evaluator else (run, Path(run.run_dir))
+    plan, folder = starter.plan, None if is_evaluator else Path(run.run_dir)
     metrics = Path(os.environ.get("METRICS_FILE", Path(run.run_dir, "metrics.json")))
     open_summary, stored = partial(Summary, plan, launch_id, folder, metrics), partial(stored_verdict, launch_id)
     if task == plan.leader and (verdict := stored(folder)):
@@ -110,7 +99,7 @@ async def launch(options: argparse.Namespace, starter: Starter) -> Verdict | Non
 
     hello = introduce(options, plan)
     follower = Follower(plan, pod, hello, starter, partial(stored, folder))
-    leader = Leader(plan, open_summary()) if task == plan.leader else None
+    leader = Leader(plan, pod, open_summary()) if task == plan.leader else None
     await listen(leader, options.listen, plan.control_port)
     terminated = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, terminated.set)
@@ -126,13 +115,12 @@ async def launch(options: argparse.Namespace, starter: Starter) -> Verdict | Non
         follower.stop(save=False)
         await follower.idle()
     else:
-        failure = missed_deadline(pod)
         if not led:
             endings[0].cancel()
-        await follower.leave(failure)
+        await follower.leave()
         if leading and led:
             await leading
-        verdict = (leader and leader.verdict) or (verdicts.failed(failure) if failure else None)
+        verdict = leader.verdict if leader else None
     if verdict and verdict.outcome == "failed" and not led and not stored(folder):
         open_summary().end(verdict)  # no leader is there to do it
     return verdict
@@ -151,8 +139,11 @@ def main() -> int:
     adopt_orphans()
     make_run_dir()
     earlier = options.pod.get("verdict")
-    starter = Starter(options.command, objection_to_a_standby(options.pod))
-    verdict = Verdict(*earlier) if earlier else asyncio.run(launch(options, starter))
+    run = options.pod.plan()
+    starter = Starter(
+        options.command, run.alone(EVALUATOR) if options.task == EVALUATOR else run, objection_to_a_standby(options.pod)
+    )
+    verdict = Verdict(*earlier) if earlier else asyncio.run(launch(options, run, starter))
     starter.close()
     if verdict is None:
         return EXIT_STOPPED

@@ -6,15 +6,18 @@ A round starts when every task is present and idle. It is over when a task that 
 from __future__ import annotations
 
 import asyncio
-import dataclasses
 import time
 from collections.abc import Callable
 
 from hooks.errors import EXIT_FAILED, EXIT_FAILED_TOGETHER, EXIT_REPLACE, EXIT_STOPPED
-from hooks.plan import EVALUATOR, Plan, role_of
+from hooks.plan import Plan, role_of
+from hooks.pod import Pod
 from hooks.training import verdicts
+from hooks.training.members import Member, Members
 from hooks.training.program import INTERRUPT_SECONDS
 from hooks.training.retries import BRIEF_SECONDS, Retries
+from hooks.training.rulebook import Rulebook
+from hooks.training.sizing import Sizing
 from hooks.training.summary import Summary
 from hooks.training.verdicts import Verdict
 from hooks.training.wire import Message, Wire, log
@@ -22,27 +25,17 @@ from hooks.training.wire import Message, Wire, log
 # How PreemptionCheckpointHandler exits after saving: 42, or 143 on Google Cloud.
 PREEMPTION_CODES = (42, 143)
 TICK_SECONDS = 0.05
-# How long the leader waits for a task that may be about to arrive, and for one that may be about to leave.
-LINGER_SECONDS = 5
-HOLD_SECONDS = 3
-
-
-@dataclasses.dataclass
-class Member:
-    wire: Wire
-    address: str
-    serves: bool  # the others' programs need it in order to save
-    busy: bool = False
-    asked_to_stop: bool = False
-    deaf: str = ""  # why its program, which is being stopped, will not save
-    leaving_since: float | None = None
+LINGER_SECONDS = 5  # how long an ending waits for a task that may be about to arrive
 
 
 class Leader:
-    def __init__(self, plan: Plan, summary: Summary) -> None:
-        self.plan, self.summary, self.retries = plan, summary, Retries(plan, summary.ledger)
-        self.tasks = dict.fromkeys(plan.tasks)
-        self.members: dict[str, Member] = {}
+    def __init__(self, plan: Plan, pod: Pod, summary: Summary) -> None:
+        self.plan, self.summary, self.members = plan, summary, Members()
+        self.retries, self.rulebook = Retries(plan, summary.ledger), Rulebook(plan, pod)
+        self.sizing = Sizing(plan, self.members, summary)
+        self.job_started_at: float = pod.get("job_started_at") or time.time()
+        self.size = self.sizing.kept()  # of the round that is on, or else of the next
+        self.tasks = dict.fromkeys(plan.sized(self.size).tasks)
         self.cluster: dict[str, list[str]] | None = None  # set while a round is on
         self.saving = False  # whether the last round's programs may save before they stop
         self.succeeded: set[str] = set()
@@ -54,45 +47,60 @@ class Leader:
         """Follow one task from its hello to the end of its connection."""
         messages = wire.messages()
         async for hello in messages:
+            if hello.get("kind") == "rules":
+                self.rulebook.tell(hello["generation"], hello["rules"])
+                self.pass_rules_on()
+                return wire.send("welcome")
             task = str(hello.get("task"))
-            if hello.get("generation") != self.plan.generation or task not in (*self.tasks, EVALUATOR):
+            if hello.get("generation") != self.plan.generation or self.is_still_saving(task):
                 return
             member = self.join(task, wire, hello)
             async for message in messages:
                 if self.members.get(task) is not member:
                     return
-                if task in self.tasks:
-                    self.hear(task, message)
+                self.hear(task, message)
             if self.members.get(task) is member:
                 del self.members[task]
                 self.lose(task, "is gone", save=False)
+
+    def is_still_saving(self, task: str) -> bool:
+        """After a quick shrink and growth, a task's new pod can come before its old one has gone."""
+        return bool((earlier := self.members.get(task)) and earlier.leaving_since and earlier.busy)
+
+    def pass_rules_on(self) -> None:
+        for member in self.members.values():
+            member.wire.send("rules", rules=self.rulebook.rules)
 
     def join(self, task: str, wire: Wire, hello: Message) -> Member:
         if task in self.members:
             self.members.pop(task).wire.close()
             self.lose(task, "was replaced", save=False)
-        self.members[task] = member = Member(wire, hello["address"], hello["serves"])
+        self.members[task] = member = Member(wire, hello["address"], hello["serves"], hello["failure"])
         log(f"{task} has joined")
-        wire.send("welcome")
+        wire.send("welcome", rules=self.rulebook.rules)
         if self.announced:
             self.tell_verdict(task)
-        elif task in self.tasks:
+        elif role_of(task) in self.plan.replicas:
             self.summary.describe(task, hello["facts"])
             last_pod = hello["last_pod"]
-            if last_pod and last_pod["ended_at"] >= int(self.retries.started_at(task)) and not self.verdict:
+            if task not in self.tasks:
+                if self.cluster and not member.failure:
+                    self.sizing.prepare(task, self.cluster)
+            elif last_pod and last_pod["ended_at"] >= int(self.retries.started_at(task)) and not self.verdict:
                 self.fail(task, f"{task}'s pod {last_pod['how']}")
-            if hello["failure"]:
-                self.end(verdicts.failed(f"{task}: {hello['failure']}"))
         return member
 
     def hear(self, task: str, message: Message) -> None:
+        member = self.members[task]
         if message["kind"] == "leaving":
-            self.members[task].leaving_since = time.monotonic()
+            member.leaving_since, member.failure = time.monotonic(), message["failure"]
             self.lose(task, "is being shut down", save=True)
-            if message["failure"]:
-                self.end(verdicts.failed(message["failure"]))
+        elif message["kind"] == "recipe":
+            self.sizing.recipes[role_of(task)] = message["recipe"]
+        elif message["kind"] == "prepared":
+            member.prepared = True
         elif message["kind"] == "deaf":
-            self.members[task].deaf = message["why"]
+            member.deaf = message["why"]
         elif message["kind"] == "exited":
             self.exited(task, message)
 
@@ -112,34 +120,16 @@ class Leader:
             self.stop_programs()
 
     def stop_programs(self) -> None:
-        """Servers stop last. One that is being shut down alone waits a moment, in case the whole run follows it."""
-        in_use = self.saving and self.is_busy(servers=False)
-        for member in self.members.values():
-            if self.cluster is None:
-                due = not (member.serves and in_use)
-            else:
-                due = member.leaving_since is not None and time.monotonic() - member.leaving_since > HOLD_SECONDS
-            if due and member.busy and not member.asked_to_stop:
-                member.asked_to_stop = True
-                member.wire.send("stop", save=self.saving or self.cluster is not None)
-        self.interrupt_if_none_will_save()
-
-    def interrupt_if_none_will_save(self) -> None:
-        busy = {task: member for task, member in self.members.items() if member.busy}
-        if all(member.deaf or member.serves for member in busy.values()):
-            deaf = {task: member for task, member in busy.items() if member.deaf}
-            if (task := next((task for task in deaf if not deaf[task].serves), None)) and not self.verdict:
-                self.summary.warn(f"{task} was stopped with no save, because {deaf[task].deaf}")
-            for member in deaf.values():
-                member.deaf = ""
-                member.wire.send("interrupt")
-
-    def is_busy(self, servers: bool = True) -> bool:
-        return any(member.busy and (servers or not member.serves) for member in self.members.values())
+        if self.cluster is None:
+            self.members.stop_all(self.saving)
+        else:
+            self.members.stop_those_leaving()
+        if (warning := self.members.interrupt_if_none_will_save()) and not self.verdict:
+            self.summary.warn(warning)
 
     def exited(self, task: str, message: Message) -> None:
         member, code, how = self.members[task], message["code"], message["how"]
-        member.busy, member.asked_to_stop, member.deaf = False, False, ""
+        member.has_exited()
         stopped = message["asked"] or code in PREEMPTION_CODES
         self.summary.note_exit(task, "stopped" if stopped else "failed" if code else "succeeded", message)
         if message["cut_short"] and not member.serves:
@@ -149,7 +139,7 @@ class Leader:
         if code == 0:
             self.succeeded.add(task)
             log(f"{task} has finished")
-            if self.plan.deciders <= self.succeeded:
+            if self.plan.sized(self.size).deciders <= self.succeeded:
                 missed = self.summary.missed_bounds()
                 self.end(verdicts.failed(missed) if missed else verdicts.SUCCEEDED)
             return
@@ -171,43 +161,64 @@ class Leader:
             log(self.retries.explain(cause))
             self.summary.write()
 
+    def resize(self) -> None:
+        self.sizing.note_request()
+        if (size := self.sizing.next_size()) != self.size:
+            self.end_round(save=True)
+            self.size, self.tasks = size, dict.fromkeys(self.plan.sized(size).tasks)
+
     def start_programs(self) -> None:
-        present = {task: member for task in self.tasks if (member := self.members.get(task))}
-        idle = {task: member for task, member in present.items() if not member.busy and not member.leaving_since}
-        if self.cluster is None and len(idle) == len(self.tasks):
-            self.cluster = self.plan.cluster({task: member.address for task, member in idle.items()})
+        """A round starts only when no program of the last is running, so that two never meet."""
+        if self.cluster is None and not self.members.are_busy() and all(map(self.members.can_start, self.tasks)):
+            addresses = {task: self.members[task].address for task in self.tasks}
+            self.cluster = self.plan.sized(self.size).cluster(addresses)
             self.succeeded.clear()
-            log(f"starting {len(idle)} tasks")
+            log(f"starting {len(self.tasks)} tasks")
             self.retries.round_starts()
-            self.summary.start()
+            self.sizing.round_starts(self.size)
+            self.summary.start(self.size)
         if self.cluster is not None:
+            idle = [task for task in self.tasks if self.members.can_start(task) and not self.members[task].busy]
             starting = [task for task in idle if task not in self.succeeded]
             self.retries.tasks_start(starting)
             for task in starting:
                 self.summary.describe(task, {"outcome": None})
-                idle[task].busy = True
-                idle[task].wire.send("start", cluster=self.cluster)
+                self.members[task].start(self.cluster)
 
     def missing(self) -> list[str]:
         """The absent tasks that the run is waiting for. A round goes on while it has any of its replaceable tasks."""
         absent = [task for task in self.tasks if task not in self.members]
         if self.cluster is None:
             return absent
-        if any(self.plan.is_replaceable(task) for task in self.members):
+        if any(self.plan.is_replaceable(task) and task in self.tasks for task in self.members):
             return []
         return [task for task in absent if self.plan.is_replaceable(task) and task not in self.succeeded]
 
-    def advance(self, seconds: float) -> None:
-        self.stop_programs()
-        if self.cluster is not None and self.retries.ran_for(seconds):
-            log(f"no failure for run.healthySeconds ({self.plan.healthy_seconds:g} s): the run has its retries back")
-            self.summary.write()
-        if time.monotonic() >= self.not_before:
-            self.start_programs()
+    def end_if_it_cannot_go_on(self) -> None:
+        for task, member in self.members.items():
+            if member.failure and task in self.tasks:
+                self.end(verdicts.failed(f"{task}: {member.failure}"))
         if not (missing := self.missing()):
             self.complete_at = time.monotonic()
         elif time.monotonic() - self.complete_at > self.plan.start_deadline_seconds:
             self.end(verdicts.never_arrived(self.plan, self.summary.launch, missing))
+        if 0 < self.plan.deadline_seconds < time.time() - max(self.job_started_at, self.summary.ledger.resized_at):
+            self.end(
+                verdicts.failed(f"the run was not done after run.deadlineSeconds ({self.plan.deadline_seconds:g} s)")
+            )
+            self.end_round(save=True)
+
+    def advance(self, seconds: float) -> None:
+        if self.rulebook.has_changed():
+            self.pass_rules_on()
+        self.resize()
+        self.stop_programs()
+        if self.cluster is not None and self.retries.ran_for(seconds):
+            log(f"no failure for run.healthySeconds ({self.plan.healthy_seconds:g} s): the run has its retries back")
+            self.summary.write()
+        self.end_if_it_cannot_go_on()
+        if not self.verdict and time.monotonic() >= self.not_before:
+            self.start_programs()
         self.summary.refresh()
 
     def end(self, verdict: Verdict) -> None:
@@ -221,7 +232,7 @@ class Leader:
         assert self.verdict
         verdict, role = self.verdict, role_of(task)
         if verdict.code == EXIT_FAILED:
-            whole = all(other in self.members for other in self.tasks if role_of(other) == role)
+            whole = all(other in self.members for other in self.plan.tasks if role_of(other) == role)
             if whole or (role == role_of(self.plan.leader) and task != self.plan.leader):
                 verdict = verdict._replace(code=EXIT_FAILED_TOGETHER)
         self.members[task].wire.send("end", **verdict._asdict())
@@ -233,7 +244,7 @@ class Leader:
             await asyncio.sleep(TICK_SECONDS)
 
     def is_leaving(self) -> bool:
-        return bool((own := self.members.get(self.plan.leader)) and own.leaving_since)
+        return bool((own := self.members.get(self.plan.leader)) and own.leaving_since and not own.failure)
 
     async def run(self) -> None:
         """Return when the run has ended or this pod is leaving, and every program has stopped."""
@@ -245,9 +256,9 @@ class Leader:
 
         grace, succeeded = self.plan.stop_grace_seconds, self.verdict == verdicts.SUCCEEDED
         if succeeded:  # the others may be just behind the task that decided
-            await self.wait_until(lambda: not self.is_busy(servers=False) or self.is_leaving(), grace)
+            await self.wait_until(lambda: not self.members.are_busy(servers=False) or self.is_leaving(), grace)
         self.end_round(save=succeeded)
-        await self.wait_until(lambda: not self.is_busy(), grace + INTERRUPT_SECONDS + 2)
+        await self.wait_until(lambda: not self.members.are_busy(), grace + INTERRUPT_SECONDS + 2)
         if not self.verdict:
             self.summary.end(Verdict(EXIT_STOPPED, "the leader's pod was shut down"))
             return

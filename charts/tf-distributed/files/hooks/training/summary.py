@@ -87,12 +87,14 @@ class Summary:
         log(f"WARNING: {text}")
         self.data["warnings"] = [*self.data["warnings"], {"at": now(), "text": text}][-KEPT_WARNINGS:]
 
-    def start(self) -> None:
-        before, self.data["cluster"] = self.data["cluster"], self.plan.replicas
-        if before == self.plan.replicas:
+    def start(self, size: dict[str, int]) -> None:
+        before, self.data["cluster"] = self.data["cluster"], size
+        if before == size:
             self.data["restarts"] += 1
         elif before:
-            self.data["resizes"].append({"at": now(), "from": before, "to": self.plan.replicas})
+            self.data["resizes"].append({"at": now(), "from": before, "to": size})
+        for task in self.tasks.keys() - set(self.plan.tasks):
+            del self.tasks[task]
         self.write()
 
     def missed_bounds(self) -> str:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import asyncio
+import base64
 import contextlib
 import json
 import shutil
 import socket
 import subprocess
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from hooks.plan import Plan
 from hooks.program import STANDBY, STATE
 from hooks.training import memory
 from hooks.training.program import APART, spawn
@@ -19,7 +22,8 @@ from hooks.training.wire import log
 # A standby's import must not slow the program's own start, nor fill a container that has a limit.
 DELAY_SECONDS = 10
 ROOM_BYTES = 2**30
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.2
+PREPARE_SECONDS = 120
 
 
 def has_room(more: int) -> bool:
@@ -52,7 +56,6 @@ class Standby:
                 if reason := json.loads(said):
                     return str(reason)
                 self.is_ready = True
-                log("the next restart will be warm")
         return ""
 
     def release(self, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
@@ -72,8 +75,9 @@ class Standby:
 class Starter:
     """Starts the program, warm if it can."""
 
-    def __init__(self, command: Sequence[str], objection: str = "") -> None:
-        self.command = command
+    def __init__(self, command: Sequence[str], plan: Plan, objection: str = "") -> None:
+        self.command, self.plan = command, plan
+        self.share_recipe: Callable[[str], None] = lambda _: None
         self.objection = objection  # why every start in this pod is cold
         self.not_yet = ""  # why the next one would be
         self.standby: Standby | None = None
@@ -101,27 +105,64 @@ class Starter:
     def close(self) -> None:
         if self.keeping:
             self.keeping.cancel()
+        self.discard()
+
+    def discard(self) -> None:
         if self.standby:
             self.standby.discard()
             self.standby = None
 
-    async def keep(self, pid: int, env: Mapping[str, str]) -> None:
+    async def prepare(self, env: Mapping[str, str], recipe: str) -> None:
+        """Get a standby ready for a first start, with the recipe of a task that runs the same program."""
+        if not self.keeping and STATE in env:
+            with contextlib.suppress(OSError):
+                Path(env[STATE], "recipe").write_bytes(base64.b64decode(recipe))
+                self.keeping = asyncio.create_task(self.keep(None, env))
+        deadline = time.monotonic() + PREPARE_SECONDS
+        while self.keeping and not self.keeping.done() and self.plan.warm_restart and time.monotonic() < deadline:
+            if self.standby and (self.standby.is_ready or self.standby.process.poll() is not None):
+                return
+            await asyncio.sleep(POLL_SECONDS)
+
+    def hindrance(self, pid: int | None, env: Mapping[str, str]) -> str:
+        if not self.plan.warm_restart:
+            return "run.warmRestart is off"
+        if pid and not self.standby:
+            recipe = Path(env[STATE], "recipe")
+            with contextlib.suppress(FileNotFoundError):
+                recipe.with_suffix(f".{pid}").replace(recipe)
+            if not (recipe.exists() and is_the_command(pid, self.command, env)):
+                return "`command` is not itself a Python that has imported TensorFlow"
+        return ""
+
+    async def keep(self, pid: int | None, env: Mapping[str, str]) -> None:
         if self.objection:
             return
-        self.not_yet = f"the last start was less than {DELAY_SECONDS} s ago"
-        await asyncio.sleep(DELAY_SECONDS)
-        self.not_yet = "`command` is not itself a Python that has imported TensorFlow"
-        while not (Path(env[STATE], "recipe").exists() and is_the_command(pid, self.command, env)):
-            await asyncio.sleep(POLL_SECONDS)
-        self.not_yet = "the standby has not finished its import"
-        with contextlib.suppress(FileNotFoundError):
-            self.objection = Path(env[STATE], "doubt").read_text()
+        if pid:
+            self.not_yet = self.hindrance(None, env) or f"the last start was less than {DELAY_SECONDS} s ago"
+            await asyncio.sleep(DELAY_SECONDS)
         while not self.objection:
-            if not has_room(0 if self.standby else ROOM_BYTES):
-                self.objection = "the container has too little memory to spare for a standby"
-                break
-            self.standby = self.standby or Standby(self.command, env)
-            await asyncio.sleep(POLL_SECONDS)
-            self.objection = self.standby.objection()
+            if hindrance := self.hindrance(pid, env):
+                if hindrance != self.not_yet:
+                    log(f"the next restart would be cold: {hindrance}")
+                self.not_yet = hindrance
+                self.discard()
+            else:
+                self.not_yet = "the standby has not finished its import"
+                self.objection = self.tend(env)
+            await asyncio.sleep(POLL_SECONDS if self.standby else 1)
         log(f"restarts will be cold: {self.objection}")
-        self.close()
+        self.discard()
+
+    def tend(self, env: Mapping[str, str]) -> str:
+        """Start a standby, or look at the one that there is. Return any objection to it."""
+        with contextlib.suppress(FileNotFoundError):
+            return Path(env[STATE], "doubt").read_text()
+        if not has_room(0 if self.standby else ROOM_BYTES):
+            return "the container has too little memory to spare for a standby"
+        standby = self.standby = self.standby or Standby(self.command, env)
+        was_ready, objection = standby.is_ready, standby.objection()
+        if standby.is_ready and not was_ready:
+            log("the next restart will be warm")
+            self.share_recipe(base64.b64encode(Path(env[STATE], "recipe").read_bytes()).decode())
+        return objection

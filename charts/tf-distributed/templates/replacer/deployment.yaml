@@ -1,0 +1,52 @@
+{{- /* In a pod and an account of its own, because it may patch any pod of the namespace, which no program must. */}}
+{{- if dig "fastReplacement" false .Values.run }}
+{{- $name := printf "%s-replacer" (include "tf-distributed.fullname" .) }}
+{{- $code := include "tf-distributed.hooks.data" (dict "root" $ "hooks" (list "training.replacer")) }}
+{{- /* Not the run's own labels, which would draw its pods to this one's node. */}}
+{{- $labels := dict "app.kubernetes.io/name" (print .Chart.Name "-replacer") "app.kubernetes.io/instance" .Release.Name }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "tf-distributed.labels" . | nindent 4 }}
+data:
+  {{- $code | nindent 2 }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "tf-distributed.labels" . | nindent 4 }}
+    app.kubernetes.io/component: replacer
+spec:
+  replicas: {{ ternary 0 1 .Values.run.suspend }}
+  selector:
+    matchLabels:
+      {{- toYaml $labels | nindent 6 }}
+  template:
+    metadata:
+      {{- include "tf-distributed.podMetadata" (dict "root" $ "component" "replacer" "labels" $labels "annotations" (dict "checksum/code" (sha256sum $code))) | nindent 6 }}
+    spec:
+      {{- include "tf-distributed.podSettings" (dict "root" $ "own" dict "account" $name) | nindent 6 }}
+      containers:
+        - name: replacer
+          image: {{ include "tf-distributed.image" (dict "root" $ "image" .Values.hooks.image) | quote }}
+          imagePullPolicy: {{ .Values.hooks.image.pullPolicy }}
+          command: [python3, /opt/chart/hooks, training.replacer]
+          args:
+            - --selector=app.kubernetes.io/instance={{ .Release.Name }},app.kubernetes.io/name={{ .Chart.Name }},tf-distributed/generation
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
+          volumeMounts:
+            - name: hooks
+              mountPath: /opt/chart/hooks
+      volumes:
+        - name: hooks
+          configMap:
+            name: {{ $name }}
+            items:
+              {{- include "tf-distributed.hooks.items" (dict "root" $ "hook" "training.replacer") | nindent 14 }}
+{{- end }}

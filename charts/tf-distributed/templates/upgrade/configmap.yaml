@@ -1,0 +1,8 @@
+{{- if include "tf-distributed.hasUpgradeHook" . }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "tf-distributed.upgrade.metadata" . | nindent 2 }}
+data:
+  {{- include "tf-distributed.hooks.data" (dict "root" $ "hooks" (list "training.upgrade")) | nindent 2 }}
+{{- end }}

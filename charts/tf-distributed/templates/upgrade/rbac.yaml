@@ -1,0 +1,34 @@
+{{- if include "tf-distributed.hasUpgradeHook" . }}
+{{- $name := include "tf-distributed.fullname" . }}
+{{- $generation := include "tf-distributed.generation" . }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "tf-distributed.upgrade.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "tf-distributed.upgrade.metadata" . | nindent 2 }}
+rules:
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, delete]
+    resourceNames:
+      {{- range $role, $_ := include "tf-distributed.roles" . | fromYaml }}
+      - {{ $name }}-{{ $role }}-{{ $generation }}
+      {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "tf-distributed.upgrade.metadata" . | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}-upgrade
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}-upgrade
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}
