@@ -28,7 +28,7 @@ e2e: cluster-up ## Test both charts on the embedded cluster; UPGRADE_FROM=commit
 	$(IMAGES) --load
 	$(PYTEST) -v -n 3 --dist loadgroup --durations 10 -m "not slow" tests/e2e
 
-e2e-slow: cluster-up ## The e2e tests that are too long for CI
+e2e-slow: cluster-up ## Train through random faults and resizes; takes SEED and COUNT
 	$(INSTALL) helm3
 	$(IMAGES) --load
 	$(PYTEST) -v -m slow tests/e2e
