@@ -1,4 +1,4 @@
-"""tf-distributed against plain pods with one ClusterIP Service a task, all running the bundled example."""
+"""tf-distributed against plain pods with one ClusterIP Service a task, which run the bundled example."""
 
 import json
 import re
@@ -6,38 +6,26 @@ import signal
 import statistics
 import time
 from collections import defaultdict
-from datetime import datetime
+from pathlib import Path
 
 import yaml
 
+from hooks.training import gate
+from tools.bench.logs import Logs
 from tools.helm import Helm
-from tools.kube import Namespace, Object, scratch_namespace, wait_for
-from tools.paths import CHARTS, LOCAL
+from tools.kube import Namespace, Object, scratch_namespace
+from tools.paths import CHARTS
 from tools.profiles import new_claim
 from tools.progress import step
 from tools.runs import Run
 
-REPEATS = 7
+REPEATS = 5
 LATE_SECONDS = 15
+EVICTIONS = 5
 ARGS = ["--log-every=1", "--pause=0.1"]
 VALUES = {"args": ARGS, "storage": {"existingClaim": "train-shared"}}
-
-
-def next_step(namespace: Namespace, since: float) -> tuple[float, int]:
-    """Seconds from `since` to the first step of the next start, and its number.
-
-    It reads the node's log files, since polling with kubectl would take CPU from what is measured.
-    """
-
-    def find() -> tuple[float, int] | None:
-        for path in (LOCAL / "cluster/state/log/pods").glob(f"{namespace.name}_*/tensorflow/*.log"):
-            text = path.read_text() if path.exists() else ""
-            for stamp, number in re.findall(r"starting at step.*?\n(\S+) stdout F step (\d+) loss", text, re.DOTALL):
-                if (seconds := datetime.fromisoformat(stamp).timestamp() - since) > 0:
-                    return seconds, int(number)
-        return None
-
-    return wait_for("a first step", find)
+NO_HANDLER = {"script": Path(__file__).with_name("no_handler.py").read_text()}
+WARM = "[launcher] the next restart will be warm"
 
 
 def prepare(namespace: Namespace) -> None:
@@ -77,48 +65,85 @@ def cold_start(namespace: Namespace) -> dict[str, float]:
     namespace.enforce("baseline")
     start = time.time()
     namespace.apply(*plain_objects())
-    return {"cold": next_step(namespace, start)[0]}
+    return {"cold": Logs(namespace).first_step(start)}
 
 
-def lifecycle(namespace: Namespace) -> dict[str, float]:
-    run, results, start = Run(namespace), {}, time.time()
+def pauses(run: Run, logs: Logs) -> dict[str, float]:
+    """A kill and a resize each meet a run that has settled: every task has its standby."""
+    results, since = {}, 0.0
+    for name, workers, disturb in (
+        ("kill", 2, lambda: run.signal("worker-1", signal.SIGKILL)),
+        ("grow", 2, lambda: run.set("worker.replicas=3")),
+        ("shrink", 3, lambda: run.set("worker.replicas=2")),
+        ("evict", 2, lambda: run.evict("worker-1")),
+    ):
+        logs.wait_for(WARM, since, workers)
+        with logs.restart():
+            disturb()  # type: ignore[no-untyped-call]
+        results[name], since = logs.pause, time.time()
+    results["lost"] = logs.steps_repeated(workers=3)
+
+    run.set("run.fastReplacement=true")
+    run.namespace.kubectl("rollout", "status", "deployment/train-replacer")
+    for number in range(1, EVICTIONS + 1):
+        with logs.restart():
+            run.evict("worker-0")
+        results[f"leader {number}"] = logs.pause
+    with logs.restart():
+        run.evict("worker-1")
+    return results | {"fast": logs.pause}
+
+
+def megabytes(text: str, *fields: str) -> float:
+    return sum(int(re.findall(rf"{field}:\s+(\d+)", text)[0]) for field in fields) * 1024 / 1e6
+
+
+def with_the_example(namespace: Namespace) -> dict[str, float]:
+    run, logs, start = Run(namespace), Logs(namespace), time.time()
     run.install(VALUES)
-    results["install"] = next_step(namespace, start)[0]
+    results = {"install": logs.first_step(start)}
+    logs.wait_for(WARM, start, 2)
 
-    start = time.time()
-    run.signal("worker-1", signal.SIGKILL)
-    results["kill"] = next_step(namespace, start)[0]
+    def shell(line: str) -> str:
+        return namespace.kubectl("exec", run.pod_name("worker-0"), "--container=tensorflow", "--", "sh", "-c", line)
 
-    start = time.time()
-    namespace.kubectl("delete", "pod", run.pod_name("worker-1"), "--wait=false")
-    results["delete"] = next_step(namespace, start)[0]
-    status = run.python("worker-0", "print(open('/proc/1/status').read())")
-    results["memory"] = int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / 1e6
+    standby = shell("cat $(grep -l ^standby /proc/[0-9]*/cmdline | sed s/cmdline/status/)")
+    imported = shell("python3 -c \"import tensorflow; print(open('/proc/self/status').read())\"")
+    results |= {"standby": megabytes(standby, "RssAnon"), "import": megabytes(imported, "RssAnon")}
+    results["launcher"] = megabytes(shell("cat /proc/1/status"), "VmHWM")
+    query = f"labelSelector={gate.GENERATION}&limit={gate.PODS_ASKED_FOR}"
+    answer = namespace.kubectl("get", "--raw", f"/api/v1/namespaces/{namespace.name}/pods?{query}")
+    results["traffic"] = 1000 * len(answer) / gate.pause_for(1000) / 1e6
+    return results | pauses(run, logs)
 
-    with run.recording() as log:
-        start = time.time()
-        run.set("worker.replicas=3")
-        results["resize"], first = next_step(namespace, start)
-    results["lost"] = int(re.findall(r"step (\d+) loss", log.getvalue())[-1]) + 1 - first
+
+def with_no_handler(namespace: Namespace) -> dict[str, float]:
+    run = Run(namespace)
+    run.install(VALUES, NO_HANDLER)
+    return {f"{name}, no handler": value for name, value in pauses(run, Logs(namespace)).items()}
+
+
+def evicted_together(namespace: Namespace) -> dict[str, float]:
+    """A program that imports nothing, since seven TensorFlows on two cores would measure only the cores."""
+    run, logs, results = Run(namespace), Logs(namespace), {}
+    run.install(VALUES, {"script": "import time; print('back'); time.sleep(999)", "worker": {"replicas": 8}})
+    logs.wait_for("back", 0, 8)
+    for name, indexes in (("one", [7]), ("seven", range(7))):
+        pods, start = [run.pod_name(f"worker-{index}") for index in indexes], time.time()
+        for pod in pods:
+            run.evict_pod(pod)
+        results[name] = logs.wait_for("back", start, 8)
     return results
 
 
 def late_leader(namespace: Namespace) -> dict[str, float]:
-    """No scheduler serves these pods, so they arrive when this binds them."""
     run = Run(namespace)
-
-    def bind(task: str) -> None:
-        binding = {"apiVersion": "v1", "kind": "Binding", "metadata": {"name": run.pod_name(task)}}
-        namespace.kubectl(
-            "create", "-f", "-", stdin=json.dumps({**binding, "target": {"kind": "Node", "name": "node1"}})
-        )
-
     run.install(VALUES, {"scheduling": {"schedulerName": "by-hand"}})
-    bind("worker-1")
+    run.bind("worker-1")
     time.sleep(LATE_SECONDS)
     start = time.time()
-    bind("worker-0")
-    return {"late": next_step(namespace, start)[0]}
+    run.bind("worker-0")
+    return {"late": Logs(namespace).first_step(start)}
 
 
 def objects_at(workers: int) -> int:
@@ -126,29 +151,51 @@ def objects_at(workers: int) -> int:
     return len(list(filter(None, yaml.safe_load_all(text))))
 
 
+def report(samples: dict[str, list[float]]) -> None:
+    median = {name: statistics.median(values) for name, values in samples.items()}
+
+    def against_cold(name: str) -> str:
+        return f"{median[name]:.1f} s, {median[name] / median['cold']:.2f} x"
+
+    print(f"\nA cold start takes {median['cold']:.1f} s.\n")
+    print("| Pause | The example | No handler | Target |\n|---|---|---|---|")
+    for name, title, target in (
+        ("kill", "a worker's program is killed", "0.3 x"),
+        ("grow", "from 2 to 3 workers", "0.5 x"),
+        ("shrink", "from 3 to 2", "0.5 x"),
+        ("evict", "a pod is evicted, the first time", f"10 s + 1.5 x: {10 / median['cold'] + 1.5:.2f} x"),
+        ("fast", "the same with `run.fastReplacement`", "2 x"),
+        ("leader 1", "the leader's, with it", "2 x"),
+        (f"leader {EVICTIONS}", "the leader's, for the fifth time in a row", "2 x"),
+    ):
+        print(f"| {title} | {against_cold(name)} | {against_cold(f'{name}, no handler')} | {target} |")
+    together = f"{median['seven']:.1f} s against {median['one']:.1f} s, {median['seven'] / median['one']:.2f} x"
+    print("\n| Measure | Result | Target |\n|---|---|---|")
+    for row in (
+        ("`helm install` to the first step", against_cold("install"), "1.25 x"),
+        (f"worker 0 arrives {LATE_SECONDS} s late, from then to the first step", against_cold("late"), "1.25 x"),
+        ("7 pods evicted at once, until all are back, against one", together, "1.5 x"),
+        ("steps that the example lost in growing (the most)", max(samples["lost"]), "0"),
+        ("API traffic while 1,000 gates wait", f"{median['traffic']:.1f} MB/s", "5 MB/s"),
+        ("memory of a standby", f"{median['standby']:.0f} MB", f"one import's: {median['import']:.0f} MB"),
+        ("the leader's launcher, peak resident memory", f"{median['launcher']:.0f} MB", "30 MB"),
+        ("objects at 1,000 workers, and at 2", f"{objects_at(1000)}, {objects_at(2)}", "equal"),
+    ):
+        print("| {} | {} | {} |".format(*row))
+
+
 def main() -> None:
     samples = defaultdict(list)
     for repeat in range(REPEATS):
-        for measure in (cold_start, lifecycle, late_leader):
+        for measure in (cold_start, with_the_example, with_no_handler, evicted_together, late_leader):
             with step(f"{measure.__name__} {repeat + 1}/{REPEATS}"):
                 with scratch_namespace("bench") as namespace:
                     prepare(namespace)
                     # The kubelet looks at its containers once a second. Spread the starts over that second.
                     time.sleep(repeat / REPEATS)
-                    for name, value in measure(namespace).items():
-                        samples[name].append(value)
+                    results = measure(namespace)
+                print("   ", ", ".join(f"{name} {value:.1f}" for name, value in results.items()), flush=True)
+                for name, value in results.items():
+                    samples[name].append(value)
                 namespace.kubectl("wait", "--for=delete", "pods", "--all", "--timeout=60s", check=False)
-    median = {name: statistics.median(values) for name, values in samples.items()}
-
-    print(f"\n| Measure | Result | Against a cold start of {median['cold']:.1f} s | Target |\n|---|---|---|---|")
-    for name, title, target in (
-        ("install", "`helm install` to the first step", "1.25 x"),
-        ("late", f"worker 0 arrives {LATE_SECONDS} s late, from then to the first step", "1.25 x"),
-        ("kill", "a worker's program is killed, to the next step", "2 x"),
-        ("delete", "a worker's pod is deleted, to the next step", "2 x"),
-        ("resize", "`helm upgrade` from 2 to 3 workers, to the next step", "2 x"),
-    ):
-        print(f"| {title} | {median[name]:.1f} s | {median[name] / median['cold']:.2f} x | {target} |")
-    print(f"| steps lost in that resize (the most) | {max(samples['lost'])} | | 0 |")
-    print(f"| objects at 1,000 workers, and at 2 | {objects_at(1000)}, {objects_at(2)} | | equal |")
-    print(f"| the leader's launcher, peak resident memory | {median['memory']:.0f} MB | | 30 MB |")
+    report(samples)
