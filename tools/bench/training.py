@@ -19,7 +19,7 @@ from tools.profiles import new_claim
 from tools.progress import step
 from tools.runs import Run
 
-REPEATS = 5
+REPEATS = 3
 LATE_SECONDS = 15
 EVICTIONS = 5
 ARGS = ["--log-every=1", "--pause=0.1"]
