@@ -55,7 +55,7 @@ def test_long_names_that_differ_only_at_the_end_stay_apart(render):
         ({"run": {"backoffLimit": 0, "startDeadlineSeconds": 9, "healthySeconds": 9, "warmRestart": False}}, False),
         ({"run": {"stopGraceSeconds": 600, "frozenSeconds": 300, "fastReplacement": True}}, False),
         ({"run": {"stopGraceSeconds": 601}}, True),
-        ({"run": {"frozenSeconds": 400}}, True),
+        ({"run": {"frozenSeconds": 301}}, True),
         ({"networkPolicy": {"enabled": False}, "evaluator": {"env": {"UNUSED": "1"}}}, False),
     ],
 )

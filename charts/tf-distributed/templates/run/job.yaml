@@ -231,9 +231,9 @@ spec:
             httpGet:
               port: control
             initialDelaySeconds: 10
-            periodSeconds: {{ div (max 300 .) 4 }}
-            timeoutSeconds: {{ div (max 300 .) 4 }}
-            failureThreshold: 4
+            periodSeconds: 15
+            timeoutSeconds: 15
+            failureThreshold: {{ div (max 300 . | add 14) 15 }}
             terminationGracePeriodSeconds: 1
           {{- end }}
           {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" ($own.resources | default $resources)) | nindent 10 }}
