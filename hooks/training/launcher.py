@@ -19,6 +19,7 @@ from hooks.training import facts
 from hooks.training.environment import SWITCH, base_environment, may_enter_the_program, outside_tpu_hosts
 from hooks.training.exits import OUT_OF_MEMORY
 from hooks.training.follower import Follower
+from hooks.training.frozen import end_the_launcher_if_it_hangs
 from hooks.training.leader import Leader
 from hooks.training.processes import adopt_orphans
 from hooks.training.summary import Summary, stored_verdict
@@ -101,6 +102,7 @@ async def launch(options: argparse.Namespace, run: Plan, starter: Starter) -> Ve
     follower = Follower(plan, pod, hello, starter, partial(stored, folder))
     leader = Leader(plan, pod, open_summary()) if task == plan.leader else None
     await listen(leader, options.listen, plan.control_port)
+    _watchdog = asyncio.create_task(end_the_launcher_if_it_hangs(plan))  # noqa: RUF006
     terminated = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, terminated.set)
     leading = asyncio.create_task(leader.run()) if leader else None

@@ -1,5 +1,6 @@
 """A requested stop lets the program save, however it was started, and a healthy program is left alone."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -167,3 +168,11 @@ def test_a_server_that_is_stopped_behind_a_wrapper_is_frozen(cluster):
     cluster.start(program, shell="$TRAIN | cat")
     assert cluster.codes() == [4]
     assert cluster.summary()["reason"].startswith("worker-0 was frozen for 1 s")
+
+
+def test_a_launcher_that_hangs_on_its_storage_ends_and_shows_where(cluster):
+    cluster.configure(replicas={"worker": 1}, frozen_seconds=1)
+    os.mkfifo(cluster.folder / "metrics.json")
+    cluster.start("")
+    assert cluster.codes() == [1]
+    assert "in read_metrics" in cluster.text("worker-0.log")

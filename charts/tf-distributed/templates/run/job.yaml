@@ -234,7 +234,11 @@ spec:
             periodSeconds: 15
             timeoutSeconds: 15
             failureThreshold: {{ div (max 300 . | add 14) 15 }}
-            terminationGracePeriodSeconds: 1
+          {{- /* The kubelet gives a pod's only container the pod's whole grace, through which a stopped launcher would sleep. */}}
+          lifecycle:
+            preStop:
+              exec:
+                command: [python3, -I, -S, -c, "import os, _signal; os.kill(1, _signal.SIGCONT)"]
           {{- end }}
           {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" ($own.resources | default $resources)) | nindent 10 }}
           volumeMounts:

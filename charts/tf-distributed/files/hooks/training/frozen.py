@@ -1,8 +1,9 @@
-"""Notice a frozen program, for which its peers would wait for ever."""
+"""Notice a frozen program or launcher, for which its peers would wait for ever."""
 
 from __future__ import annotations
 
 import asyncio
+import faulthandler
 import time
 
 from hooks.plan import Plan
@@ -10,6 +11,7 @@ from hooks.training.probe import probe
 from hooks.training.processes import descendants
 
 LONGEST_PAUSE_SECONDS = 15
+LEAST_LAUNCHER_SECONDS = 20
 
 
 class Pulse:
@@ -41,3 +43,13 @@ async def until_frozen(pid: int, plan: Plan) -> None:
             last_seen = time.monotonic()
         elif time.monotonic() - last_seen >= plan.frozen_seconds:
             return
+
+
+async def end_the_launcher_if_it_hangs(plan: Plan) -> None:
+    """As on storage that hangs. It ends with its stacks in the log, and the Job replaces the pod."""
+    while True:
+        if plan.frozen_seconds:
+            faulthandler.dump_traceback_later(max(plan.frozen_seconds, LEAST_LAUNCHER_SECONDS), exit=True)
+        else:
+            faulthandler.cancel_dump_traceback_later()
+        await asyncio.sleep(LEAST_LAUNCHER_SECONDS / 10)
