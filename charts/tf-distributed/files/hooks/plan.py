@@ -25,7 +25,7 @@ def host_and_port(host: str, port: int) -> str:
 class Plan:
     """A task is named by its role and index, such as `worker-0`. An upgrade changes the size and the rules."""
 
-    generation: str  # a hash of everything that the tasks see
+    generation: str  # a hash of everything that running tasks cannot take a change of
     mode: str
     replicas: dict[str, int]  # by role; the evaluator is not a part of the cluster
     hostnames: dict[str, str]  # by role, with {} for the index
@@ -42,6 +42,10 @@ class Plan:
     healthy_seconds: float = 3600
     warm_restart: bool = True
     deadline_seconds: float = 0
+    stall_seconds: float = 0
+    progress_pattern: str = ""
+    keep_logs: bool = True
+    framework: str = "tensorflow"
     bounds: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
     tpu: dict[str, Any] = dataclasses.field(default_factory=dict)  # see the chart's tf-distributed.tpu
 
