@@ -10,12 +10,16 @@ nameOverride: ""
 # -- Replaces the full name, which is the release's name.
 fullnameOverride: ""
 
+# @schema enum: [tensorflow, jax, pytorch]
+# -- What the program is written with, which decides the variables that tell it of its peers. `jax` and `pytorch` need
+# an `image` or `setup.packages` that has them.
+framework: tensorflow
 # @schema enum: [multiWorker, parameterServer, tpu, servers]
 # -- The shape of the cluster: which roles it has, and which of them run the program.
 mode: multiWorker
 
 image:
-  # -- The tasks' image, with TensorFlow and `python3` (3.9 or later).
+  # -- The tasks' image, with the framework and `python3` (3.9 or later).
   repository: tensorflow/tensorflow
   # -- The tag of the tasks' image.
   tag: "2.22.0"
@@ -27,12 +31,15 @@ image:
 
 # -- The text of a Python program: `--set-file script=train.py`. With neither this nor `command`, an example runs.
 script: ""
+# -- A folder for `command` or `script` to run in, as a base64 tar.gz: `tar cz -C src . | base64 > code.b64`, then
+# `--set-file code=code.b64`. It may be 150 kB packed, less 3 bytes for every 4 of `script`.
+code: ""
 # -- The program, as a command in the image, written as a list. If there is a `script` too, it is at
 # `/opt/chart/run/script.py`.
 command: []
 # -- Arguments for the program.
 args: []
-# -- The folder that the program starts in. The default is the image's.
+# -- The folder that the program starts in. The default is the folder of `code`, or else the image's.
 workingDir: ""
 # @schema type: [object, array]
 # -- Variables for every task, as a map or as a Kubernetes list.
@@ -40,7 +47,7 @@ env: {}
 # -- Secrets and ConfigMaps from which every task takes variables.
 envFrom: []
 # @schema {minimum: 1, maximum: 65535}
-# -- TensorFlow's gRPC port in each task.
+# -- The framework's port in each task.
 port: 2222
 # @schema {minimum: 1024, maximum: 65535}
 # -- The port on which the tasks' launchers talk to each other.
@@ -88,7 +95,7 @@ worker:
   affinity: {}
 
 chief:
-  # -- Add a chief in `multiWorker` mode. `parameterServer` and `tpu` always have one, which runs the program.
+  # -- Add a chief to TensorFlow's `multiWorker` mode. `parameterServer` and `tpu` always have one, which runs the program.
   enabled: false
   # -- A command for the chief, as a list, in place of `script`, `command` and `args`.
   command: []
@@ -123,6 +130,7 @@ ps:
 
 evaluator:
   # -- Add a task that runs the program as TF_CONFIG's `evaluator`, outside the cluster. It may outlive the run.
+  # With JAX or PyTorch it needs `evaluator.command`.
   enabled: false
   # -- A command for the evaluator, as a list, in place of `script`, `command` and `args`.
   command: []
@@ -196,6 +204,10 @@ tpu:
   apiUrl: https://tpu.googleapis.com
 
 run:
+  # @schema {type: [string, number, boolean], pattern: ""}
+  # -- A name for this run, whose RUN_DIR is then `/shared/<full name>/<name>`. A new name starts afresh beside the
+  # earlier runs, and an earlier name resumes that run.
+  name: ""
   # @schema enum: [chief, worker0, all]
   # -- Whose exit with 0 ends the run: the chief's (worker 0's if there is none), worker 0's, or all but the ps's.
   successRule: chief
@@ -211,7 +223,7 @@ run:
   # -- How long a program has to save after SIGTERM, before it gets SIGINT and, 3 s later, SIGKILL. One that is certain
   # not to save gets SIGINT at once.
   stopGraceSeconds: 60
-  # -- Keep a process in each task's pod that has imported TensorFlow already, and restart the program from it. It takes
+  # -- Keep a process in each task's pod that has imported the framework already, and restart the program from it. It takes
   # the memory of one import. Where the program might tell the difference, the start is cold and the log says why.
   warmRestart: true
   # -- Have an evicted or deleted pod replaced as soon as it has stopped, without the Job's wait of 10 s and more. This
@@ -219,10 +231,23 @@ run:
   fastReplacement: false
   # -- Restart a task that has not answered on its ports for this long. 0 turns that off.
   frozenSeconds: 60
+  # -- Restart the run, using a retry, when its step has not moved for this long. 0 never restarts it for a stall, since
+  # a long evaluation looks the same.
+  stallSeconds: 0
+  # -- A Python regular expression that finds the step in a line of the program's output, as its first group, such as
+  # `iter (\d+)`. The default knows the usual lines.
+  progressPattern: ""
+  # -- Keep each task's output beside the summary, on shared storage, where it outlives the pod.
+  keepLogs: true
   # -- Fail the run after this long. The clock starts again at a resize or a resume. 0 is no limit.
   deadlineSeconds: 0
   # -- Have the run save and stop, and free every pod. Set it back to resume.
   suspend: false
+
+status:
+  # -- Add one small Job that keeps the run's status current in a ConfigMap, which kubectl can show after the pods are
+  # gone.
+  enabled: true
 
 scheduling:
   # -- The Kueue LocalQueue that admits the run.
@@ -241,8 +266,12 @@ istioSidecar: false
 networkPolicy:
   # -- Let only the run's own pods, its captures and a load balancer's source ranges reach the tasks.
   enabled: true
-  # -- More peers to admit to TensorFlow's port, as in a NetworkPolicy's `from`: clients, or a Cloud TPU's range.
+  # -- More peers to admit to the framework's port, as in a NetworkPolicy's `from`: clients, or a Cloud TPU's range.
   extraFrom: []
+  # @schema items: {type: object, minProperties: 1}
+  # -- Peers, such as Prometheus, to admit to `controlPort`, where the leader serves `/metrics`, as in a NetworkPolicy's
+  # `from`. The launchers take their orders on that port too, so name only peers that you trust.
+  metricsFrom: []
 
 storage:
   # -- Share `/shared` between the pods. If off, each pod has an empty folder there.
@@ -330,8 +359,8 @@ capture:
   enabled: true
   # -- A cron schedule on which captures start by themselves, such as `*/30 * * * *`.
   schedule: ""
-  # -- Where profiles go: a path on shared storage, or `gs://`. The default is `/shared/<full name>/logs`,
-  # whatever `env.RUN_DIR` is.
+  # -- Where profiles go: a path on shared storage, or `gs://`. The default is `logs` in `/shared/<full name>`,
+  # or in the folder of `run.name`, whatever `env.RUN_DIR` is.
   logdir: ""
   # @schema minimum: 1
   # -- How long a capture records, in milliseconds.

@@ -64,8 +64,9 @@ Usage: include "tf-distributed.variables" (dict "root" $ "defaults" $tpuEnv "own
 {{- define "tf-distributed.variables" -}}
 {{- $fixed := dict }}
 {{- range .fixed }}{{ $_ := set $fixed . nil }}{{ end }}
+{{- $framework := include "tf-distributed.framework" .root | fromYaml }}
 {{- $mode := include "tf-distributed.mode" .root | fromYaml }}
-{{- include "tf-distributed.env" (list (include "tf-distributed.defaultEnv" .root | fromYaml) $mode.env .defaults .root.Values.env .own $fixed) }}
+{{- include "tf-distributed.env" (list (include "tf-distributed.defaultEnv" .root | fromYaml) $framework.env $mode.env .defaults .root.Values.env .own $fixed) }}
 {{- end }}
 
 {{- define "tf-distributed.defaultEnv" -}}

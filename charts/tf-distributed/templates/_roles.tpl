@@ -1,6 +1,16 @@
-{{/* The mode's row of files/modes.yaml. Usage: include "tf-distributed.mode" . | fromYaml */}}
+{{/* The framework's row of files/frameworks.yaml, with its `name`. Usage: include "tf-distributed.framework" . | fromYaml */}}
+{{- define "tf-distributed.framework" -}}
+{{- $name := .Values.framework | default "tensorflow" }}
+{{- merge (get (.Files.Get "files/frameworks.yaml" | fromYaml) $name) (dict "name" $name "noCapture" "") | toYaml }}
+{{- end }}
+
+{{/* The mode's row of files/modes.yaml, as the framework has it. Usage: include "tf-distributed.mode" . | fromYaml */}}
 {{- define "tf-distributed.mode" -}}
-{{- get (.Files.Get "files/modes.yaml" | fromYaml) .Values.mode | toYaml }}
+{{- $row := get (.Files.Get "files/modes.yaml" | fromYaml) .Values.mode }}
+{{- range $field, $value := dig "modes" .Values.mode dict (include "tf-distributed.framework" . | fromYaml) }}
+  {{- $_ := set $row $field $value }}
+{{- end }}
+{{- toYaml $row }}
 {{- end }}
 
 {{/* "true" if the tasks are Jobs with launchers, and not servers that stay up. Usage: include "tf-distributed.isRun" . */}}
@@ -21,7 +31,7 @@ Usage: include "tf-distributed.roles" . | fromYaml
   {{- if $row.tpuHosts }}
     {{- $replicas = (include "tf-distributed.tpu" $ | fromYaml).hosts | int }}
   {{- end }}
-  {{- $hasProgram := or $own.command (eq $row.runs "program") (and (eq $row.runs "programOrServer") (or $.Values.command $.Values.script)) }}
+  {{- $hasProgram := or $own.command (has $row.runs (list "program" "ownCommand")) (and (eq $row.runs "programOrServer") (or $.Values.command $.Values.script)) }}
   {{- if $replicas }}
     {{- $_ := set $roles $role (merge (dict "replicas" $replicas "server" (not $hasProgram)) $row (pick $mode "example")) }}
   {{- end }}
@@ -34,7 +44,7 @@ Usage: include "tf-distributed.roles" . | fromYaml
 {{- hasKey (include "tf-distributed.roles" . | fromYaml) "chief" | ternary "chief" "worker" }}
 {{- end }}
 
-{{/* TensorFlow's port. A slice's hosts have a fixed one. Usage: include "tf-distributed.port" . */}}
+{{/* The framework's port. A slice's hosts have a fixed one. Usage: include "tf-distributed.port" . */}}
 {{- define "tf-distributed.port" -}}
 {{- empty .Values.tpu.slice.accelerator | ternary (int .Values.port) 8470 }}
 {{- end }}

@@ -1,6 +1,6 @@
 {{/* The run's folder on shared storage. Usage: include "tf-distributed.runDir" . */}}
 {{- define "tf-distributed.runDir" -}}
-/shared/{{ include "tf-distributed.fullname" . }}
+/shared/{{ include "tf-distributed.fullname" . }}{{ with .Values.run.name }}/{{ . }}{{ end }}
 {{- end }}
 
 {{/*

@@ -1,6 +1,7 @@
 {{- /* The files at /opt/chart/run. Named by generation, so that an upgrade changes no plan under a task that is still saving. */}}
 {{- $name := include "tf-distributed.fullname" . }}
 {{- $generation := include "tf-distributed.generation" . }}
+{{- $framework := include "tf-distributed.framework" . | fromYaml }}
 {{- $setup := .Values.setup }}
 apiVersion: v1
 kind: ConfigMap
@@ -13,8 +14,8 @@ data:
   {{- if .Values.script }}
   script.py: {{ .Values.script | trimPrefix "\ufeff" | replace "\r\n" "\n" | include "tf-distributed.block" }}
   {{- else if not .Values.command }}
-  {{- range $path, $_ := .Files.Glob "files/examples/*.py" }}
-  {{ base $path }}: {{ $.Files.Get $path | include "tf-distributed.block" }}
+  {{- range $framework.examples }}
+  {{ . }}: {{ $.Files.Get (print "files/examples/" .) | include "tf-distributed.block" }}
   {{- end }}
   {{- end }}
 
@@ -25,6 +26,7 @@ data:
   {{- end }}
   {{- $plan := dict
     "generation" $generation
+    "framework" $framework.name
     "mode" .Values.mode
     "hostnames" $hostnames
     "port" (include "tf-distributed.port" . | int)

@@ -30,4 +30,10 @@ spec:
       ports:
         - port: {{ include "tf-distributed.port" . }}
     {{- end }}
+    {{- with .Values.networkPolicy.metricsFrom }}
+    - from:
+        {{- include "tf-distributed.yaml" . | nindent 8 }}
+      ports:
+        - port: {{ int $.Values.controlPort }}
+    {{- end }}
 {{- end }}

@@ -14,6 +14,9 @@ start_deadline_seconds: {{ int .Values.run.startDeadlineSeconds }}
 stop_grace_seconds: {{ int .Values.run.stopGraceSeconds }}
 frozen_seconds: {{ int .Values.run.frozenSeconds }}
 deadline_seconds: {{ int .Values.run.deadlineSeconds }}
+stall_seconds: {{ dig "stallSeconds" 0 .Values.run | int }}
+progress_pattern: {{ .Values.run.progressPattern | default "" | include "tf-distributed.text" }}
+keep_logs: {{ dig "keepLogs" true .Values.run }}
 warm_restart: {{ dig "warmRestart" true .Values.run }}
 {{- $bounds := dict }}
 {{- range $metric, $limits := .Values.setup.bounds }}

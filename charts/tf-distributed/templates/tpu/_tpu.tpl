@@ -53,8 +53,7 @@ Usage: include "tf-distributed.tpu.env" (dict "root" $ "role" "worker" "generati
   {{- $hostname := include "tf-distributed.hostname" . }}
 TPU_WORKER_ID: {valueFrom: {fieldRef: {fieldPath: "metadata.labels['batch.kubernetes.io/job-completion-index']"}}}
 TPU_WORKER_HOSTNAMES: {{ range $index := until $hosts }}{{ if $index }},{{ end }}{{ replace "{}" (toString $index) $hostname }}{{ end }}
-NEXT_PLUGGABLE_DEVICE_USE_C_API: "true"
-TF_PLUGGABLE_DEVICE_LIBRARY_PATH: /lib/libtpu.so
+{{ include "tf-distributed.textMap" (include "tf-distributed.framework" .root | fromYaml).sliceEnv }}
 {{- else if $hosts }}
 TPU_LOAD_LIBRARY: "0"
 {{- end }}

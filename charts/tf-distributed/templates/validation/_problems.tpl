@@ -1,13 +1,31 @@
 {{/* One line for each value that the schema accepts but that cannot work: its key, what was given, and the fix. */}}
 {{- define "tf-distributed.problems" -}}
-{{- range $area := list "cluster" "tpu" "tasks" "run" "setup" "volumes" }}
+{{- range $area := list "framework" "cluster" "tpu" "tasks" "run" "setup" "volumes" }}
   {{- include (print "tf-distributed.problems." $area) $ }}
+{{- end }}
+{{- end }}
+
+{{- define "tf-distributed.problems.framework" -}}
+{{- $framework := include "tf-distributed.framework" . | fromYaml }}
+{{- if not (hasKey $framework.modes .Values.mode) }}
+mode: {{ $framework.title }} has no mode {{ .Values.mode }}. Use {{ keys $framework.modes | sortAlpha | join " or " }}.
+{{- else if and (include "tf-distributed.mode" . | fromYaml).sliceOnly (ne (include "tf-distributed.tpu" . | fromYaml).kind "slice") }}
+tpu.slice: {{ $framework.title }} runs on a TPU's own hosts, and cannot use one by tpu.name or tpu.endpoints. Give the accelerator and topology of a GKE slice.
+{{- else if and (include "tf-distributed.mode" . | fromYaml).sliceOnly .Values.tpu.coordinator.name }}
+tpu.coordinator.name: {{ quote .Values.tpu.coordinator.name }} would be a job in TensorFlow's cluster, which {{ $framework.title }} does not have. Remove it.
+{{- end }}
+{{- if and $framework.image (eq .Values.image.repository "tensorflow/tensorflow") (not .Values.setup.packages) }}
+image.repository: {{ .Values.image.repository }} does not have {{ $framework.title }}. {{ $framework.image }}
+{{- end }}
+{{- if and $framework.noCapture .Values.capture.schedule }}
+capture.schedule: remove {{ quote .Values.capture.schedule }}, since no capture could succeed. {{ $framework.noCapture }}
 {{- end }}
 {{- end }}
 
 {{- define "tf-distributed.problems.cluster" -}}
 {{- $mode := include "tf-distributed.mode" . | fromYaml }}
 {{- $roles := include "tf-distributed.roles" . | fromYaml }}
+{{- $title := (include "tf-distributed.framework" . | fromYaml).title }}
 {{- $tasks := add ($roles.worker).replicas ($roles.ps).replicas }}
 {{- if gt $tasks (int $mode.maxTasks) }}
 worker.replicas: {{ $tasks }} tasks do not fit in TF_CONFIG. Mode {{ .Values.mode }} takes at most {{ $mode.maxTasks }}, parameter servers included.
@@ -15,10 +33,12 @@ worker.replicas: {{ $tasks }} tasks do not fit in TF_CONFIG. Mode {{ .Values.mod
 {{- range $role, $row := $mode.roles }}
   {{- if and $row.required (not (hasKey $roles $role)) }}
 {{ $role }}.replicas: mode {{ $.Values.mode }} needs at least 1.
+  {{- else if and (eq $row.runs "ownCommand") (hasKey $roles $role) (not (get $.Values $role).command) }}
+{{ $role }}.command: a {{ $title }} program cannot tell that it is the {{ $role }}, and would train. Give the {{ $role }} a command of its own.
   {{- end }}
 {{- end }}
 {{- if or (and .Values.chief.enabled (not $roles.chief)) (and .Values.evaluator.enabled (not $roles.evaluator)) }}
-chief.enabled, evaluator.enabled: mode {{ .Values.mode }} has only the roles {{ keys $mode.roles | sortAlpha | join " and " }}. Turn these off.
+chief.enabled, evaluator.enabled: with {{ $title }}, mode {{ .Values.mode }} has only the roles {{ keys $mode.roles | sortAlpha | join " and " }}. Turn these off.
 {{- end }}
 {{- $balancer := .Values.servers.loadBalancer }}
 {{- if eq $mode.workload "Job" }}
@@ -38,7 +58,7 @@ servers.loadBalancer.sourceRanges: the servers have no login and run any code th
   {{- include "tf-distributed.check.textMap" (dict "key" "servers.loadBalancer.annotations" "value" (ternary $balancer.annotations dict $balancer.enabled)) }}
 {{- end }}
 {{- if eq (include "tf-distributed.port" . | int) (int .Values.controlPort) }}
-controlPort: {{ int .Values.controlPort }} is TensorFlow's port too. Choose another.
+controlPort: {{ int .Values.controlPort }} is {{ $title }}'s port too. Choose another.
 {{- end }}
 {{- end }}
 
@@ -130,6 +150,16 @@ tpu.coordinator.name: it cannot be `worker`, and a target that is not gRPC has n
 script: it is too large for a release, which takes 200,000 bytes. Put it in the image or in setup.repositories.
 {{- else if regexMatch `^[\w./~-]+\.py$` (.Values.script | default "") }}
 script: {{ quote .Values.script }} is a file's name, and its text is needed. Use --set-file script={{ .Values.script }}.
+{{- end }}
+{{- $name := .Values.run.name }}
+{{- $taken := list "backup" "captures" "checkpoints" "logs" "output" "plugins" "stacks" }}
+{{- if not (or (kindIs "string" $name) (kindIs "invalid" $name)) }}
+  {{- /* Also a whole number: 007 and 1e3 have become 7 and 1000, which may be other runs. */}}
+run.name: YAML read this as {{ toJson $name }}, which may not be what you typed. Put it in quotes, or use --set-string.
+{{- else if and $name (not (regexMatch `^[a-zA-Z0-9]([\w.-]{0,61}[a-zA-Z0-9])?$` $name)) }}
+run.name: {{ quote $name }} cannot name a run's folder. Use at most 63 letters, digits, and - _ . between them.
+{{- else if and $name (or (has (lower $name) $taken) (hasSuffix ".json" (lower $name))) }}
+run.name: {{ quote $name }} is taken in the folder of the run without a name. Choose one other than {{ join ", " $taken }} and *.json.
 {{- end }}
 {{- if and (dig "fastReplacement" false .Values.run) (not (include "tf-distributed.hasUpgradeHook" .)) }}
 run.fastReplacement: it needs a ServiceAccount and a Role of its own, and a mode with Jobs. Turn rbac.create and serviceAccount.create on, or this off.
