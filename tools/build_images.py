@@ -20,6 +20,9 @@ DOCKERFILES = {
     path.parent.name: path for glob in ("images/*/", "tools/images/*/") for path in ROOT.glob(glob + "Dockerfile")
 }
 BASE = "python"
+ON_REQUEST = {"pytorch"}  # large, and only slow tests need it
+USUAL = [name for name in DOCKERFILES if name not in ON_REQUEST]
+PIP_SETTINGS = ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "PIP_DEFAULT_TIMEOUT")
 HOST_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 
 
@@ -60,9 +63,13 @@ def fingerprint(name: str, arguments: dict[str, str]) -> str:
 
 def pip_settings() -> list[str]:
     """Let a build reach packages the way that the host does, without leaving the settings in the image."""
-    settings = [f"--env={key}" for key in ("PIP_INDEX_URL", "PIP_DEFAULT_TIMEOUT") if key in os.environ]
-    settings += [f"--env=PIP_CERT={HOST_CERTIFICATES}", f"--volume={HOST_CERTIFICATES}:{HOST_CERTIFICATES}:ro"]
-    return [*settings, "--unsetenv=PIP_INDEX_URL", "--unsetenv=PIP_DEFAULT_TIMEOUT", "--unsetenv=PIP_CERT"]
+    names = [name for name in PIP_SETTINGS if name in os.environ]
+    folders = [place for place in os.environ.get("PIP_FIND_LINKS", "").split() if place.startswith("/")]
+    return [
+        *(f"--env={name}" for name in [*names, f"PIP_CERT={HOST_CERTIFICATES}"]),
+        *(f"--volume={path}:{path}:ro" for path in [*folders, HOST_CERTIFICATES] if Path(path).exists()),
+        *(f"--unsetenv={name}" for name in [*names, "PIP_CERT"]),
+    ]
 
 
 def build(name: str, arguments: dict[str, str]) -> None:
@@ -97,7 +104,9 @@ def load(names: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(DOCKERFILES)} (default: all)")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"{', '.join(ON_REQUEST)}, or by default all of {', '.join(USUAL)}"
+    )
     parser.add_argument("--load", action="store_true", help="also load the images into the embedded cluster")
     parser.add_argument("--base-image", default=os.environ.get("BASE_IMAGE"), help="default: a Debian made here")
     parser.add_argument("--tensorflow-spec", default=os.environ.get("TENSORFLOW_SPEC"), help="pip spec for the trainer")
@@ -108,7 +117,7 @@ def main() -> None:
     arguments = {"BASE_IMAGE": options.base_image or f"localhost/{BASE}:dev"}
     if options.tensorflow_spec:
         arguments["TENSORFLOW_SPEC"] = options.tensorflow_spec
-    names = list(dict.fromkeys([*([] if options.base_image else [BASE]), *(options.names or DOCKERFILES)]))
+    names = list(dict.fromkeys([*([] if options.base_image else [BASE]), *(options.names or USUAL)]))
     ARCHIVES.mkdir(parents=True, exist_ok=True)
     for name in names:
         build(name, arguments)

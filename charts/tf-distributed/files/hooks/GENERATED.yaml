@@ -74,6 +74,7 @@ training.launcher:
 - plan.py
 - pod.py
 - program/__init__.py
+- program/frameworks.py
 - program/recipe.py
 - program/sigterm.py
 - program/sitecustomize.py

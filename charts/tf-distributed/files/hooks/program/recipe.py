@@ -6,7 +6,8 @@ import marshal
 import os
 import sys
 
-from . import FRAMEWORKS, STATE, sigterm
+from . import STATE, sigterm
+from .frameworks import IMPORTS
 
 
 def changes(before: dict[str, str]) -> dict[str, str | None]:
@@ -55,7 +56,7 @@ class Observer:
         try:
             if name == "numpy":  # it reads its number of threads now
                 self.before_numpy = changes(self.variables)
-            elif name in FRAMEWORKS:
+            elif name in IMPORTS:
                 self.finish(name)
         except Exception:  # with no recipe, the next start is cold
             pass

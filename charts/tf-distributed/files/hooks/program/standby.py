@@ -19,7 +19,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any, NoReturn
 
-from . import FRAMEWORKS, STANDBY, STATE, sigterm
+from . import STANDBY, STATE, sigterm
+from .frameworks import IMPORTS
 from .recipe import changes, native_packages
 
 OF_THE_ROUND = ("TF_CONFIG", "TPU_NAME")
@@ -139,7 +140,7 @@ class Standby:
             self.check_the_users_files()
         except DoubtError as doubt:
             self.start_cold(str(doubt))
-        self.hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if name.split(".")[0] in FRAMEWORKS}
+        self.hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if name.split(".")[0] in IMPORTS}
         sys.meta_path.insert(0, self)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:

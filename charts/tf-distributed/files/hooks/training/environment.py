@@ -14,6 +14,7 @@ from hooks import program
 from hooks.errors import HookError
 from hooks.plan import EVALUATOR, Plan, index_of, role_of
 from hooks.pod import Pod
+from hooks.program.frameworks import FRAMEWORKS, Place
 
 Cluster = dict[str, list[str]]
 INJECTED_ENDPOINTS = "KUBE_GOOGLE_CLOUD_TPU_ENDPOINTS"
@@ -67,10 +68,20 @@ def serves_coordinator_job(plan: Plan, task: str) -> bool:
     return task == plan.leader and bool(plan.tpu.get("coordinator")) and not plan.tpu["coordinator_address"]
 
 
+def place_of(plan: Plan, task: str, cluster: Cluster) -> Place:
+    if role_of(task) == "worker" and "worker" in cluster:
+        index, workers = index_of(task), cluster["worker"]
+    else:  # it works alone
+        index, workers = 0, ["localhost:"]
+    meeting = f"{workers[0].rpartition(':')[0]}:{max(plan.port, plan.control_port) + 1}"
+    return Place(index, len(workers), meeting, plan.port)
+
+
 def program_environment(plan: Plan, pod: Pod, task: str, cluster: Cluster) -> dict[str, str]:
     env = base_environment(pod)
     if may_enter_the_program():
         env |= way_in(pod, env)
+    env |= FRAMEWORKS[plan.framework].variables(place_of(plan, task, cluster), env)
     config: dict[str, Any] = {"cluster": cluster, "task": {"type": role_of(task), "index": index_of(task)}}
     if plan.tpu:
         hosts = cluster.get("worker") or outside_tpu_hosts(plan, pod)
