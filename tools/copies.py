@@ -1,6 +1,7 @@
 """Copy common/ and hooks/ into the charts, so that a clone installs with no build step and no symbolic link.
 
-A chart gets the hooks that its templates name, as "AREA.NAME" in quotes, and what those import.
+A chart gets the hooks that its templates name, as "AREA.NAME" in quotes, and what those import. They go into
+its subchart `bundle`: a release, which must fit in 1 MiB, stores all of a chart's own files, and none of a subchart's.
 """
 
 import argparse
@@ -14,8 +15,15 @@ import yaml
 from tools.paths import CHARTS, ROOT
 
 HOOKS = ROOT / "hooks"
-FOLDERS = ("templates/common", "files/hooks")
+BUNDLE = "charts/bundle"
+FOLDERS = ("templates/common", BUNDLE)
 MARK = "Generated from {} by `make generate`. Do not edit."
+BUNDLE_CHART = """apiVersion: v2
+name: bundle
+description: Copies of the hooks. They stand in a subchart so that a release does not store them twice.
+type: library
+version: 0.0.0
+"""
 
 
 def source_of(module: str) -> Path:
@@ -49,10 +57,12 @@ def copies(chart: Path, imports: grimp.ImportGraph) -> dict[Path, str]:
     runnable = (path for path in HOOKS.glob("*/*.py") if "\ndef main(" in path.read_text())
     hooks = (f"{path.parent.name}.{path.stem}" for path in runnable)
     index = {hook: needs(hook, imports) for hook in hooks if f'"{hook}"' in templates}
+    folder = chart / BUNDLE / "files/hooks"
     # The copies have no header of their own, so that a traceback's line numbers are those of hooks/.
-    files |= {chart / "files/hooks" / name: (HOOKS / name).read_text() for names in index.values() for name in names}
-    header = f"# {MARK.format('hooks/')} That goes for this whole folder.\n# The files that each hook needs:\n"
-    files[chart / "files/hooks/GENERATED.yaml"] = header + yaml.safe_dump(index)
+    files |= {folder / name: (HOOKS / name).read_text() for names in index.values() for name in names}
+    header = f"# {MARK.format('hooks/')} That goes for this whole folder.\n"
+    files[folder / "GENERATED.yaml"] = f"{header}# The files that each hook needs:\n{yaml.safe_dump(index)}"
+    files[chart / BUNDLE / "Chart.yaml"] = header + BUNDLE_CHART
     return files
 
 

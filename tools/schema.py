@@ -95,6 +95,7 @@ def generate(text: str, released: dict[str, Any]) -> str:
     schema["required"].remove("global")
     schema["properties"]["global"]["additionalProperties"] = True
     schema["properties"]["enabled"] = {"description": "For an umbrella chart's `condition`.", "type": "boolean"}
+    schema["properties"]["bundle"] = {"description": "Helm's own entry for the subchart with the hooks' files."}
     return json.dumps({"$schema": "http://json-schema.org/draft-07/schema#", **schema}, indent=2) + "\n"
 
 

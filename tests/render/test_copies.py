@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests.render.manifests import containers_of, env_of
-from tests.render.test_generation import CLOUD_TPU, SET_UP
+from tests.render.test_generation import CLOUD_TPU, COPIES, SET_UP
 from tools.paths import CHARTS, ROOT, VALUES
 
 RELEASES = {
@@ -105,16 +105,16 @@ def test_stale_extra_and_missing_copies_are_named_and_then_mended(tmp_path):
     (tmp_path / "hooks/viewer/lazy.py").write_text("LAZY = True\n")
     with (tmp_path / "hooks/viewer/check.py").open("a") as source:
         source.write("def later():\n    from hooks.viewer import lazy\n")
-    (viewer / "files/hooks/extra.py").touch()
+    (viewer / COPIES / "extra.py").touch()
     (viewer / "templates/common/_names.tpl").unlink()
 
     code, named = copies("--check")
     hooks = ["GENERATED.yaml", "extra.py", "viewer/check.py", "viewer/lazy.py"]
     assert code == 1
     assert [name.strip().removeprefix("charts/xprofiler/") for name in named] == [
-        *(f"files/hooks/{name}" for name in hooks),
+        *(f"{COPIES}/{name}" for name in hooks),
         "templates/common/_names.tpl",
     ]
     assert (copies(), copies("--check")) == ((0, []), (0, []))
-    assert (viewer / "files/hooks/viewer/lazy.py").read_text() == "LAZY = True\n"
-    assert not (viewer / "files/hooks/extra.py").exists()
+    assert (viewer / COPIES / "viewer/lazy.py").read_text() == "LAZY = True\n"
+    assert not (viewer / COPIES / "extra.py").exists()

@@ -7,6 +7,7 @@ import pytest
 from tools.paths import CHARTS
 
 CHART = "tf-distributed"
+COPIES = "charts/bundle/files/hooks"
 SET_UP = {"setup": {"downloads": [{"url": "gs://b/data"}], "packages": ["six"]}, "evaluator": {"enabled": True}}
 CLOUD_TPU = {"mode": "tpu", "tpu": {"name": "t", "project": "p", "zone": "us-central1-b"}}
 
@@ -34,9 +35,9 @@ def code(manifests):
 def test_new_hooks_comments_and_a_new_version_rename_nothing_and_change_no_pod(render, next_version, values):
     edit(next_version / "Chart.yaml", "\nversion: ", "\nversion: 9")
     edit(next_version / "templates/run/job.yaml", "\nspec:\n", "\n# A comment.\nspec:\n")
-    edit(next_version / "files/hooks/training/server.py", "\ndef main(", "\n# A comment.\ndef main(")
-    (next_version / "files/hooks/training/added.py").write_text("ADDED = True\n")
-    edit(next_version / "files/hooks/GENERATED.yaml", "training.server:\n", "training.server:\n- training/added.py\n")
+    edit(next_version / COPIES / "training/server.py", "\ndef main(", "\n# A comment.\ndef main(")
+    (next_version / COPIES / "training/added.py").write_text("ADDED = True\n")
+    edit(next_version / COPIES / "GENERATED.yaml", "training.server:\n", "training.server:\n- training/added.py\n")
     example = next_version / "files/examples/model.py"
     edit(example, '"""', '"""Other words.\n\n')
     edit(example, "import tensorflow as tf\n", "\n# A comment.\nimport tensorflow as tf  # and another\n")

@@ -5,11 +5,11 @@ After naming another hook, run `make generate`.
 Usage: include "xprofiler.hooks.data" (dict "root" $ "hooks" (list "AREA.NAME"))
 */}}
 {{- define "xprofiler.hooks.data" -}}
-{{- $index := .root.Files.Get "files/hooks/GENERATED.yaml" | fromYaml }}
+{{- $index := .root.Subcharts.bundle.Files.Get "files/hooks/GENERATED.yaml" | fromYaml }}
 {{- $data := dict }}
 {{- range $hook := .hooks }}
   {{- range $path := get $index $hook }}
-    {{- $_ := set $data (print "hooks--" (replace "/" "--" $path)) ($.root.Files.Get (print "files/hooks/" $path)) }}
+    {{- $_ := set $data (print "hooks--" (replace "/" "--" $path)) ($.root.Subcharts.bundle.Files.Get (print "files/hooks/" $path)) }}
   {{- end }}
 {{- end }}
 {{- include "xprofiler.yaml" $data }}
@@ -18,7 +18,7 @@ Usage: include "xprofiler.hooks.data" (dict "root" $ "hooks" (list "AREA.NAME"))
 {{/* The items that turn a hook's keys in a ConfigMap back into the package. Usage: include "xprofiler.hooks.items" (dict "root" $ "hook" "AREA.NAME") */}}
 {{- define "xprofiler.hooks.items" -}}
 {{- $items := list }}
-{{- range $path := get (.root.Files.Get "files/hooks/GENERATED.yaml" | fromYaml) .hook }}
+{{- range $path := get (.root.Subcharts.bundle.Files.Get "files/hooks/GENERATED.yaml" | fromYaml) .hook }}
   {{- $items = append $items (dict "key" (print "hooks--" (replace "/" "--" $path)) "path" $path) }}
 {{- end }}
 {{- toYaml $items }}
