@@ -1,30 +1,150 @@
+"""The capture hook, before stand-in workers that save real profiles. tests/e2e has it before real ones."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from hooks import libraries
 from hooks.errors import HookError
-from hooks.training import capture
+from hooks.training import capture, profiler
 from tools.ports import free_port
+from tools.profiles import profile
+from tools.standins.gcs import OBJECT_USER, Gcs
+from tools.standins.metadata import Metadata
+from tools.standins.profiler import Profiler, fields, serving_profiles
+from tools.standins.web import serving
 
 # A profile with one plane, whose one line has an event, or none.
 WITH_AN_EVENT, WITHOUT = bytes.fromhex("0a061a0422020801"), bytes.fromhex("0a041a020801")
+LABEL = '../<b>née</b> "$(HOME)" {{x}}\nERROR: no'
 
 
-def test_a_worker_whose_profile_the_viewer_could_not_show_is_named(tmp_path):
-    files = {"worker-0": WITH_AN_EVENT, "worker-1": b"", "worker-2": WITHOUT, "worker-3": WITH_AN_EVENT[:-1]}
-    for task, content in {**files, "chief": WITH_AN_EVENT}.items():
-        (tmp_path / f"{task}.run_2222.xplane.pb").write_bytes(content)
-    targets = capture.expand(["5*worker-{}.run:2222", "chief.run:2222"])
+@pytest.fixture
+def workers():
+    with contextlib.ExitStack() as stack:
+        yield lambda *profilers: [stack.enter_context(serving_profiles(each)) for each in profilers]
 
-    def open_file(path):
-        return (tmp_path / path).open("rb") if (tmp_path / path).exists() else None
 
-    assert capture.faults(targets, ".", open_file) == [
-        "worker-1.run:2222 (its file is empty)",
-        "worker-2.run:2222 (its file is empty)",
-        "worker-3.run:2222 (its file is damaged or half-written)",
-        "worker-4.run:2222 (its file is missing)",
-    ]
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run the hook, and return its log's lines."""
+
+    def run(*arguments, **env):
+        flags = [f"--logdir={tmp_path}/logs/", f"--records={tmp_path}/captures", "--duration-ms=1"]
+        monkeypatch.setattr(sys, "argv", ["capture", *flags, *arguments])
+        for name, value in env.items():
+            monkeypatch.setenv(name, value)
+        capture.main()
+        return capsys.readouterr().out.splitlines()
+
+    return run
+
+
+def records(tmp_path):
+    return [json.loads(path.read_text()) for path in sorted(tmp_path.glob("captures/*.json"))]
+
+
+def test_workers_share_one_window_of_the_length_asked_and_the_session_keeps_its_label(run, workers, tmp_path):
+    first, second = Profiler(profile(0)), Profiler(profile(1))
+    targets = workers(first, second)
+    log = run(*targets, CAPTURE_LABEL=LABEL, CAPTURE_DURATION_MS="25")
+    (record,) = records(tmp_path)
+    session = Path(record["session"])
+    assert log[0] == f"Captured 2 workers into {session}"
+    assert session.parent == tmp_path / "logs/plugins/profile"
+    time.strptime(session.name, "%Y_%m_%d_%H_%M_%S")
+    names = {f"{target.replace(':', '_')}.xplane.pb" for target in targets}
+    assert {path.name for path in session.iterdir()} == {*names, "capture.json"}
+    assert record["label"] == json.loads((session / "capture.json").read_text())["label"] == LABEL
+    assert first.options == second.options
+    assert [(options[9], options[4]) for options in first.options] == [(25, 0)]  # and no tracing of Python
+
+
+def test_captures_in_quick_turns_get_a_session_each(run, workers, tmp_path):
+    targets = workers(Profiler(WITH_AN_EVENT))
+    run(*targets)
+    run(*targets)
+    assert len({record["session"] for record in records(tmp_path)}) == 2
+
+
+def test_a_worker_whose_profile_the_viewer_could_not_show_is_named(run, workers, tmp_path):
+    faults = {
+        "its file is empty": Profiler(WITHOUT),
+        "its file is damaged or half-written": Profiler(WITH_AN_EVENT[:-1]),
+        "its file is missing": Profiler(WITH_AN_EVENT, save=lambda *_: None),
+        "INTERNAL: Another profiling session active.": Profiler(WITH_AN_EVENT, busy=True),
+    }
+    good, *bad = workers(Profiler(WITH_AN_EVENT), *faults.values())
+    with pytest.raises(HookError) as failure:
+        run(good, *bad)
+    named = ", ".join(f"{target} ({fault})" for target, fault in zip(bad, faults, strict=True))
+    assert str(failure.value).startswith(f"no profile from {named} in {tmp_path}/logs/plugins/profile/")
+    assert not records(tmp_path)
+
+
+def test_a_window_in_which_no_worker_did_anything_is_tried_three_times(run, workers):
+    idle = Profiler(b"")
+    with pytest.raises(HookError, match="its file is empty"):
+        run(*workers(idle))
+    assert len(idle.options) == 3
+
+
+@pytest.mark.parametrize(
+    "length", ["0", "-1", "5s", "1e3", "1.5", " 5", "600001", "9" * 5000], ids=lambda text: text[:9]
+)
+def test_a_bad_length_is_refused_before_any_worker_is_asked(run, length):
+    with pytest.raises(HookError, match=r"CAPTURE_DURATION_MS is .* from 1 to 600000"):
+        run(f"127.0.0.1:{free_port()}", CAPTURE_DURATION_MS=length)
+
+
+def test_a_label_past_the_limit_is_refused(run):
+    with pytest.raises(HookError, match="CAPTURE_LABEL has 1001 characters"):
+        run(f"127.0.0.1:{free_port()}", CAPTURE_LABEL="x" * 1001)
+
+
+def test_a_framework_that_cannot_be_captured_fails_at_once_with_its_reason(run):
+    with pytest.raises(HookError, match=r"^it serves no profiler$"):
+        run(f"127.0.0.1:{free_port()}", "--refuse=it serves no profiler")
+
+
+@pytest.mark.parametrize(
+    ("flags", "fix"), [((), "Add them to `image`, or .* in `env`"), (("--hooks-image",), "hooks.env")]
+)
+def test_missing_libraries_give_the_fix_for_the_image_that_the_pod_has(run, workers, monkeypatch, tmp_path, flags, fix):
+    def pip_install(*_):
+        raise HookError("no such index")
+
+    monkeypatch.setattr(libraries, "is_installed", lambda _: False)
+    monkeypatch.setattr(libraries, "pip_install", pip_install)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with pytest.raises(HookError, match=f"(?s){fix}.*no such index"):
+        run(*workers(Profiler(WITH_AN_EVENT)), *flags)
+
+
+def test_without_tensorflow_a_session_in_a_bucket_is_checked_and_labelled(workers, tmp_path):
+    bucket = Gcs("profiles", {Metadata.account: OBJECT_USER})
+    worker = Profiler(profile(), lambda path, content: bucket.write(path.removeprefix("gs://profiles/"), content))
+    with serving(Metadata()) as metadata, serving(bucket) as storage:
+        env = {"GCE_METADATA_HOST": metadata, "GCE_METADATA_IP": metadata, "STORAGE_EMULATOR_HOST": f"http://{storage}"}
+        flags = ["--logdir=gs://profiles/my logs", "--hooks-image", "--duration-ms=1", *workers(worker)]
+        command = [sys.executable, "-m", "hooks", "training.capture", *flags]
+        log = subprocess.check_output(command, env={**os.environ, **env, "CAPTURE_LABEL": LABEL}, text=True)
+    session = log.splitlines()[0].removeprefix("Captured 1 workers into gs://profiles/")
+    note = json.loads(bucket.contents[f"{session}/capture.json"])
+    assert (note["label"], list(note["files"].values())) == (LABEL, [len(profile())])
+
+
+@given(st.dictionaries(st.integers(1, 99), st.integers(0, 2**64 - 1) | st.binary(max_size=300)))
+def test_protobuf_reads_a_message_as_it_was_meant(values):
+    assert fields(profiler.message(values)) == values
 
 
 def test_only_a_job_that_the_cronjob_named_is_scheduled():

@@ -1,4 +1,4 @@
-"""Google Cloud Storage's JSON API, as far as listing goes: objects.list and buckets.testIamPermissions.
+"""Google Cloud Storage's JSON API, as far as objects.list, get and insert (media), and buckets.testIamPermissions.
 
 Point STORAGE_EMULATOR_HOST at it. It takes the access tokens of the metadata stand-in.
 """
@@ -32,6 +32,7 @@ class Gcs:
     grants: dict[str, frozenset[str]] = field(default_factory=dict)  # by account
     page_size: int = 1000
     objects: dict[str, dict[str, str]] = field(default_factory=dict)
+    contents: dict[str, bytes] = field(default_factory=dict)
     listings: int = 0
 
     def put(self, name: str, size: int, age: float = 0) -> None:
@@ -43,19 +44,33 @@ class Gcs:
             "generation": str(time.time_ns() // 1000),
         }
 
+    def write(self, name: str, content: bytes, age: float = 0) -> None:
+        self.contents[name] = content
+        self.put(name, len(content), age)
+
     def __call__(self, request: Request) -> Reply:
-        route = re.fullmatch(r"/storage/v1/b/([^/]+)/(o|iam/testPermissions)", request.path)
+        route = re.fullmatch(r"(?:/upload)?/storage/v1/b/([^/]+)/(o|o/[^/]+|iam/testPermissions)", request.path)
         if not route or route[1] != self.bucket:
             return error(404, "The specified bucket does not exist.")
         if not (account := bearer(request.headers["Authorization"])):
             return error(401, "Invalid Credentials")
         held = self.grants.get(account, frozenset())
-        if route[2] != "o":
+        if route[2] == "iam/testPermissions":
             asked = urllib.parse.parse_qs(request.target.partition("?")[2])["permissions"]
             return Reply.json({"permissions": [permission for permission in asked if permission in held]})
-        if "storage.objects.list" not in held:
-            return error(403, f"{account} does not have storage.objects.list access to the bucket.")
-        return self.page(request.query)
+        verb = "create" if request.path.startswith("/upload") else "list" if route[2] == "o" else "get"
+        if f"storage.objects.{verb}" not in held:
+            return error(403, f"{account} does not have storage.objects.{verb} access to the bucket.")
+        if verb == "list":
+            return self.page(request.query)
+        if verb == "create":
+            self.write(request.query["name"], request.body)
+            return Reply.json(self.objects[request.query["name"]])
+        if (name := urllib.parse.unquote(route[2][2:])) not in self.contents:
+            return error(404, "No such object.")
+        return (
+            Reply(200, self.contents[name]) if request.query.get("alt") == "media" else Reply.json(self.objects[name])
+        )
 
     def page(self, query: dict[str, str]) -> Reply:
         self.listings += 1

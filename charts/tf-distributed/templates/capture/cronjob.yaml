@@ -1,6 +1,10 @@
 {{- if include "tf-distributed.capture.enabled" . }}
 {{- $generation := include "tf-distributed.generation" . }}
 {{- $runDir := include "tf-distributed.runDir" . }}
+{{- $framework := include "tf-distributed.framework" . | fromYaml }}
+{{- /* TensorFlow brings the capture's libraries, so its image serves a closed network. Another's may have none. */}}
+{{- $onHooksImage := and (hasKey $framework "image") (not $framework.noCapture) }}
+{{- $image := ternary .Values.hooks.image .Values.image $onHooksImage }}
 apiVersion: batch/v1
 kind: CronJob
 metadata:
@@ -31,8 +35,8 @@ spec:
           restartPolicy: Never
           containers:
             - name: capture
-              image: {{ include "tf-distributed.image" (dict "root" $ "image" .Values.image) | quote }}
-              imagePullPolicy: {{ .Values.image.pullPolicy }}
+              image: {{ include "tf-distributed.image" (dict "root" $ "image" $image) | quote }}
+              imagePullPolicy: {{ $image.pullPolicy }}
               command: [python3, /opt/chart/hooks, training.capture]
               args:
                 - {{ print "--logdir=" (.Values.capture.logdir | default (print $runDir "/logs")) | include "tf-distributed.literal" }}
@@ -40,19 +44,27 @@ spec:
                 - --job=$(JOB_NAME)
                 - --duration-ms={{ int .Values.capture.durationMs }}
                 - --wait-seconds={{ int .Values.capture.waitSeconds }}
+                {{- with $framework.noCapture }}
+                - {{ print "--refuse=" . | include "tf-distributed.literal" }}
+                {{- end }}
+                {{- if $onHooksImage }}
+                - --hooks-image
+                {{- end }}
                 {{- range $role, $row := include "tf-distributed.roles" . | fromYaml }}
                 {{- if $row.profiled }}
                 - {{ int $row.replicas }}*{{ include "tf-distributed.hostname" (dict "root" $ "role" $role "generation" $generation) }}:{{ include "tf-distributed.port" $ }}
                 {{- end }}
                 {{- end }}
               env:
+                {{- /* For `kubectl set env`. It stands first, so that a $(NAME) in it stays text. */}}
+                - name: CAPTURE_LABEL
                 - name: JOB_NAME
                   valueFrom:
                     fieldRef:
                       fieldPath: metadata.labels['batch.kubernetes.io/job-name']
                 - name: TPU_LOAD_LIBRARY
                   value: "0"
-                {{- include "tf-distributed.variables" (dict "root" $ "fixed" (list "JOB_NAME" "TPU_LOAD_LIBRARY")) | nindent 16 }}
+                {{- include "tf-distributed.variables" (dict "root" $ "own" (ternary .Values.hooks.env dict $onHooksImage) "fixed" (list "CAPTURE_LABEL" "JOB_NAME" "TPU_LOAD_LIBRARY")) | nindent 16 }}
               {{- with .Values.envFrom }}
               envFrom:
                 {{- include "tf-distributed.yaml" . | nindent 16 }}

@@ -45,10 +45,17 @@ training.capture:
 - __main__.py
 - errors.py
 - files.py
+- libraries.py
 - patience.py
+- requirements/capture.in
+- requirements/capture.txt
+- requirements/google.in
+- requirements/google.txt
 - training/__init__.py
 - training/capture.py
+- training/logdirs.py
 - training/probe.py
+- training/profiler.py
 - xplane.py
 training.gate:
 - __init__.py

@@ -1,26 +1,34 @@
-"""Profile every worker in the same time window, into one session."""
+"""Profile every worker in the same time window, into one session, and say what makes the step slow.
+
+CAPTURE_LABEL names the session, and CAPTURE_DURATION_MS wins over --duration-ms: `kubectl set env` can set those.
+"""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
 import fcntl
+import os
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any
 
-from hooks import xplane
+from hooks import libraries, xplane
 from hooks.errors import HookError
 from hooks.files import write_json
+from hooks.training import logdirs, profiler
 from hooks.training.probe import probe
 
 ADVICE = (
     "A worker that ran no operation in the window may be hung, or need a longer capture.durationMs. "
     "Otherwise it may have restarted, be busy with another capture, or be unable to write there."
 )
+NOTE = "capture.json"  # in the session's folder, for the report page
+LONGEST_MS = 600_000  # the Job's deadline has room for this, whatever capture.durationMs is
+LONGEST_LABEL = 1000
 
 
 def expand(groups: Iterable[str]) -> list[str]:
@@ -57,44 +65,35 @@ def wait_for(targets: list[str], seconds: float, may_skip: bool) -> bool:
     return True
 
 
-def faults(targets: list[str], session: str, open_file: Callable[[str], BinaryIO | None]) -> list[str]:
-    """What the viewer would hold against each worker's profile."""
-    found = []
+def file_of(target: str) -> str:
+    return f"{target.replace(':', '_')}.xplane.pb"
+
+
+def inspect(targets: list[str], session: str, logdir: logdirs.Logdir) -> tuple[dict[str, int], dict[str, str]]:
+    """The size of each file that is there, and by target, what the viewer would hold against its file."""
+    sizes, faults = {}, {}
     for target in targets:
-        if file := open_file(f"{session}/{target.replace(':', '_')}.xplane.pb"):
-            with file:
-                fault = xplane.fault_in(file)
-        else:
+        try:
+            with logdir.open(f"{session}/{file_of(target)}") as file:
+                file.seek(0, os.SEEK_END)
+                sizes[file_of(target)], fault = file.tell(), xplane.fault_in(file)
+        except FileNotFoundError:
             fault = "missing"
-        found += [f"{target} (its file is {fault})"] if fault else []
-    return found
+        except OSError as error:
+            fault = f"not readable by the capture's pod: {error}"
+        if fault:
+            faults[target] = f"its file is {fault}"
+    return sizes, faults
 
 
-def capture(targets: list[str], logdir: str, duration_ms: int) -> str:
-    """Return the session's folder. The workers write the files; TensorFlow reports success if any one does."""
-    import tensorflow as tf
-
-    def names(folder: str) -> set[str]:
-        return {name.rstrip("/") for name in tf.io.gfile.listdir(folder)} if tf.io.gfile.exists(folder) else set()
-
-    def open_file(path: str) -> BinaryIO | None:
-        return cast(BinaryIO, tf.io.gfile.GFile(path, "rb")) if tf.io.gfile.exists(path) else None
-
-    sessions = f"{logdir.rstrip('/')}/plugins/profile"
-    try:
-        before = names(sessions)
-        # The delay lets the request reach every worker before the window opens.
-        options = tf.profiler.experimental.ProfilerOptions(delay_ms=1000)
-        addresses = ",".join(f"grpc://{target}" for target in targets)
-        tf.profiler.experimental.client.trace(addresses, logdir, duration_ms, options=options)
-        new = names(sessions) - before
-        session = f"{sessions}/{max(new)}" if new else sessions
-        unusable = faults(targets, session, open_file)
-    except (tf.errors.OpError, RuntimeError) as error:
-        raise HookError(f"no profile from {', '.join(targets)} in {logdir}: {error}. {ADVICE}") from None
-    if unusable:
-        raise HookError(f"no profile from {', '.join(unusable)} in {session}. {ADVICE}")
-    return session
+def new_session(logdir: str, records: Path | None) -> str:
+    """Named as TensorFlow names them, by the second, in which a short capture may have come and gone."""
+    while True:
+        name = time.strftime("%Y_%m_%d_%H_%M_%S")
+        session = f"{logdir.rstrip('/')}/plugins/profile/{name}"
+        if not (os.access(session, os.F_OK) or (records and (records / f"{name}.json").exists())):
+            return session
+        time.sleep(0.1)
 
 
 @contextlib.contextmanager
@@ -108,6 +107,40 @@ def taking_turns(folder: Path | None) -> Iterator[None]:
         yield
 
 
+def label_and_length(default_ms: int) -> tuple[str, int]:
+    label, length = os.environ.get("CAPTURE_LABEL", ""), os.environ.get("CAPTURE_DURATION_MS", "")
+    if len(label) > LONGEST_LABEL:
+        raise HookError(f"CAPTURE_LABEL has {len(label)} characters. Use at most {LONGEST_LABEL}.")
+    if length and not (re.fullmatch(r"[0-9]{1,9}", length) and 0 < int(length) <= LONGEST_MS):
+        raise HookError(
+            f"CAPTURE_DURATION_MS is {length[:40]!r}. Give a whole number of milliseconds from 1 to {LONGEST_MS}, "
+            "such as 5000. For a longer capture, set capture.durationMs."
+        )
+    return label.encode(errors="replace").decode(), int(length or default_ms)
+
+
+def ensure_libraries(on_runs_image: bool) -> None:
+    try:
+        libraries.ensure("capture")
+    except HookError as error:
+        if not on_runs_image:
+            raise
+        raise HookError(
+            "the run's image lacks grpcio or protobuf, which come with TensorFlow. Add them to `image`, or set "
+            f"PIP_INDEX_URL in `env` to an index that this pod can reach. pip said:{str(error).partition('said:')[2]}"
+        ) from None
+
+
+def keep(note: dict[str, Any], sizes: dict[str, int], logdir: logdirs.Logdir, records: Path | None) -> None:
+    """Write the label and the verdict beside the profiles, and for the run's summary."""
+    try:
+        logdir.write_json(f"{note['session']}/{NOTE}", {**note, "format": 1, "files": sizes})
+    except OSError as error:
+        print(f"The report page will not have this session's label: {error}", flush=True)
+    if records:
+        write_json(records / f"{note['session'].rpartition('/')[2]}.json", note)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--logdir", required=True, help="a folder that both the workers and this program can reach")
@@ -116,13 +149,28 @@ def main() -> None:
     parser.add_argument("targets", nargs="+", help="HOST:PORT, or COUNT*HOST:PORT with {} for the index")
     parser.add_argument("--records", type=Path, help="a folder in which to note the session, for the run's summary")
     parser.add_argument("--job", default="", help="this Job's name, which tells whether a schedule started it")
+    parser.add_argument("--hooks-image", action="store_true", help="this is not the run's image, and has no TensorFlow")
+    parser.add_argument("--refuse", metavar="REASON", help="fail at once: the run's framework cannot be captured")
     options = parser.parse_args()
+    if options.refuse:
+        raise HookError(options.refuse)
+    if options.duration_ms < 1:
+        raise HookError(f"--duration-ms is {options.duration_ms}. Give 1 or more.")
+    label, duration_ms = label_and_length(options.duration_ms)
     targets = expand(options.targets)
     with taking_turns(options.records):
         if not wait_for(targets, options.wait_seconds, may_skip=is_scheduled(options.job)):
             print("Nothing to capture: no task has a pod. The run has ended, or has yet to start.")
             return
-        session = capture(targets, options.logdir, options.duration_ms)
-    if options.records:
-        write_json(options.records / f"{session.rpartition('/')[2]}.json", {"session": session})
-    print(f"Captured {len(targets)} workers into {session}")
+        ensure_libraries(on_runs_image=not options.hooks_image)
+        session = new_session(options.logdir, options.records)
+        refusals = profiler.record(targets, session, duration_ms)
+        logdir = logdirs.reach(session, has_tensorflow=not options.hooks_image)
+        sizes, faults = inspect(targets, session, logdir)
+        note: dict[str, Any] = {"session": session, "label": label}
+        if sizes:
+            keep(note, sizes, logdir, None if faults else options.records)
+    if faults:
+        named = ", ".join(f"{target} ({refusals.get(target, fault)})" for target, fault in faults.items())
+        raise HookError(f"no profile from {named} in {session}. {ADVICE}")
+    print(f"Captured {len(targets)} workers into {session}", flush=True)
