@@ -1,7 +1,8 @@
 """Evaluate each new checkpoint on a batch that training never sees, up to the last."""
 
 import tensorflow as tf
-from model import RUN_DIR, Model, options
+from example_support import RUN_DIR, options
+from model import Model
 
 model = Model(tf.distribute.get_strategy())
 for path in tf.train.checkpoints_iterator(f"{RUN_DIR}/checkpoints"):

@@ -1,25 +1,10 @@
-"""What the examples share: a small classifier, its data, its checkpoints and their options."""
+"""What the TensorFlow examples share: a small classifier, its data and its checkpoints."""
 
-import argparse
-import json
-import os
 import signal
 import threading
-from pathlib import Path
 
 import tensorflow as tf
-
-FEATURES, CLASSES, LEARNING_RATE = 64, 10, 0.2
-SAVED_AND_STOPPED = 42  # the chart restarts a program that exits so, without counting a failure
-RUN_DIR = os.environ["RUN_DIR"]
-
-parser = argparse.ArgumentParser()
-parser.add_argument("--steps", type=int, default=20000)
-parser.add_argument("--batch-size", type=int, default=128, help="for each worker")
-parser.add_argument("--checkpoint-every", type=int, default=200, metavar="STEPS")
-parser.add_argument("--log-every", type=int, default=20, metavar="STEPS")
-parser.add_argument("--pause", type=float, default=0.02, metavar="SECONDS", help="between steps, to spare a small node")
-options = parser.parse_args()
+from example_support import CLASSES, FEATURES, LEARNING_RATE, RUN_DIR, options, report
 
 
 class Model:
@@ -52,7 +37,7 @@ class Model:
     def save(self, step: int, loss: float) -> None:
         self.steps_done.assign(step)
         self.checkpoints.save(step)
-        Path(os.environ["METRICS_FILE"]).write_text(json.dumps({"steps": step, "loss": loss}))
+        report(step, loss)
 
 
 def stop_signal() -> threading.Event:

@@ -8,13 +8,15 @@ import sys
 import time
 
 import tensorflow as tf
-from model import RUN_DIR, SAVED_AND_STOPPED, Model, options, stop_signal
+from example_support import RUN_DIR, SAVED_AND_STOPPED, options, slow_on_purpose
+from model import Model, stop_signal
 
 # tf.summary.scalar needs the tensorboard package, which the official image lacks. This is what it would add.
 SCALAR = tf.compat.v1.SummaryMetadata(plugin_data={"plugin_name": "scalars"})
 
 strategy = tf.distribute.MultiWorkerMirroredStrategy()
 is_leader = strategy.extended.should_checkpoint
+is_slow = (strategy.cluster_resolver.task_type, strategy.cluster_resolver.task_id) == ("worker", options.slow_worker)
 stop_requested = stop_signal()
 model = Model(strategy)
 
@@ -44,6 +46,8 @@ scalars = tf.summary.create_file_writer(f"{RUN_DIR}/logs") if is_leader else tf.
 
 for step in range(first_step, options.steps + 1):
     with tf.profiler.experimental.Trace("train", step_num=step, _r=1):
+        if is_slow:
+            slow_on_purpose()
         loss, stop = train_step(tf.constant(step, tf.int64), tf.constant(float(stop_requested.is_set())))
     if step == first_step or step % options.log_every == 0 or stop:
         print(f"step {step} loss {float(loss):.4f}")

@@ -4,7 +4,8 @@ import os
 import time
 
 import tensorflow as tf
-from model import SAVED_AND_STOPPED, Model, options, stop_signal
+from example_support import SAVED_AND_STOPPED, options
+from model import Model, stop_signal
 
 resolver = tf.distribute.cluster_resolver.TFConfigClusterResolver()
 strategy = tf.distribute.ParameterServerStrategy(resolver)
