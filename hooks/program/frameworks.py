@@ -95,11 +95,26 @@ class Jax(Framework):
             name = "tf-distributed"
             is_env_present = staticmethod(lambda: "JAX_PROCESS_ID" in os.environ)
             get_process_count = staticmethod(lambda: int(os.environ["JAX_NUM_PROCESSES"]))
-            get_process_id = staticmethod(lambda: int(os.environ["JAX_PROCESS_ID"]))
+            get_process_id = staticmethod(self.index_once_expected)
 
         base._cluster_types.insert(0, base._cluster_types.pop())  # its own would ask Kubernetes or the cloud
         atexit.register(self.leave_after_a_crash)
         sys.modules["jax.monitoring"].register_event_duration_secs_listener(self.serve_profiles)
+
+    def index_once_expected(self) -> int:
+        """gRPC would try again only after a second, which is most of a warm restart."""
+        import socket
+        import time
+
+        index, deadline = int(os.environ["JAX_PROCESS_ID"]), time.monotonic() + 1
+        host, _, port = os.environ.get("JAX_COORDINATOR_ADDRESS", "").rpartition(":")
+        while index and port.isdigit() and time.monotonic() < deadline:
+            try:
+                socket.create_connection((host.strip("[]"), int(port)), 1).close()
+                break
+            except OSError:
+                time.sleep(0.02)
+        return index
 
     def leave_after_a_crash(self) -> None:
         """JAX would wait 5 minutes for the other workers to exit too, while they wait for this one's next step."""
@@ -115,6 +130,8 @@ class Jax(Framework):
         """From the first compilation on. By then the program has set up its devices, and taken the port if it wants."""
         if self.has_compiled or "backend_compile" not in event:
             return
+        import socket
+
         self.has_compiled = True
         profiler: Any = sys.modules.get("jax._src.profiler")
         processes = sys.modules.get("multiprocessing")
@@ -122,7 +139,7 @@ class Jax(Framework):
             if processes and processes.parent_process() and not sys.modules["jax._src.distributed"].global_state.client:
                 return  # it only prepares data
             port = int(os.environ[PROFILER_PORT])
-            __import__("socket").create_server(("", port)).close()  # gRPC would share a port that is taken
+            socket.create_server(("", port)).close()  # gRPC would share a port that is taken
             # JAX allows the program one server, and this one must not count.
             own, profiler._profiler_server = profiler._profiler_server, None
             try:

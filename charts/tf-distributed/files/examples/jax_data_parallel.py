@@ -9,12 +9,12 @@ import example_support as support
 import jax
 import numpy as np
 import tf_distributed
-from example_support import RUN_DIR, SAVED_AND_STOPPED, batch, options, report, slow_on_purpose
+from example_support import options
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 jax.distributed.initialize()
 is_leader, mesh = jax.process_index() == 0, Mesh(jax.devices(), "batch")
-checkpoint, curve = Path(RUN_DIR, "checkpoint.npz"), support.LossCurve()
+checkpoint, curve = Path(support.RUN_DIR, "checkpoint.npz"), support.LossCurve()
 
 
 def place(array: Any, *axes: str) -> jax.Array:
@@ -62,10 +62,10 @@ for step in range(first_step, options.steps + 1):
     if tf_distributed.step(step):
         save(step - 1)
         print(f"saved step {step - 1}")
-        sys.exit(SAVED_AND_STOPPED)
+        sys.exit(support.SAVED_AND_STOPPED)
     if jax.process_index() == options.slow_worker:
-        slow_on_purpose()
-    points, labels = batch(step)
+        support.slow_on_purpose()
+    points, labels = support.batch(step)
     loss, weights = train_step(weights, split(points), split(np.eye(support.CLASSES, dtype=np.float32)[labels]))
     loss = float(loss)
     if step == first_step or step % options.log_every == 0:
@@ -74,6 +74,6 @@ for step in range(first_step, options.steps + 1):
             curve.add(step, loss)
     if is_leader and (step % options.checkpoint_every == 0 or step == options.steps):
         save(step)
-        report(step, loss)
+        support.report(step, loss)
     time.sleep(options.pause)
 print(f"finished at step {options.steps}")

@@ -11,13 +11,13 @@ from pathlib import Path
 import example_support as support
 import tf_distributed
 import torch
-from example_support import RUN_DIR, SAVED_AND_STOPPED, batch, options, report, slow_on_purpose
+from example_support import options
 from torch import distributed, nn
 
 device = torch.device(f"cuda:{os.environ['LOCAL_RANK']}" if torch.cuda.is_available() else "cpu")
 distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
 rank, size = distributed.get_rank(), distributed.get_world_size()
-checkpoint, curve = Path(RUN_DIR, "checkpoint.pt"), support.LossCurve()
+checkpoint, curve = Path(support.RUN_DIR, "checkpoint.pt"), support.LossCurve()
 
 torch.manual_seed(1)
 network = nn.Sequential(nn.Linear(support.FEATURES, 256), nn.ReLU(), nn.Linear(256, support.CLASSES)).to(device)
@@ -31,7 +31,7 @@ optimizer = torch.optim.SGD(model.parameters(), support.LEARNING_RATE)
 
 
 def train_step(step: int) -> float:
-    points, labels = (torch.as_tensor(rows[rank::size], device=device) for rows in batch(step))
+    points, labels = (torch.as_tensor(rows[rank::size], device=device) for rows in support.batch(step))
     share = nn.functional.cross_entropy(model(points), labels, reduction="sum") / options.batch_size
     optimizer.zero_grad()
     (share * size).backward()  # DistributedDataParallel takes the mean of the gradients
@@ -52,9 +52,9 @@ for step in range(first_step, options.steps + 1):
         save(step - 1)
         print(f"saved step {step - 1}")
         distributed.destroy_process_group()
-        sys.exit(SAVED_AND_STOPPED)
+        sys.exit(support.SAVED_AND_STOPPED)
     if int(os.environ["NODE_RANK"]) == options.slow_worker:
-        slow_on_purpose()
+        support.slow_on_purpose()
     loss = train_step(step)
     if step == first_step or step % options.log_every == 0:
         print(f"step {step} loss {loss:.4f}")
@@ -62,7 +62,7 @@ for step in range(first_step, options.steps + 1):
             curve.add(step, loss)
     if rank == 0 and (step % options.checkpoint_every == 0 or step == options.steps):
         save(step)
-        report(step, loss)
+        support.report(step, loss)
     time.sleep(options.pause)
 distributed.destroy_process_group()
 print(f"finished at step {options.steps}")
