@@ -13,7 +13,7 @@
 
 tensorflow:
   title: TensorFlow
-  examples: [evaluator.py, model.py, multi_worker.py, parameter_server.py, tpu.py]
+  examples: [example_support.py, evaluator.py, model.py, multi_worker.py, parameter_server.py, tpu.py]
   sliceEnv:
     NEXT_PLUGGABLE_DEVICE_USE_C_API: "true"
     TF_PLUGGABLE_DEVICE_LIBRARY_PATH: /lib/libtpu.so
@@ -28,7 +28,7 @@ jax:
   image: >-
     JAX publishes no image of its own. Give yours, or install it on this one with setup.packages: jax for CPUs,
     jax[cuda12] for GPUs, jax[tpu] for TPUs.
-  examples: [jax_data_parallel.py]
+  examples: [example_support.py, jax_data_parallel.py]
   modes:
     multiWorker:
       example: jax_data_parallel.py
@@ -47,7 +47,7 @@ pytorch:
   image: >-
     Give one whose CUDA suits your nodes, such as image.repository=pytorch/pytorch with
     image.tag=2.8.0-cuda12.8-cudnn9-runtime.
-  examples: [pytorch_ddp.py]
+  examples: [example_support.py, pytorch_ddp.py]
   noCapture: PyTorch's profiles are not XProf's, and it has no profiler to call. Use torch.profiler in the program.
   modes:
     multiWorker:

@@ -5,11 +5,15 @@ So it imports nothing at the top that Python has not loaded anyway, and never a 
 
 from __future__ import annotations
 
+import os
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+SAVED_AND_STOPPED = 42
+PROFILER_PORT = "TF_DISTRIBUTED_PROFILER_PORT"
 
 
 class Place:
@@ -25,10 +29,10 @@ class Framework:
     title: str
     module: str
     distributions: str  # a pattern for the names that pip installs it under
-    catcher = "\0"  # a pattern for the compiled library in which it catches SIGTERM
-    listeners: tuple[str, ...] = ()  # the classes and functions through which a program then learns of the signal
-    replaced_by = ""  # what installs that handler, over any of the program's
-    deferred: tuple[str, ...] = ()  # slow modules that it imports only when the program first needs them
+    later: tuple[str, ...] = ()  # slow modules that a program may import after it, which a standby then imports too
+    sign = ""  # a variable of its rounds, where it needs adapting
+    catchers: tuple[str, ...] = ()  # words in the name of the compiled library in which it swallows SIGTERM
+    catches_after = ""
 
     def variables(self, place: Place, env: dict[str, str]) -> dict[str, str]:
         """What a program needs, besides TF_CONFIG and what is in `env` already."""
@@ -37,14 +41,24 @@ class Framework:
     def adapt(self) -> None:
         """Supply what variables cannot. This runs in the program, just after the import."""
 
+    def may_pass_sigterm_on(self) -> bool:
+        """False only if it is certain that the program will not learn of the signal from the framework."""
+        return True
+
     def marker(self, step: int) -> Any:
         """A context manager that marks the step, or None if no profile is being taken."""
 
 
 class TensorFlow(Framework):
     title, module, distributions = "TensorFlow", "tensorflow", "(tensorflow|tf_nightly)(_[cgt]pu|_aarch64)?"
-    catcher, replaced_by = "tensorflow", "making its strategy"
-    listeners = ("PreemptionCheckpointHandler", "PreemptionWatcher")
+    catchers, catches_after = ("tensorflow",), "making its strategy"
+
+    def may_pass_sigterm_on(self) -> bool:
+        import gc
+
+        kinds = set(map(type, gc.get_objects()))  # in one step: no other thread may run while this holds every object
+        names = {base.__name__ for kind in kinds for base in kind.__mro__}
+        return bool(gc.get_freeze_count() or names & {"PreemptionCheckpointHandler", "PreemptionWatcher"})
 
     def marker(self, step: int) -> Any:
         return sys.modules["tensorflow.python.profiler.trace"].Trace("train", step_num=step, _r=1)
@@ -52,8 +66,9 @@ class TensorFlow(Framework):
 
 class Jax(Framework):
     title, module, distributions = "JAX", "jax", "jax"
-    catcher, replaced_by = r"jax|xla_extension", "jax.distributed.initialize()"
-    listeners = ("reached_preemption_sync_point", "reached_sync_point")
+    catchers, catches_after = ("jax", "xla_extension"), "jax.distributed.initialize()"
+    later, sign = ("keras",), PROFILER_PORT
+    has_compiled = False
 
     def variables(self, place: Place, env: dict[str, str]) -> dict[str, str]:
         found = {
@@ -63,11 +78,86 @@ class Jax(Framework):
             "KERAS_DISTRIBUTION_JOB_ADDRESSES": place.meeting,
             "KERAS_DISTRIBUTION_NUM_PROCESSES": place.count,
             "KERAS_DISTRIBUTION_PROCESS_ID": place.index,
-            "TF_DISTRIBUTED_PROFILER_PORT": place.port,
+            PROFILER_PORT: place.port,
         }
         if env.keys() & {"grpc_proxy", "https_proxy", "http_proxy"}:  # gRPC would ask it for the coordinator
             found["no_grpc_proxy"] = f"{place.host},{env.get('no_grpc_proxy', env.get('no_proxy', ''))}".strip(",")
         return found
+
+    def adapt(self) -> None:
+        import atexit
+
+        base = sys.modules["jax._src.clusters"].ClusterEnv
+
+        class Round(base):  # type: ignore[misc,valid-type]
+            """JAX takes from this what the program leaves out of initialize(). It reads no variable for these."""
+
+            name = "tf-distributed"
+            is_env_present = staticmethod(lambda: "JAX_PROCESS_ID" in os.environ)
+            get_process_count = staticmethod(lambda: int(os.environ["JAX_NUM_PROCESSES"]))
+            get_process_id = staticmethod(self.index_once_expected)
+
+        base._cluster_types.insert(0, base._cluster_types.pop())  # its own would ask Kubernetes or the cloud
+        atexit.register(self.leave_after_a_crash)
+        sys.modules["jax.monitoring"].register_event_duration_secs_listener(self.serve_profiles)
+
+    def index_once_expected(self) -> int:
+        """gRPC would try again only after a second, which is most of a warm restart."""
+        import socket
+        import time
+
+        index, deadline = int(os.environ["JAX_PROCESS_ID"]), time.monotonic() + 1
+        host, _, port = os.environ.get("JAX_COORDINATOR_ADDRESS", "").rpartition(":")
+        while index and port.isdigit() and time.monotonic() < deadline:
+            try:
+                socket.create_connection((host.strip("[]"), int(port)), 1).close()
+                break
+            except OSError:
+                time.sleep(0.02)
+        return index
+
+    def leave_after_a_crash(self) -> None:
+        """JAX would wait 5 minutes for the other workers to exit too, while they wait for this one's next step."""
+        trace = getattr(sys, "last_traceback", None)
+        if trace and not trace.tb_frame.f_back and trace.tb_frame.f_globals["__name__"] in ("__main__", "runpy"):
+            try:
+                sys.modules["logging"].shutdown()
+                sys.stdout.flush()
+            finally:
+                os._exit(130 if sys.last_type is KeyboardInterrupt else 1)
+
+    def serve_profiles(self, event: str, *_: object, **__: object) -> None:
+        """From the first compilation on. By then the program has set up its devices, and taken the port if it wants."""
+        if self.has_compiled or "backend_compile" not in event:
+            return
+        import socket
+
+        self.has_compiled = True
+        profiler: Any = sys.modules.get("jax._src.profiler")
+        processes = sys.modules.get("multiprocessing")
+        try:
+            if processes and processes.parent_process() and not sys.modules["jax._src.distributed"].global_state.client:
+                return  # it only prepares data
+            port = int(os.environ[PROFILER_PORT])
+            socket.create_server(("", port)).close()  # gRPC would share a port that is taken
+            # JAX allows the program one server, and this one must not count.
+            own, profiler._profiler_server = profiler._profiler_server, None
+            try:
+                self.server = profiler.start_server(port)
+            finally:
+                profiler._profiler_server = own
+        except Exception:  # a capture will say that nothing answers
+            pass
+
+    def may_pass_sigterm_on(self) -> bool:
+        """It does so only to code that calls reached_preemption_sync_point, as Orbax does."""
+        others = (module for name, module in loaded_modules() if name.partition(".")[0] not in ("jax", "jaxlib"))
+        for path in {"/proc/self/cmdline", *map(file_of, others)} - {"", __file__}:
+            if not path.endswith(".so") and (os.path.isabs(path) or os.path.exists(path)):
+                with open(path, "rb") as file:
+                    if b"reached_preemption_sync_point" in (text := file.read()) or b"reached_sync_point" in text:
+                        return True
+        return False
 
     def marker(self, step: int) -> Any:
         return sys.modules["jax.profiler"].StepTraceAnnotation("train", step_num=step)
@@ -75,7 +165,7 @@ class Jax(Framework):
 
 class PyTorch(Framework):
     title, module, distributions = "PyTorch", "torch", "torch"
-    deferred = ("torch._dynamo",)
+    later, sign = ("torch._dynamo", "keras"), "PET_NODE_RANK"
 
     def variables(self, place: Place, env: dict[str, str]) -> dict[str, str]:
         meeting = {"MASTER_ADDR": place.host, "MASTER_PORT": place.meeting_port}
@@ -92,6 +182,21 @@ class PyTorch(Framework):
             "TORCH_ELASTIC_SHUTDOWN_TIMEOUT": env.get("TORCH_ELASTIC_SHUTDOWN_TIMEOUT", "86400"),
         }
 
+    def adapt(self) -> None:
+        """torchrun ends with a traceback and code 1 even when its workers have saved and stopped."""
+        usual = sys.excepthook
+
+        def explain(kind: type[BaseException], error: Any, trace: Any) -> None:
+            if kind.__module__.startswith("torch.distributed.elastic"):
+                codes = {failure.exitcode for failure in getattr(error, "failures", {}).values()}
+                if codes - {-15} == {SAVED_AND_STOPPED}:  # it sends SIGTERM to those that are slower to exit
+                    sys.exit(SAVED_AND_STOPPED)
+                if getattr(error, "sigval", 0) == 15:
+                    sys.exit(128 + 15)
+            usual(kind, error, trace)
+
+        sys.excepthook = explain
+
     def marker(self, step: int) -> Any:
         profiler = sys.modules["torch.autograd.profiler"]
         return profiler.record_function(f"train {step}") if profiler._is_profiler_enabled else None
@@ -99,6 +204,56 @@ class PyTorch(Framework):
 
 FRAMEWORKS: dict[str, Framework] = {"tensorflow": TensorFlow(), "jax": Jax(), "pytorch": PyTorch()}
 IMPORTS = (*(framework.module for framework in FRAMEWORKS.values()), "keras", "tf_keras")
+OF_A_ROUND = {
+    "TF_CONFIG",
+    "TPU_NAME",
+    *(name for each in FRAMEWORKS.values() for name in each.variables(Place(0, 0, "", 0), {"http_proxy": ""})),
+}
+
+
+def loaded_modules() -> list[tuple[str, object]]:
+    return [(name, module) for name, module in sys.modules.copy().items() if issubclass(type(module), type(sys))]
+
+
+def file_of(module: object) -> str:
+    """Without waking a module that loads lazily."""
+    file = object.__getattribute__(module, "__dict__").get("__file__")
+    return file if isinstance(file, str) else ""
+
+
+class Adapter:
+    """A finder that lets the others find a framework, and adapts it when its import has finished."""
+
+    def __init__(self, framework: Framework) -> None:
+        self.framework = framework
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name != self.framework.module or self not in sys.meta_path:
+            return None
+        others = (finder for finder in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(finder, "find_spec"))
+        spec: Any = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        if execute := spec and getattr(spec.loader, "exec_module", None):
+
+            def exec_module(module: Any) -> None:
+                execute(module)
+                if module.__name__ == name and self in sys.meta_path:
+                    self.finish()
+
+            spec.loader.exec_module = exec_module
+        return spec
+
+    def finish(self) -> None:
+        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+        try:
+            self.framework.adapt()
+        except Exception as error:
+            print(
+                f"[launcher] this version of {self.framework.title} is not set up for you: {error!r}", file=sys.stderr
+            )
+
+
+def adapt_on_import() -> None:
+    sys.meta_path[:0] = [Adapter(framework) for framework in FRAMEWORKS.values() if framework.sign in os.environ]
 
 
 class Markers(list["Any"]):

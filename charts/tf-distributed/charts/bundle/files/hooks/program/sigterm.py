@@ -1,4 +1,4 @@
-"""Tell the launcher whether SIGTERM goes unheard. TensorFlow catches it, and does nothing unless it was told to."""
+"""Tell the launcher whether SIGTERM goes unheard. A framework may catch it, and do nothing unless told to."""
 
 from __future__ import annotations
 
@@ -7,9 +7,7 @@ import _socket
 import _thread
 import os
 
-UNHEARD, REPLACED, PERHAPS_HEARD = b"unheard", b"replaced", b"perhaps heard"
-# What learns of SIGTERM from TensorFlow's own handler.
-LISTENERS = {"PreemptionCheckpointHandler", "PreemptionWatcher"}
+from .frameworks import FRAMEWORKS
 
 
 def address(pid: int) -> bytes:
@@ -28,15 +26,16 @@ def library_of_the_handler() -> str:
     return ""
 
 
-def answer() -> bytes:
-    import gc
-
-    if "tensorflow" not in library_of_the_handler():
-        return PERHAPS_HEARD
-    kinds = set(map(type, gc.get_objects()))  # in one step: no other thread may run while this holds every object
-    if gc.get_freeze_count() or LISTENERS & {base.__name__ for kind in kinds for base in kind.__mro__}:
-        return PERHAPS_HEARD
-    return REPLACED if callable(_signal.getsignal(_signal.SIGTERM)) else UNHEARD
+def answer() -> str:
+    """Why nothing will come of the signal, or nothing if something may."""
+    library = library_of_the_handler()
+    for framework in FRAMEWORKS.values():
+        if any(word in library for word in framework.catchers) and not framework.may_pass_sigterm_on():
+            if not callable(_signal.getsignal(_signal.SIGTERM)):
+                return "it has no SIGTERM handler"
+            title, after = framework.title, framework.catches_after
+            return f"{title} has replaced its SIGTERM handler, which it must install after {after}"
+    return ""
 
 
 def serve(server: _socket.socket) -> None:
@@ -44,7 +43,7 @@ def serve(server: _socket.socket) -> None:
     try:
         while True:
             with open(server._accept()[0], "wb") as caller:  # type: ignore[attr-defined]
-                caller.write(answer())
+                caller.write(answer().encode())
     except Exception:  # with no answer, the launcher waits for a save
         server.close()
 

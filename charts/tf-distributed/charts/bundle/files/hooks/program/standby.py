@@ -20,10 +20,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from . import STANDBY, STATE, sigterm
-from .frameworks import IMPORTS
+from .frameworks import IMPORTS, OF_A_ROUND, adapt_on_import
 from .recipe import changes, native_packages
 
-OF_THE_ROUND = ("TF_CONFIG", "TPU_NAME")
 HARMLESS_DEVICES = ("/dev/null", "/dev/random", "/dev/urandom", "/dev/shm/")
 
 
@@ -74,12 +73,12 @@ def in_silence() -> Iterator[None]:
 @contextlib.contextmanager
 def before_the_round_is_known() -> Iterator[None]:
     kind, asked = type(os.environ), set()
-    lookup, of_the_last = kind.__getitem__, {name: os.environ.pop(name, None) for name in OF_THE_ROUND}
+    lookup, of_the_last = kind.__getitem__, {name: os.environ.pop(name, None) for name in OF_A_ROUND}
     kind.__getitem__ = lambda self, name: asked.add(name) or lookup(self, name)  # type: ignore
     yield
     kind.__getitem__ = lookup  # type: ignore[method-assign]
     apply(of_the_last)
-    if read := asked.intersection(OF_THE_ROUND):
+    if read := asked.intersection(OF_A_ROUND):
         raise DoubtError(f"the import reads {min(read)}")
 
 
@@ -105,13 +104,15 @@ class Standby:
 
     def prepare(self) -> None:
         recipe, held = self.recipe, holdings()
+        adapt_on_import()
         with in_silence(), before_the_round_is_known():
             if recipe["before_numpy"] is not None:
                 apply(recipe["before_numpy"])
                 importlib.import_module("numpy")
             apply(recipe["variables"])
             at_import = dict(os.environ)
-            importlib.import_module(recipe["framework"])
+            for module in (recipe["framework"], *recipe["later"]):
+                importlib.import_module(module)
             self.set_by_import = changes(at_import)
         apply({name: at_import.get(name) for name in self.set_by_import})
         if taken := holdings() - held:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hooks.pod import Pod
+from hooks.program.frameworks import FRAMEWORKS
 
 
 def values_of(key: str, pattern: str) -> list[str]:
@@ -22,18 +23,20 @@ def values_of(key: str, pattern: str) -> list[str]:
     return found
 
 
-def tensorflow_version(pod: Pod) -> str | None:
-    """Read from a folder's name: importing TensorFlow would cost seconds, and 600 MB."""
+def version_of(framework: str, pod: Pod) -> str | None:
+    """Read from a folder's name: an import would cost seconds, and hundreds of MB."""
     for folder in [*pod.get("search_paths", {}).get("PYTHONPATH", []), *sys.path]:
-        for path in Path(folder).glob("t*.dist-info"):
-            if match := re.fullmatch(r"(?:tensorflow|tf_nightly)(?:_[cgt]pu|_aarch64)?-(.+)", path.stem):
-                return match[1]
+        for path in Path(folder).glob("*.dist-info"):
+            if match := re.fullmatch(rf"(?:{FRAMEWORKS[framework].distributions})-(?P<version>.+)", path.stem):
+                return match["version"]
     return None
 
 
 def collect(pod: Pod) -> dict[str, Any]:
+    framework = pod.plan().framework
     return {
-        "tensorflow": tensorflow_version(pod),
+        "tensorflow": version_of("tensorflow", pod),
+        "framework": {"name": framework, "version": version_of(framework, pod)},
         "setup": pod.get("steps", []),
         "commits": pod.get("commits", {}),
         "machine": {

@@ -5,26 +5,21 @@ from __future__ import annotations
 import socket
 from collections.abc import Iterable
 
-from hooks.program.sigterm import PERHAPS_HEARD, REPLACED, UNHEARD, address
+from hooks.program.sigterm import address
 from hooks.training.processes import Process
 
-WORDS = {
-    REPLACED: "TensorFlow has replaced its SIGTERM handler, which it must install after making its strategy",
-    UNHEARD: "it has no SIGTERM handler",
-}
 
-
-def ask(pid: int) -> bytes:
+def ask(pid: int) -> str:
     try:
         with socket.socket(socket.AF_UNIX) as line:
             line.settimeout(2)
             line.connect(address(pid))
-            return line.recv(64)
+            return line.recv(1024).decode()
     except OSError:
-        return PERHAPS_HEARD
+        return ""
 
 
 def why_deaf(processes: Iterable[Process]) -> str | None:
     """None unless it is certain that every process which catches the signal will do nothing about it."""
     answers = {ask(process.pid) for process in processes if process.handles_sigterm and process.state != "Z"}
-    return WORDS[min(answers)] if answers and answers <= WORDS.keys() else None
+    return min(answers, default="") or None

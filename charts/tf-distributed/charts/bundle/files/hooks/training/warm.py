@@ -15,6 +15,7 @@ from pathlib import Path
 
 from hooks.plan import Plan
 from hooks.program import STANDBY, STATE
+from hooks.program.frameworks import FRAMEWORKS
 from hooks.training import memory
 from hooks.training.program import APART, spawn
 from hooks.training.wire import log
@@ -86,8 +87,13 @@ class Starter:
     def start(self, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
         process, is_restart = self.release(env), bool(self.keeping)
         self.close()
+        # torchrun's workers each leave a recipe too.
+        others = list(Path(env[STATE]).glob("recipe.*")) if STATE in env else []
+        for recipe in others:
+            recipe.unlink()
         if is_restart:
-            log("starting warm" if process else f"starting cold: {self.objection or self.not_yet}")
+            but = ", but the processes that `command` starts will import the framework again" if others else ""
+            log(f"starting warm{but}" if process else f"starting cold: {self.objection or self.not_yet}")
         if not process and STATE in env:
             Path(env[STATE], "recipe").unlink(missing_ok=True)
         process = process or spawn(self.command, env)
@@ -127,12 +133,13 @@ class Starter:
     def hindrance(self, pid: int | None, env: Mapping[str, str]) -> str:
         if not self.plan.warm_restart:
             return "run.warmRestart is off"
-        if pid and not self.standby:
+        if pid:
             recipe = Path(env[STATE], "recipe")
             with contextlib.suppress(FileNotFoundError):
                 recipe.with_suffix(f".{pid}").replace(recipe)
-            if not (recipe.exists() and is_the_command(pid, self.command, env)):
-                return "`command` is not itself a Python that has imported TensorFlow"
+                self.discard()  # any standby has the recipe from before
+            if not (self.standby or (recipe.exists() and is_the_command(pid, self.command, env))):
+                return f"`command` is not itself a Python that has imported {FRAMEWORKS[self.plan.framework].title}"
         return ""
 
     async def keep(self, pid: int | None, env: Mapping[str, str]) -> None:
