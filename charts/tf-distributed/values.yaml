@@ -39,7 +39,8 @@ code: ""
 command: []
 # -- Arguments for the program.
 args: []
-# -- The folder that the program starts in. The default is the folder of `code`, or else the image's.
+# -- The folder that the program starts in. The default is the image's, or with `code`, `/opt/chart/code`, from which
+# a relative one starts too.
 workingDir: ""
 # @schema type: [object, array]
 # -- Variables for every task, as a map or as a Kubernetes list.

@@ -12,21 +12,24 @@ from tests.render.manifests import containers_of, env_of
 from tests.render.test_generation import CLOUD_TPU, COPIES, SET_UP
 from tools.paths import CHARTS, ROOT, VALUES
 
+NO_CAPTURE = {"capture": {"enabled": False}}
 RELEASES = {
     "viewer": ("xprofiler", {}),
     "viewer-alone": ("xprofiler", {"gateway": {"enabled": False}, "readyCheck": {"enabled": False}}),
     "viewer-proxy": ("xprofiler", VALUES / "prod.yaml"),
     "set-up": ("tf-distributed", SET_UP),
     "tpu": ("tf-distributed", CLOUD_TPU),
-    "servers": ("tf-distributed", {"mode": "servers"}),
+    "servers": ("tf-distributed", {"mode": "servers", "code": "H4sI", "ps": {"replicas": 0}, "command": ["true"]}),
 }
 
 
 def mounted(manifests, pod, name):
     """The files of a pod's ConfigMap volume, by path."""
-    (volume,) = (volume["configMap"] for volume in pod["spec"]["volumes"] if volume["name"] == name)
-    data = manifests.named("ConfigMap", volume["name"])["data"]
-    return {item["path"]: data[item["key"]] for item in volume["items"]} if "items" in volume else data
+    (volume,), files = (volume for volume in pod["spec"]["volumes"] if volume["name"] == name), {}
+    for source in (each["configMap"] for each in volume.get("projected", {}).get("sources", [volume])):
+        data = manifests.named("ConfigMap", source["name"])["data"]
+        files |= {item["path"]: data[item["key"]] for item in source["items"]} if "items" in source else data
+    return files
 
 
 def mount(files, folder):
@@ -74,9 +77,9 @@ def test_a_config_map_of_the_viewer_holds_only_what_some_pod_mounts(render, rele
     [
         ("xprofiler", {}, "test", {"viewer"}),
         ("xprofiler", VALUES / "prod.yaml", "proxy", {"proxy", "google"}),
-        ("tf-distributed", {}, "worker", {"program", "training"}),
-        ("tf-distributed", {"setup": {"packages": ["six"]}}, "worker", {"program", "training"}),
-        ("tf-distributed", SET_UP, "worker", {"program", "training", "setup", "google"}),
+        ("tf-distributed", NO_CAPTURE, "worker", {"program", "training"}),
+        ("tf-distributed", NO_CAPTURE | {"setup": {"packages": ["six"]}}, "worker", {"program", "training"}),
+        ("tf-distributed", NO_CAPTURE | SET_UP, "worker", {"program", "training", "setup", "google"}),
         ("tf-distributed", CLOUD_TPU, "chief", {"program", "training", "tpu", "google"}),
     ],
 )
@@ -84,7 +87,7 @@ def test_a_pod_gets_only_the_areas_and_library_lists_that_it_uses(render, chart,
     manifests = render(chart, values)
     paths = [path.replace("--", "/") for path in mounted(manifests, manifests.pod(component), "hooks")]
     found = {re.sub(r"^hooks/|requirements/|\.(in|txt)$|/\w+\.py$", "", path) for path in paths}
-    assert {name for name in found if name != "hooks" and not name.endswith(".py")} == expected
+    assert {name for name in found if name != "hooks" and not name.endswith((".py", ".version"))} == expected
 
 
 def test_the_charts_have_no_symbolic_link():

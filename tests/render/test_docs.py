@@ -25,6 +25,7 @@ def found(pattern):
 def test_a_helm_command_renders(render, tmp_path, monkeypatch, command):
     release, chart, *flags = (word for word in shlex.split(command, comments=True) if not CLUSTER_FLAGS.fullmatch(word))
     (tmp_path / "train.py").write_text("print('training')\n")
+    (tmp_path / "code.b64").write_text("H4sI\n")
     (tmp_path / "values").symlink_to(ROOT / "values")
     monkeypatch.chdir(tmp_path)
     assert render(re.search("xprofiler|tf-distributed", chart)[0], release=release, flags=flags)

@@ -26,8 +26,8 @@ tensorflow:
 jax:
   title: JAX
   image: >-
-    JAX publishes no image of its own. Give yours, or install it on this one with setup.packages: jax for CPUs,
-    jax[cuda12] for GPUs, jax[tpu] for TPUs.
+    Give an image that has, or install it on any with python3, such as python:3.12-slim, with setup.packages: jax for
+    CPUs, jax[cuda12] for GPUs, jax[tpu] for TPUs.
   examples: [example_support.py, jax_data_parallel.py]
   modes:
     multiWorker:

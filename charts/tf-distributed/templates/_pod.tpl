@@ -29,16 +29,18 @@ annotations: {{- . | nindent 2 }}
 
 {{/*
 A pod's identity and placement. `own` holds a role's values. A pod with an `account` of its own works on the API, and
-mounts no shared storage.
+mounts no shared storage; `noStorage` says so of another.
 Usage: include "tf-distributed.podSettings" (dict "root" $ "own" .Values.worker)
 */}}
 {{- define "tf-distributed.podSettings" -}}
 {{- $values := .root.Values }}
 {{- $affinity := .own.affinity | default $values.affinity | default dict | deepCopy }}
 {{- if .account }}{{ $affinity = pick $affinity "nodeAffinity" }}{{ end }}
-{{- if and (include "tf-distributed.storage.onOneNode" .root) (not .account) }}
-  {{- /* The first pod matches its own term, and so may go anywhere. */}}
-  {{- $together := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" (include "tf-distributed.selectorLabels" .root | fromYaml)) }}
+{{- if and (include "tf-distributed.storage.onOneNode" .root) (not .account) (not .noStorage) }}
+  {{- /* Only to pods that mount the claim: another may be on a node that suits no task. The first pod matches its own term, and so may go anywhere. */}}
+  {{- $mounting := dict "key" "app.kubernetes.io/component" "operator" "In" "values" (list "capture" "chief" "evaluator" "ps" "worker") }}
+  {{- $selector := dict "matchLabels" (include "tf-distributed.selectorLabels" .root | fromYaml) "matchExpressions" (list $mounting) }}
+  {{- $together := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" $selector }}
   {{- $required := "requiredDuringSchedulingIgnoredDuringExecution" }}
   {{- $terms := append (dig "podAffinity" $required list $affinity) $together }}
   {{- $affinity = mergeOverwrite $affinity (dict "podAffinity" (dict $required $terms)) }}
@@ -95,6 +97,10 @@ AWS_SECRET_ACCESS_KEY: {valueFrom: {secretKeyRef: {name: {{ quote $secret }}, ke
   mountPath: /opt/chart/run
 - name: state
   mountPath: /opt/chart/state
+{{- if .Values.code }}
+- name: code
+  mountPath: /opt/chart/code
+{{- end }}
 {{- if .Values.setup.credentials.secretName }}
 - name: credentials
   mountPath: /opt/chart/credentials
@@ -105,13 +111,21 @@ AWS_SECRET_ACCESS_KEY: {valueFrom: {secretKeyRef: {name: {{ quote $secret }}, ke
 {{/* The volumes for those. Usage: include "tf-distributed.chartVolumes" (dict "root" $ "generation" $generation) */}}
 {{- define "tf-distributed.chartVolumes" -}}
 - name: hooks
-  configMap:
-    name: {{ include "tf-distributed.fullname" .root }}-hooks-{{ .generation }}
+  projected:
+    sources:
+      {{- range include "tf-distributed.hooks.parts" .root | fromYamlArray }}
+      - configMap:
+          name: {{ include "tf-distributed.fullname" $.root }}-{{ .name }}-{{ $.generation }}
+      {{- end }}
 - name: run
   configMap:
     name: {{ include "tf-distributed.fullname" .root }}-run-{{ .generation }}
 - name: state
   emptyDir: {}
+{{- if .root.Values.code }}
+- name: code
+  emptyDir: {}
+{{- end }}
 {{- with .root.Values.setup.credentials.secretName }}
 - name: credentials
   secret:

@@ -13,10 +13,13 @@ metadata:
 data:
   {{- if .Values.script }}
   script.py: {{ .Values.script | trimPrefix "\ufeff" | replace "\r\n" "\n" | include "tf-distributed.block" }}
-  {{- else if not .Values.command }}
+  {{- else if not (or .Values.command .Values.code) }}
   {{- range $framework.examples }}
   {{ . }}: {{ $.Files.Get (print "files/examples/" .) | include "tf-distributed.block" }}
   {{- end }}
+  {{- end }}
+  {{- with include "tf-distributed.code" . }}
+  code.b64: {{ quote . }}
   {{- end }}
 
   {{- /* hooks/plan.py reads this. */}}

@@ -2,6 +2,11 @@
 {{- $hooks := list "training.server" }}
 {{- if include "tf-distributed.isRun" . }}
   {{- $hooks = concat $hooks (list "training.gate" "training.launcher") }}
+{{- else }}
+  {{- $hooks = append $hooks "training.standalone" }}
+{{- end }}
+{{- if .Values.code }}
+  {{- $hooks = append $hooks "training.code" }}
 {{- end }}
 {{- if or .Values.setup.downloads .Values.setup.repositories }}
   {{- $hooks = append $hooks "setup.stage" }}
@@ -15,13 +20,33 @@
 {{- if include "tf-distributed.capture.enabled" . }}
   {{- $hooks = append $hooks "training.capture" }}
 {{- end }}
+{{- $files := include "tf-distributed.hooks.data" (dict "root" $ "hooks" $hooks) | fromYaml }}
+{{- $generation := include "tf-distributed.generation" . }}
+{{- $version := toJson $files | sha256sum | trunc 8 }}
+{{- range include "tf-distributed.hooks.parts" . | fromYamlArray }}
+{{- $data := dict }}
+{{- $areas := .areas }}
+{{- range $key, $text := $files }}
+  {{- if regexMatch (printf "^hooks--(%s)" $areas) $key }}
+    {{- $_ := set $data $key $text }}
+    {{- $_ = unset $files $key }}
+  {{- end }}
+{{- end }}
+---
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: {{ include "tf-distributed.fullname" . }}-hooks-{{ include "tf-distributed.generation" . }}
-  namespace: {{ .Release.Namespace | quote }}
+  name: {{ include "tf-distributed.fullname" $ }}-{{ .name }}-{{ $generation }}
+  namespace: {{ $.Release.Namespace | quote }}
   labels:
-    {{- include "tf-distributed.labels" . | nindent 4 }}
+    {{- include "tf-distributed.labels" $ | nindent 4 }}
 data:
-  __main__.py: {{ .Files.Get "files/loader.py" | include "tf-distributed.block" }}
-  {{- include "tf-distributed.hooks.data" (dict "root" $ "hooks" $hooks) | nindent 2 }}
+  {{- if .loader }}
+  __main__.py: {{ $.Files.Get "files/loader.py" | include "tf-distributed.block" }}
+  {{- end }}
+  {{- /* From this, the loader tells whether an upgrade has reached every part. */}}
+  {{ .name }}.version: {{ quote $version }}
+  {{- with $data }}
+  {{- include "tf-distributed.yaml" . | nindent 2 }}
+  {{- end }}
+{{- end }}

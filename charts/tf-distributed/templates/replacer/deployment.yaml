@@ -2,7 +2,7 @@
 {{- if dig "fastReplacement" false .Values.run }}
 {{- $name := printf "%s-replacer" (include "tf-distributed.fullname" .) }}
 {{- $code := include "tf-distributed.hooks.data" (dict "root" $ "hooks" (list "training.replacer")) }}
-{{- /* Not the run's own labels, which would draw its pods to this one's node. */}}
+{{- /* Not the run's own labels, whose pods the NetworkPolicy admits. */}}
 {{- $labels := dict "app.kubernetes.io/name" (print .Chart.Name "-replacer") "app.kubernetes.io/instance" .Release.Name }}
 apiVersion: v1
 kind: ConfigMap

@@ -3,6 +3,7 @@
 {{- $name := include "tf-distributed.fullname" . }}
 {{- $generation := include "tf-distributed.generation" . }}
 {{- $scratch := include "tf-distributed.storage.scratch" . }}
+{{- $start := include "tf-distributed.code.start" . | fromJson }}
 {{- $tpu := include "tf-distributed.tpu" . | fromYaml }}
 {{- range $role, $row := include "tf-distributed.roles" . | fromYaml }}
 {{- $own := get $.Values $role }}
@@ -136,7 +137,7 @@ spec:
             {{- end }}
         {{- end }}
 
-        {{- /* On the TensorFlow image, because packages must suit its Python. */}}
+        {{- /* On the tasks' image, because packages must suit its Python. */}}
         {{- if $.Values.setup.packages }}
         - name: packages
           image: {{ include "tf-distributed.image" (dict "root" $ "image" $.Values.image) | quote }}
@@ -192,6 +193,9 @@ spec:
           image: {{ include "tf-distributed.image" (dict "root" $ "image" $.Values.image) | quote }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           command:
+            {{- range $start.command }}
+            - {{ include "tf-distributed.literal" . }}
+            {{- end }}
             - python3
             - /opt/chart/hooks
             - training.launcher
@@ -203,7 +207,7 @@ spec:
             - --
           args:
             {{- include "tf-distributed.program" (dict "root" $ "role" $role) | nindent 12 }}
-          {{- with $.Values.workingDir }}
+          {{- with $start.workingDir }}
           workingDir: {{ include "tf-distributed.text" . }}
           {{- end }}
           env:

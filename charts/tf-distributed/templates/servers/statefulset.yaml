@@ -2,6 +2,7 @@
 {{- $name := include "tf-distributed.fullname" . }}
 {{- $generation := include "tf-distributed.generation" . }}
 {{- $scratch := include "tf-distributed.storage.scratch" . }}
+{{- $start := include "tf-distributed.code.start" . | fromJson }}
 {{- $roles := include "tf-distributed.roles" . | fromYaml }}
 
 {{- /* TensorFlow's cluster spec. */}}
@@ -20,6 +21,7 @@
 
 {{- range $role, $row := $roles }}
 {{- $own := get $.Values $role }}
+{{- $program := include "tf-distributed.program" (dict "root" $ "role" $role) }}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -56,7 +58,17 @@ spec:
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           {{- if not (and $.Values.servers.legacyFlags $row.server) }}
           command:
-            {{- include "tf-distributed.program" (dict "root" $ "role" $role) | nindent 12 }}
+            {{- range $start.command }}
+            - {{ include "tf-distributed.literal" . }}
+            {{- end }}
+            {{- /* The image of any other program may have no Python 3, which nothing else here needs. */}}
+            {{- $isPython := and (contains "python" $program) (not $row.server) (not $.Values.servers.legacyFlags) }}
+            {{- if or $.Values.code $isPython }}
+            - python3
+            - /opt/chart/hooks
+            - training.standalone
+            {{- end }}
+            {{- $program | nindent 12 }}
           {{- end }}
           {{- if $.Values.servers.legacyFlags }}
           args:
@@ -64,7 +76,7 @@ spec:
             - --job_name={{ $role }}
             - --task_id=$(TASK_INDEX)
           {{- end }}
-          {{- with $.Values.workingDir }}
+          {{- with $start.workingDir }}
           workingDir: {{ include "tf-distributed.text" . }}
           {{- end }}
           env:

@@ -21,7 +21,7 @@ spec:
     metadata:
       {{- include "tf-distributed.podMetadata" (dict "root" $ "component" "discovery") | nindent 6 }}
     spec:
-      {{- include "tf-distributed.podSettings" (dict "root" $ "own" (pick .Values.chief "nodeSelector" "tolerations")) | nindent 6 }}
+      {{- include "tf-distributed.podSettings" (dict "root" $ "own" (pick .Values.chief "nodeSelector" "tolerations") "noStorage" true) | nindent 6 }}
       restartPolicy: Never
       containers:
         - name: discovery

@@ -1,6 +1,6 @@
 {{/* One line for each value that the schema accepts but that cannot work: its key, what was given, and the fix. */}}
 {{- define "tf-distributed.problems" -}}
-{{- range $area := list "framework" "cluster" "tpu" "tasks" "run" "setup" "volumes" }}
+{{- range $area := list "framework" "cluster" "tpu" "tasks" "program" "run" "setup" "volumes" }}
   {{- include (print "tf-distributed.problems." $area) $ }}
 {{- end }}
 {{- end }}
@@ -37,8 +37,10 @@ worker.replicas: {{ $tasks }} tasks do not fit in TF_CONFIG. Mode {{ .Values.mod
 {{ $role }}.command: a {{ $title }} program cannot tell that it is the {{ $role }}, and would train. Give the {{ $role }} a command of its own.
   {{- end }}
 {{- end }}
-{{- if or (and .Values.chief.enabled (not $roles.chief)) (and .Values.evaluator.enabled (not $roles.evaluator)) }}
-chief.enabled, evaluator.enabled: with {{ $title }}, mode {{ .Values.mode }} has only the roles {{ keys $mode.roles | sortAlpha | join " and " }}. Turn these off.
+{{- range $role := list "chief" "evaluator" }}
+  {{- if and (get $.Values $role).enabled (not (hasKey $roles $role)) }}
+{{ $role }}.enabled: with {{ $title }}, mode {{ $.Values.mode }} has only the roles {{ keys $mode.roles | sortAlpha | join " and " }}. Turn this off.
+  {{- end }}
 {{- end }}
 {{- $balancer := .Values.servers.loadBalancer }}
 {{- if eq $mode.workload "Job" }}
@@ -144,13 +146,33 @@ tpu.coordinator.name: it cannot be `worker`, and a target that is not gRPC has n
 {{- end }}
 {{- end }}
 
-{{- define "tf-distributed.problems.run" -}}
-{{- /* A release holds the script twice, and `kubectl apply` keeps a copy in an annotation of at most 256 KiB. */}}
-{{- if gt (len (toJson .Values.script)) 200000 }}
+{{- define "tf-distributed.problems.program" -}}
+{{- /* A release of 1 MiB holds these three times after --reuse-values, and `kubectl apply` keeps a copy in an annotation of at most 256 KiB. */}}
+{{- $most := 200000 }}
+{{- $script := empty .Values.script | ternary 0 (len (toJson .Values.script)) }}
+{{- if gt $script $most }}
 script: it is too large for a release, which takes 200,000 bytes. Put it in the image or in setup.repositories.
 {{- else if regexMatch `^[\w./~-]+\.py$` (.Values.script | default "") }}
 script: {{ quote .Values.script }} is a file's name, and its text is needed. Use --set-file script={{ .Values.script }}.
 {{- end }}
+{{- if .Values.code }}
+  {{- $code := include "tf-distributed.code" . }}
+  {{- if and (lt (len $code) 256) (regexMatch `^[\w./~-]*\.\w+$` $code) }}
+code: {{ quote $code }} is a file's name, and its text is needed. Use `tar cz -C FOLDER . | base64 > code.b64` and --set-file code=code.b64.
+  {{- else if not (regexMatch "^[A-Za-z0-9+/]+={0,2}$" $code) }}
+code: it is not base64 text. Use `tar cz -C FOLDER . | base64 > code.b64` and --set-file code=code.b64.
+  {{- else if gt (add (len $code) $script) $most }}
+code: it is {{ div (mul (len $code) 3) 4 }} bytes packed, and a release takes {{ div (mul (max 0 (sub $most $script)) 3) 4 }}{{ if $script }} beside this script{{ end }}. Leave out .git and data, or check it out from git with setup.repositories.
+  {{- end }}
+  {{- range $role, $row := include "tf-distributed.roles" . | fromYaml }}
+    {{- if not (or (get $.Values $role).command $.Values.command $.Values.script (eq $row.runs "server")) }}
+code: nothing says what the {{ $role }} runs. Give a command, such as --set 'command={python3,train.py}', or a script.
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "tf-distributed.problems.run" -}}
 {{- $name := .Values.run.name }}
 {{- $taken := list "backup" "captures" "checkpoints" "logs" "output" "plugins" "stacks" }}
 {{- if not (or (kindIs "string" $name) (kindIs "invalid" $name)) }}
@@ -240,6 +262,10 @@ setup.scratch.size: a scratch drive of type {{ $setup.scratch.type }} needs one,
 {{- if include "tf-distributed.storage.scratch" . }}
   {{- $volumes = append $volumes "scratch" }}
   {{- $paths = append $paths "/data" }}
+{{- end }}
+{{- if .Values.code }}
+  {{- $volumes = append $volumes "code" }}
+  {{- $paths = append $paths "/opt/chart/code" }}
 {{- end }}
 {{- if .Values.setup.credentials.secretName }}
   {{- $volumes = append $volumes "credentials" }}

@@ -57,6 +57,17 @@ training.capture:
 - training/probe.py
 - training/profiler.py
 - xplane.py
+training.code:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- patience.py
+- plan.py
+- pod.py
+- steps.py
+- training/__init__.py
+- training/code.py
 training.gate:
 - __init__.py
 - __main__.py
@@ -137,6 +148,23 @@ training.server:
 - patience.py
 - training/__init__.py
 - training/server.py
+training.standalone:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- patience.py
+- plan.py
+- pod.py
+- program/__init__.py
+- program/frameworks.py
+- program/recipe.py
+- program/sigterm.py
+- program/sitecustomize.py
+- program/standby.py
+- training/__init__.py
+- training/environment.py
+- training/standalone.py
 training.upgrade:
 - __init__.py
 - __main__.py

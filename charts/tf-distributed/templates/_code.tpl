@@ -1,0 +1,23 @@
+{{/* The value `code` without line breaks or a byte order mark. Usage: include "tf-distributed.code" . */}}
+{{- define "tf-distributed.code" -}}
+{{- .Values.code | default "" | trimPrefix "\ufeff" | replace "\r" "" | replace "\n" "" | replace " " "" }}
+{{- end }}
+
+{{/*
+The start of a task's container: its `workingDir`, and `command` with the words that unpack `code` first.
+Usage: include "tf-distributed.code.start" . | fromJson
+*/}}
+{{- define "tf-distributed.code.start" -}}
+{{- $start := dict "workingDir" .Values.workingDir "command" list }}
+{{- if .Values.code }}
+  {{- $_ := set $start "command" (list "python3" "/opt/chart/hooks" "training.code") }}
+  {{- $folder := include "tf-distributed.setup.path" (dict "path" .Values.workingDir "in" "/opt/chart/code") }}
+  {{- $_ = set $start "workingDir" $folder }}
+  {{- if hasPrefix "/opt/chart/code/" $folder }}
+    {{- /* The runtime would make that folder first, as root, and nothing could be unpacked into it. */}}
+    {{- $_ = set $start "workingDir" "/opt/chart/code" }}
+    {{- $_ = set $start "command" (append $start.command (print "--working-dir=" $folder)) }}
+  {{- end }}
+{{- end }}
+{{- toJson $start }}
+{{- end }}
