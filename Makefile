@@ -5,6 +5,8 @@ CLUSTER := tools/cluster/cluster.sh
 INSTALL := $(VENV)/python -m tools.install
 IMAGES := $(VENV)/python -m tools.build_images
 PYTEST := $(VENV)/pytest $(PYTEST_ARGS)
+FRAMEWORK := tensorflow
+DEMO := $(VENV)/python -m tools.demo --framework "$(FRAMEWORK)"
 GENERATED := charts/*/values.schema.json charts/*/README.md
 
 MAKEFLAGS += --no-print-directory
@@ -15,9 +17,10 @@ MAKEFLAGS += --no-print-directory
 help: ## List the targets
 	awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-demo: $(if $(KUBE_CONTEXT),,cluster-check) copies-check ## Train, capture, and print the viewer's URL; KUBE_CONTEXT=name uses your cluster
+demo: $(if $(KUBE_CONTEXT),,cluster-check) copies-check ## Train, capture, and print the viewer's URL; takes FRAMEWORK, and KUBE_CONTEXT for your cluster
+	$(DEMO) --stop
 	$(if $(KUBE_CONTEXT),$(INSTALL) cli,$(MAKE) cluster-up)
-	$(VENV)/python -m tools.demo $(if $(KUBE_CONTEXT),--context "$(KUBE_CONTEXT)")
+	$(DEMO) $(if $(KUBE_CONTEXT),--context "$(KUBE_CONTEXT)")
 
 test: copies-check ## Test the rendered charts and the hooks; no root, no cluster
 	$(INSTALL) cli helm3 servers python39
@@ -31,6 +34,7 @@ e2e: cluster-up ## Test both charts on the embedded cluster; UPGRADE_FROM=commit
 e2e-slow: cluster-up ## Train through random faults and resizes; takes SEED and COUNT
 	$(INSTALL) helm3
 	$(IMAGES) --load
+	$(IMAGES) --load pytorch
 	$(PYTEST) -v -m slow tests/e2e
 
 lint: copies-check ## Check style, types, shell scripts, the charts, and that generated files are current
@@ -44,8 +48,9 @@ lint: copies-check ## Check style, types, shell scripts, the charts, and that ge
 	before=$$(cksum $(GENERATED)); $(MAKE) generate; [ "$$before" = "$$(cksum $(GENERATED))" ] || \
 		{ echo "The schemas or the values references were out of date: commit the new ones"; exit 1; }
 
-bench: cluster-up ## Measure both charts against their baselines; BENCH=name picks one of tools/bench/
+bench: cluster-up ## Measure both charts against their baselines; BENCH="training jax" picks a part of tools/bench/
 	$(IMAGES) --load
+	$(IMAGES) --load pytorch
 	$(VENV)/python -m tools.bench $(BENCH)
 
 generate: .local/venv/installed ## Write each chart's schema, its values reference, and its copies of shared files
@@ -71,7 +76,7 @@ cluster-up: cluster-check copies-check ## Start the embedded cluster, with the i
 	$(INSTALL) cli cluster servers
 	echo "==> Starting the embedded cluster"; start=$$(date +%s); \
 		$(CLUSTER) up && echo "    done in $$(($$(date +%s) - start)) s"
-	$(IMAGES) --load pause hooks tensorflow viewer nginx
+	$(IMAGES) --load pause hooks $(FRAMEWORK) viewer nginx
 
 cluster-down: ## Close the demo's URL, and stop the embedded cluster
 	[ ! -e .local/demo/pid ] || $(VENV)/python -m tools.demo --stop

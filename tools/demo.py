@@ -1,15 +1,17 @@
-"""Train on two workers, capture a profile from both, and print the URL that shows it."""
+"""Train on two workers, capture a profile from both, and print the URL that shows it. PyTorch shows its loss."""
 
 import argparse
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
 import urllib.parse
+from dataclasses import dataclass
 from pathlib import Path
 
-from tools.helm import HelmError
+from tools.helm import HelmError, Values
 from tools.kube import KubectlError, Namespace, forwarded_url, wait_for
 from tools.paths import BIN, KUBECONFIG, LOCAL, VALUES
 from tools.ports import free_port
@@ -19,6 +21,12 @@ from tools.runs import Run
 STATE = LOCAL / "demo"
 # kubectl's port-forward ends with the pod that it picked, so it runs in a loop.
 FORWARD = 'while :; do "$@"; sleep 1; done'
+# What each framework needs on a cluster that can pull images.
+PUBLIC: dict[str, Values] = {
+    "tensorflow": {},
+    "jax": {"image": {"repository": "python", "tag": "3.11-slim"}, "setup": {"packages": ["jax"]}},
+    "pytorch": {"image": {"repository": "pytorch/pytorch", "tag": "2.8.0-cuda12.8-cudnn9-runtime"}},
+}
 
 
 def kubeconfig_of(context: str) -> Path:
@@ -59,36 +67,63 @@ def start_forwarding(namespace: Namespace) -> str:
     return wait_for("the port-forward", lambda: forwarded_url(STATE / "forward.log"))
 
 
-def demo(namespace: Namespace, embedded: bool) -> str:
-    def local(chart: str) -> list[Path]:
-        return [VALUES / "local" / f"{chart}.yaml"] if embedded else []
+@dataclass
+class Demo:
+    namespace: Namespace
+    framework: str
+    embedded: bool
 
-    run = Run(namespace)
-    with step("Training on two workers"):
-        namespace.create()
-        # The last demo's run may have finished, and its viewer holds the claim on one node. The claim stays, with
-        # its profiles; a new folder gives this run a fresh start.
-        namespace.helm.run("uninstall", "train", "xprofiler", "--ignore-not-found", "--wait", "--cascade=foreground")
-        values = {"args": ["--steps=5000"], "env": {"RUN_DIR": f"/shared/train/{os.urandom(4).hex()}"}}
-        namespace.helm.install("train", "tf-distributed", *local("tf-distributed"), values)
-        print("    " + run.wait_for_log(r"step 100 loss \S+", timeout=900)[0])
-    with step("Capturing a profile"):
-        outcome, log = run.capture()
-        if outcome != "Complete":
-            sys.exit(log)
-        session = log.strip().rpartition("/")[2]
-    with step("Starting the viewer"):
-        logdir = {"logdir": "pvc://train-shared", "followClaim": True}
-        namespace.helm.install("xprofiler", "xprofiler", *local("xprofiler"), logdir, flags=["--wait", "--timeout=15m"])
-        namespace.helm.run("test", "xprofiler")
-        url = start_forwarding(namespace)
-    query = urllib.parse.urlencode({"run": f"train/logs/{session}", "tag": "overview_page"})
-    return f"{url}/?{query}#profile"
+    def local(self, name: str) -> list[Values]:
+        path = VALUES / "local" / f"{name}.yaml"
+        return [path] if self.embedded and path.exists() else []
+
+    def train(self, *arguments: str) -> str:
+        """Return the run's folder in the claim."""
+        helm, folder = self.namespace.helm, f"train/{os.urandom(4).hex()}"
+        with step("Training on two workers"):
+            self.namespace.create()
+            # The last demo's run may have finished, and its viewer holds the claim on one node. The claim stays, with
+            # its profiles; a new folder gives this run a fresh start.
+            helm.run("uninstall", "train", "xprofiler", "--ignore-not-found", "--wait", "--cascade=foreground")
+            place = self.local("tf-distributed") + self.local(self.framework) or [PUBLIC[self.framework]]
+            values = {
+                "framework": self.framework,
+                "args": ["--steps=5000", *arguments],
+                "env": {"RUN_DIR": f"/shared/{folder}"},
+            }
+            helm.install("train", "tf-distributed", *place, values)
+            print("    " + Run(self.namespace).wait_for_log(r"step 100 loss \S+", timeout=900)[0])
+        return folder
+
+    def capture(self) -> str:
+        """Return the capture's log."""
+        with step("Capturing a profile"):
+            outcome, log = Run(self.namespace).capture()
+            if outcome != "Complete":
+                sys.exit(log)
+        return log
+
+    def view(self) -> str:
+        """Return the viewer's URL."""
+        helm, logdir = self.namespace.helm, {"logdir": "pvc://train-shared", "followClaim": True}
+        with step("Starting the viewer"):
+            helm.install("xprofiler", "xprofiler", *self.local("xprofiler"), logdir, flags=["--wait", "--timeout=15m"])
+            helm.run("test", "xprofiler")
+            return start_forwarding(self.namespace)
+
+    def show(self) -> str:
+        folder = self.train()
+        if not self.namespace.find("cronjobs", instance="train"):  # this framework cannot be captured
+            return f"{self.view()}/#scalars&regexInput={folder}"
+        (session,) = re.findall(r"^Captured \d+ workers into .+/(.+)$", self.capture(), re.MULTILINE)
+        query = urllib.parse.urlencode({"run": f"train/logs/{session}", "tag": "overview_page"})
+        return f"{self.view()}/?{query}#profile"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--context", help="a context of your kubeconfig (default: the embedded cluster)")
+    parser.add_argument("--framework", choices=PUBLIC, default="tensorflow")
     parser.add_argument("--stop", action="store_true", help="only close the URL")
     options = parser.parse_args()
     stop_forwarding()
@@ -97,10 +132,10 @@ def main() -> None:
     STATE.mkdir(exist_ok=True)
     namespace = Namespace("demo", kubeconfig_of(options.context) if options.context else KUBECONFIG)
     try:
-        url = demo(namespace, embedded=not options.context)
+        url = Demo(namespace, options.framework, embedded=not options.context).show()
     except (HelmError, KubectlError, TimeoutError) as error:
         sys.exit(f"{namespace.describe()}\nThe demo failed: {error}")
-    print(f"The profile is here until `make cluster-down`:\n{url}")
+    print(f"The result is here until `make cluster-down`:\n{url}")
 
 
 if __name__ == "__main__":
