@@ -80,12 +80,15 @@ class Run:
     def outcome(self, role: str = "worker", timeout: float = 240) -> str:
         return self.namespace.job_outcome(self.jobs()[role]["metadata"]["name"], timeout)
 
-    def install(self, *values: Values, helm: int = 4) -> None:
-        self.namespace.install(self.release, "tf-distributed", *values, helm=helm)
+    def install(self, *values: Values, helm: int = 4, flags: tuple[str, ...] = ()) -> None:
+        self.namespace.install(self.release, "tf-distributed", *values, helm=helm, flags=flags)
 
-    def set(self, setting: str, helm: int = 4) -> None:
+    def notes(self) -> str:
+        return self.namespace.helm.run("get", "notes", self.release)
+
+    def set(self, setting: str, helm: int = 4, flags: tuple[str, ...] = ()) -> None:
         client = self.namespace.helm if helm == 4 else self.namespace.helm3
-        client.install(self.release, "tf-distributed", flags=["--reuse-values", f"--set={setting}"])
+        client.install(self.release, "tf-distributed", flags=["--reuse-values", f"--set={setting}", *flags])
 
     def python(self, task: str, code: str) -> str:
         return self.namespace.kubectl(

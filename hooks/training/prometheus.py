@@ -12,7 +12,9 @@ STATES = ("pending", "running", "stalled", "stopped", "succeeded", "failed")
 def state_of(brief: Mapping[str, Any]) -> str:
     if brief["outcome"] != "running":
         return str(brief["outcome"])
-    return "stalled" if brief.get("stall") else "pending" if brief.get("waiting_for") else "running"
+    if brief.get("waiting_for") or not brief["cluster"]:
+        return "pending"
+    return "stalled" if brief.get("stall") else "running"
 
 
 def family(name: str, meaning: str, values: Any, label: str = "") -> str:

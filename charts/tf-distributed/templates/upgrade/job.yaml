@@ -4,11 +4,12 @@
 {{- $generation := include "tf-distributed.generation" . }}
 {{- $leader := include "tf-distributed.leader" . }}
 {{- $rules := include "tf-distributed.rules" . | fromYaml | toJson }}
+{{- $statusJob := and (include "tf-distributed.hasStatus" .) (include "tf-distributed.status.job" (dict "root" $ "generation" $generation)) }}
 apiVersion: batch/v1
 kind: Job
 metadata:
   {{- /* Where hooks are applied as ordinary objects, other arguments need another Job. */}}
-  name: {{ $name }}-upgrade-{{ print .Chart.Version $generation $rules | sha256sum | trunc 6 }}
+  name: {{ $name }}-upgrade-{{ print .Chart.Version $generation $rules $statusJob | sha256sum | trunc 6 }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "tf-distributed.labels" . | nindent 4 }}
@@ -38,6 +39,9 @@ spec:
             - --generation={{ $generation }}
             - --leader={{ $name }}-leader:{{ int .Values.controlPort }}
             - {{ include "tf-distributed.literal" (print "--rules=" $rules) }}
+            {{- with $statusJob }}
+            - --status-job={{ . }}
+            {{- end }}
             - {{ $name }}-{{ $leader }}-{{ $generation }}
             {{- range $role, $_ := omit (include "tf-distributed.roles" . | fromYaml) $leader }}
             - {{ $name }}-{{ $role }}-{{ $generation }}

@@ -18,6 +18,9 @@ rules:
       {{- range $role, $_ := include "tf-distributed.roles" . | fromYaml }}
       - {{ $name }}-{{ $role }}-{{ $generation }}
       {{- end }}
+      {{- if include "tf-distributed.hasStatus" . }}
+      - {{ include "tf-distributed.status.job" (dict "root" $ "generation" $generation) }}
+      {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

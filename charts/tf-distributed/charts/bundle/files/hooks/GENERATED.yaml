@@ -140,6 +140,23 @@ training.replacer:
 - patience.py
 - training/__init__.py
 - training/replacer.py
+training.reporter:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- kube.py
+- patience.py
+- plan.py
+- training/__init__.py
+- training/exits.py
+- training/history.py
+- training/memory.py
+- training/obstacles.py
+- training/prometheus.py
+- training/reporter.py
+- training/status_text.py
+- training/verdicts.py
 training.server:
 - __init__.py
 - __main__.py

@@ -35,6 +35,15 @@ def delete(cluster: Cluster, jobs: list[str]) -> None:
         time.sleep(0.2)
 
 
+def clear_away(cluster: Cluster, jobs: list[str], status_job: str | None, rules: dict[str, Any]) -> None:
+    job, reporter = cluster.get("jobs", jobs[0]), status_job and cluster.get("jobs", status_job)
+    if job and must_start_again(job, rules):
+        print("The run had ended, and starts again")
+        delete(cluster, [*jobs, status_job] if status_job else jobs)
+    elif not job and status_job and reporter and reporter["status"].get("succeeded"):  # someone deleted the run's Jobs
+        delete(cluster, [status_job])
+
+
 async def tell(leader: str, generation: str, rules: dict[str, Any]) -> bool:
     host, _, port = leader.rpartition(":")
     with contextlib.closing(await Wire.connect(host, int(port))) as wire:
@@ -49,6 +58,7 @@ def main() -> None:
     parser.add_argument("--generation", required=True)
     parser.add_argument("--rules", type=json.loads, required=True, help="the next rules.json")
     parser.add_argument("--leader", required=True, help="HOST:PORT")
+    parser.add_argument("--status-job", help="the reporter's Job, which ends with the run")
     parser.add_argument("jobs", nargs="+", help="the generation's Jobs, the leader's first")
     options = parser.parse_args()
 
@@ -56,8 +66,4 @@ def main() -> None:
     with contextlib.suppress(OSError, asyncio.TimeoutError):  # a leader that comes later reads rules.json
         told = asyncio.run(asyncio.wait_for(tell(options.leader, options.generation, options.rules), ANSWER_SECONDS))
     print("The leader has the new rules" if told else "No leader is running")
-    cluster = Cluster()
-    job = cluster.get("jobs", options.jobs[0])
-    if job and must_start_again(job, options.rules):
-        print("The run had ended, and starts again")
-        delete(cluster, options.jobs)
+    clear_away(Cluster(), options.jobs, options.status_job, options.rules)

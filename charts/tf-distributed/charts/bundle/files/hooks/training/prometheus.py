@@ -1,0 +1,44 @@
+"""A run's figures in Prometheus's text format. docs/status.md lists them. What is unknown has no sample."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+STATES = ("pending", "running", "stalled", "stopped", "succeeded", "failed")
+
+
+def state_of(brief: Mapping[str, Any]) -> str:
+    if brief["outcome"] != "running":
+        return str(brief["outcome"])
+    if brief.get("waiting_for") or not brief["cluster"]:
+        return "pending"
+    return "stalled" if brief.get("stall") else "running"
+
+
+def family(name: str, meaning: str, values: Any, label: str = "") -> str:
+    """`values` is one number, or with `label` a number for each of that label's values, which are the chart's words."""
+    samples = {f'{{{label}="{key}"}}': value for key, value in (values or {}).items()} if label else {"": values}
+    kind, name = "counter" if name.endswith("_total") else "gauge", f"tf_distributed_{name}"
+    lines = "".join(f"{name}{labels} {value}\n" for labels, value in samples.items() if value is not None)
+    return lines and f"# HELP {name} {meaning}\n# TYPE {name} {kind}\n{lines}"
+
+
+def text(brief: Mapping[str, Any]) -> str:
+    progress, goodput, state = brief.get("progress") or {}, brief.get("goodput") or {}, state_of(brief)
+    return "".join(
+        [
+            family("state", "1 for the state that the run is in.", {s: int(s == state) for s in STATES}, "state"),
+            family("stalled", "1 while the steps have stopped for unusually long.", int(state == "stalled")),
+            family("step", "The last training step. It goes back after a crash.", progress.get("step")),
+            family("steps_per_second", "The recent rate of steps.", progress.get("steps_per_second")),
+            family("tasks", "The size of the run.", brief.get("cluster"), "role"),
+            family("goodput_ratio", "The share of wall time spent on steps that were kept.", goodput.get("share")),
+            # A gauge: a crash moves time from kept to repeated.
+            family("wall_seconds", "Wall time, by what it was spent on.", goodput.get("seconds"), "spent_on"),
+            family("restarts_total", "How often all tasks started again at the same size.", brief["restarts"]),
+            family("resizes_total", "How often the size changed.", len(brief["resizes"])),
+            family("failures", "Retries in use. A healthy run gets them back.", brief["failures"]),
+        ]
+    )

@@ -1,0 +1,56 @@
+{{- /* The reporter. It is in no queue or gang, and has no generation label, by which gates would wait for it. */}}
+{{- if include "tf-distributed.hasStatus" . }}
+{{- $name := include "tf-distributed.fullname" . }}
+{{- $generation := include "tf-distributed.generation" . }}
+{{- $job := include "tf-distributed.status.job" (dict "root" $ "generation" $generation) }}
+{{- $leader := include "tf-distributed.leader" . }}
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: {{ $job }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "tf-distributed.labels" . | nindent 4 }}
+    app.kubernetes.io/component: status
+spec:
+  {{- if .Values.run.suspend }}
+  suspend: true
+  {{- end }}
+  {{- /* Whatever becomes of its pods, it must not look like a failed run. */}}
+  backoffLimit: 2147483647
+  template:
+    metadata:
+      {{- /* A sidecar would hold the Job open. */}}
+      {{- include "tf-distributed.podMetadata" (dict "root" $ "component" "status" "labels" (dict "sidecar.istio.io/inject" "false")) | nindent 6 }}
+    spec:
+      {{- include "tf-distributed.podSettings" (dict "root" $ "own" (pick .Values.worker "tolerations") "account" (print $name "-status")) | nindent 6 }}
+      restartPolicy: Never
+      {{- /* It stays only for a suspended run's save. */}}
+      terminationGracePeriodSeconds: 600
+      containers:
+        - name: reporter
+          image: {{ include "tf-distributed.image" (dict "root" $ "image" .Values.image) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [python3, /opt/chart/hooks, training.reporter]
+          args:
+            - --name={{ $name }}
+            - --generation={{ $generation }}
+            - --leader={{ $name }}-leader:{{ int .Values.controlPort }}
+            - --selector=app.kubernetes.io/instance={{ .Release.Name }},app.kubernetes.io/name={{ .Chart.Name }}
+            - --job={{ $job }}
+            - {{ $name }}-{{ $leader }}-{{ $generation }}
+            {{- range $role, $_ := omit (include "tf-distributed.roles" . | fromYaml) $leader }}
+            - {{ $name }}-{{ $role }}-{{ $generation }}
+            {{- end }}
+          {{- /* With no termination message, which would be taken for a task's. */}}
+          {{- omit (include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.status.resources" . | fromYaml)) | fromYaml) "terminationMessagePolicy" | toYaml | nindent 10 }}
+          volumeMounts:
+            - name: hooks
+              mountPath: /opt/chart/hooks
+      volumes:
+        - name: hooks
+          configMap:
+            name: {{ $name }}-reporter
+            items:
+              {{- include "tf-distributed.hooks.items" (dict "root" $ "hook" "training.reporter") | nindent 14 }}
+{{- end }}

@@ -1,0 +1,137 @@
+"""The status and copy commands, run exactly as the notes print them."""
+
+import os
+import random
+import re
+import subprocess
+
+import pytest
+
+from tools.kube import wait_for
+from tools.paths import BIN, KUBECONFIG
+from tools.runs import Run
+
+STEPS = """
+import itertools, os, sys, time
+for step in itertools.count(1):
+    if os.path.exists("/shared/end"):
+        sys.exit(0)
+    print(f"step {step}")
+    time.sleep(0.1)
+"""
+RESULTS = """
+import os, pathlib, random
+folder = pathlib.Path(os.environ["RUN_DIR"])
+(folder / "a model").mkdir(exist_ok=True)
+(folder / "a model/weights").write_bytes(random.Random(0).randbytes(20_000_000))
+"""
+ONE = {"worker": {"replicas": 1}}
+
+
+def as_noted(run, heading, folder=None):
+    """Run the command under a heading of the release's notes."""
+    command = re.search(rf"^{heading}.*\n\n((?:  .*\n)+)", run.notes(), re.MULTILINE)[1]
+    env = {"PATH": f"{BIN}:{os.environ['PATH']}", "KUBECONFIG": str(KUBECONFIG), "HOME": os.environ["HOME"]}
+    return lambda: subprocess.check_output(["sh", "-c", command], env=env, cwd=folder, text=True)
+
+
+def says(status, pattern):
+    def text():
+        shown = status()
+        return re.search(pattern, " ".join(shown.split())) and shown
+
+    shown = wait_for(f"a status with {pattern!r}", text)
+    print(shown)
+    return shown
+
+
+def alive(namespace):
+    return [pod for pod in namespace.find("pods", instance="train") if pod["status"]["phase"] in ("Pending", "Running")]
+
+
+def test_the_status_follows_a_run_from_its_wait_to_after_its_pods(namespace):
+    run = Run(namespace)
+    run.install(ONE, {"script": STEPS, "envFrom": [{"secretRef": {"name": "keys"}}]})
+    status = as_noted(run, "See where")
+    assert status().startswith(("train: no report yet", "train: pending"))
+    says(status, 'train: pending .* worker-0: CreateContainerConfigError: secret "keys" not found Step unknown')
+
+    namespace.kubectl("create", "secret", "generic", "keys")
+    says(status, r"train: running Step \d+.* Size 1 worker")
+    (reporter,) = namespace.find("pods", component="status")
+    run.set("worker.replicas=2")
+    says(status, "train: running .* Size 2 workers .* 1 resize")
+    assert [pod["metadata"]["uid"] for pod in namespace.find("pods", component="status")] == [
+        reporter["metadata"]["uid"]
+    ]
+
+    run.set("run.suspend=true")
+    wait_for("every pod to go", lambda: not alive(namespace))
+    says(status, r"train: suspended .* Step \d+ .* until the run is resumed")
+    run.set("run.suspend=false")
+    says(status, "train: running")
+
+    (run.shared / "end").touch()
+    wait_for("every pod to end", lambda: not alive(namespace))
+    namespace.kubectl("delete", "pods", "--all")
+    says(status, r"train: succeeded .* Step \d+ .* The run has ended")
+    assert namespace.job_outcome(namespace.find("jobs", component="status")[0]["metadata"]["name"]) == "Complete"
+
+
+@pytest.mark.parametrize("storage", ["claim", *(pytest.param(s, marks=pytest.mark.slow) for s in ("existing", "host"))])
+def test_one_command_copies_the_results_and_leaves_no_pod(namespace, tmp_path, storage):
+    values = {"claim": {}, "existing": {"existingClaim": "mine"}, "host": {"hostPath": str(tmp_path / "host")}}[storage]
+    if storage == "existing":
+        spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+        namespace.apply(
+            {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "mine"}, "spec": spec}
+        )
+    elif storage == "host":
+        namespace.enforce("privileged")
+        (tmp_path / "host").mkdir()
+        (tmp_path / "host").chmod(0o777)
+    run = Run(namespace)
+    run.install(ONE, {"script": RESULTS, "storage": values})
+    says(as_noted(run, "See where"), "train: succeeded .* The run has ended")
+    namespace.kubectl("delete", "pods", "--all")
+    as_noted(run, "Copy the results", tmp_path)()
+    assert (tmp_path / "train/a model/weights").read_bytes() == random.Random(0).randbytes(20_000_000)
+    assert '"succeeded"' in (tmp_path / "train/summary.json").read_text()
+    assert not namespace.find("pods,jobs", component="copy")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("helm", [3, 4])
+def test_the_status_survives_upgrades_and_rollbacks_and_follows_a_run_that_starts_again(namespace, helm):
+    run, client = Run(namespace), namespace.helm if helm == 4 else namespace.helm3
+    script = "import os, sys; print('private', file=sys.stderr); sys.exit(0 if os.path.exists('/shared/end') else 7)"
+    run.install(ONE, {"script": script, "run": {"backoffLimit": 0}}, helm=helm)
+    status = as_noted(run, "See where")
+    failed = says(status, "train: failed Reason worker-0 exited with code 7.* The run has ended")
+    assert "private" not in failed
+    assert run.outcome() == "Failed"
+    run.set("capture.durationMs=1234", helm=helm)
+    client.run("rollback", "train")
+    assert status() == failed
+
+    (run.shared / "end").touch()
+    run.set("run.backoffLimit=1", helm=helm)
+    says(status, "train: succeeded .* The run has ended")
+    run.set("image.tag=missing", helm=helm, flags=("--no-hooks",))
+    assert status().startswith("train: no report yet")
+    client.run("uninstall", "train", "--wait", "--cascade=foreground")
+
+
+@pytest.mark.slow
+def test_under_a_quota_with_no_room_to_spare_the_tasks_come_first(namespace):
+    run = Run(namespace)
+    namespace.kubectl("create", "quota", "tight", "--hard=pods=2,requests.cpu=15m")
+    run.install({"script": STEPS, "resources": {"requests": {"cpu": "100m"}}}, flags=("--wait",))
+    status = as_noted(run, "See where")
+    says(status, "train: pending .* exceeded quota: tight, requested: requests.cpu=100m")
+
+    namespace.kubectl("patch", "quota", "tight", '--patch={"spec": {"hard": {"requests.cpu": "200m"}}}')
+    run.wait_for_log("step 1\n")
+    says(status, "train: unknown .* has left its share of the quota to the run")
+    (run.shared / "end").touch()
+    says(status, "train: succeeded")
