@@ -1,15 +1,19 @@
 """The main job, with default security settings in a namespace that enforces `restricted`."""
 
+import json
 import re
 
 import pytest
 import requests
 from pytest_helm_charts.k8s.deployment import wait_for_deployments_to_run
 
+from hooks.report import verdict
 from tools.browser import host_step_time, new_page
 from tools.runs import Run
 
 pytestmark = pytest.mark.xdist_group("train-capture-view")
+
+LABEL = 'née <b>"$(HOME)"</b>, a=b: {{x}} ../'
 
 
 @pytest.fixture(scope="module")
@@ -21,10 +25,21 @@ def run(module_namespace):
 
 
 @pytest.fixture(scope="module")
-def session(run):
-    outcome, log = run.capture()
+def log(module_namespace, run):
+    """Of a capture with a label and a length, made as docs/capture.md says."""
+    kubectl = module_namespace.kubectl
+    job = kubectl("create", "job", "labelled", "--from=cronjob/train-capture", "--dry-run=client", "--output=yaml")
+    variables = f"CAPTURE_LABEL={LABEL}", "CAPTURE_DURATION_MS=3000"
+    job = kubectl("set", "env", "--local", "--filename=-", "--output=yaml", *variables, stdin=job)
+    kubectl("create", "--filename=-", stdin=job)
+    outcome, log = module_namespace.job_outcome("labelled"), module_namespace.logs("job/labelled")
     assert outcome == "Complete", log
-    return f"train/logs/{log.strip().rpartition('/')[2]}"
+    return log
+
+
+@pytest.fixture(scope="module")
+def session(log):
+    return "train/logs/" + re.search(r"^Captured 2 workers into /shared/train/logs/plugins/profile/(.+)", log, re.M)[1]
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +55,14 @@ def test_the_loss_falls_on_both_workers(run, task):
     log = run.wait_for_log(r"starting at step 1 on 2 workers.*step 100 loss \S+", task)[0]
     losses = [float(loss) for loss in re.findall(r"loss (\S+)", log)]
     assert losses[-1] < losses[0] / 2
+
+
+def test_the_log_ends_with_the_verdict_and_the_record_keeps_it_with_the_label(run, log, session):
+    record = json.loads((run.shared / f"train/captures/{session.rpartition('/')[2]}.json").read_text())
+    assert (record["label"], record["verdict"]["sentence"]) == (LABEL, log.splitlines()[-1])
+    found = verdict.judge(verdict.files_in(run.shared / record["session"].removeprefix("/shared/")))
+    assert [worker["task"] for worker in found["workers"]] == ["worker-0", "worker-1"]
+    assert all(worker["profile_ms"] > 2500 for worker in found["workers"])  # capture.durationMs is 2000
 
 
 def test_the_service_shows_the_overview_and_trace_of_both_workers(viewer, session):

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -14,7 +15,8 @@ from hypothesis import strategies as st
 
 from hooks import libraries
 from hooks.errors import HookError
-from hooks.training import capture, profiler
+from hooks.report import verdict
+from hooks.training import capture, judging, profiler
 from tools.ports import free_port
 from tools.profiles import profile
 from tools.standins.gcs import OBJECT_USER, Gcs
@@ -66,6 +68,35 @@ def test_workers_share_one_window_of_the_length_asked_and_the_session_keeps_its_
     assert record["label"] == json.loads((session / "capture.json").read_text())["label"] == LABEL
     assert first.options == second.options
     assert [(options[9], options[4]) for options in first.options] == [(25, 0)]  # and no tracing of Python
+
+
+def test_the_log_ends_with_the_verdicts_sentence_which_the_record_and_the_session_keep(run, workers, tmp_path):
+    log = run(*workers(Profiler(profile(0)), Profiler(profile(1))))
+    (record,) = records(tmp_path)
+    expected = verdict.judge(verdict.files_in(Path(record["session"])))
+    assert len(expected["workers"]) == 2
+    assert record["verdict"] == {key: expected[key] for key in ("sentence", "cause", "culprit")}
+    assert json.loads(Path(record["session"], "capture.json").read_text())["verdict"] == record["verdict"]
+    assert log[-1] == expected["sentence"]
+    assert "Top operations" in log
+
+
+@pytest.mark.parametrize(
+    ("free", "seconds", "judge", "cause"),
+    [
+        (2**20, 60, verdict.judge, "MiB and this pod has 1: raise capture.resources"),
+        (2**26, 60, lambda _: bytearray(2**28), "it failed with MemoryError()"),
+        (2**30, 1, lambda _: signal.pause(), "it takes more than 1 s"),
+        (2**30, 60, lambda _: 1 / 0, "it failed with ZeroDivisionError"),
+    ],
+)
+def test_a_capture_is_good_without_its_verdict(run, workers, tmp_path, monkeypatch, free, seconds, judge, cause):
+    monkeypatch.setattr(judging.memory, "limit", lambda: free)
+    monkeypatch.setattr(judging.memory, "in_use", lambda: 0)
+    monkeypatch.setattr(judging, "SECONDS", seconds)
+    monkeypatch.setattr(verdict, "judge", judge)
+    assert cause in run(*workers(Profiler(profile())), CAPTURE_LABEL="kept")[-1]
+    assert [(record["label"], "verdict" in record) for record in records(tmp_path)] == [("kept", False)]
 
 
 def test_captures_in_quick_turns_get_a_session_each(run, workers, tmp_path):
@@ -140,6 +171,8 @@ def test_without_tensorflow_a_session_in_a_bucket_is_checked_and_labelled(worker
     session = log.splitlines()[0].removeprefix("Captured 1 workers into gs://profiles/")
     note = json.loads(bucket.contents[f"{session}/capture.json"])
     assert (note["label"], list(note["files"].values())) == (LABEL, [len(profile())])
+    assert note["verdict"]["sentence"] == log.splitlines()[-1]
+    assert "Top operations" in log
 
 
 @given(st.dictionaries(st.integers(1, 99), st.integers(0, 2**64 - 1) | st.binary(max_size=300)))

@@ -19,7 +19,7 @@ from typing import Any
 from hooks import libraries, xplane
 from hooks.errors import HookError
 from hooks.files import write_json
-from hooks.training import logdirs, profiler
+from hooks.training import judging, logdirs, profiler
 from hooks.training.probe import probe
 
 ADVICE = (
@@ -174,3 +174,7 @@ def main() -> None:
         named = ", ".join(f"{target} ({refusals.get(target, fault)})" for target, fault in faults.items())
         raise HookError(f"no profile from {named} in {session}. {ADVICE}")
     print(f"Captured {len(targets)} workers into {session}", flush=True)
+    verdict, text = judging.verdict_on(session, sizes, logdir)
+    if verdict:
+        keep({**note, "verdict": verdict}, sizes, logdir, options.records)
+    print(text)

@@ -1,0 +1,94 @@
+"""Where in the user's code the time went, from the sampler's events, or else from Python's tracer."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from hooks.report.timeline import Timeline, select
+
+if TYPE_CHECKING:
+    from hooks.report.events import Track
+
+SAMPLE = re.compile(r"(\w+) (\w+) (.+?) \((.*):(\d{1,9})\)$")
+# The tracer gives a file's name without its folder, so these stand for the standard library's and the frameworks'.
+NOT_THE_USERS = re.compile(
+    r"\$(<|(threading|queue|contextlib|functools|api|array|core|pjit|pxla|dispatch|compiler|profiler|trace|execute"
+    r"|context|\w*_?(ops?|utils?|function))\.py:)"
+)
+LOOKS, MOST_FUNCTIONS = 2000, 5
+
+Sample = tuple[float, str]
+
+
+def from_tracer(host: Track, start: float, end: float) -> Iterator[Sample]:
+    """Look at even times, as the sampler would have. The line is that of the `def`."""
+    for thread, doing in ("Main", "runs"), ("Thread", "loads"):
+        calls = []
+        for name, times in select(host, f"traced {thread}").items():
+            if not NOT_THE_USERS.match(name):
+                place, _, function = name[1:].partition(" ")
+                sample = f"{thread} {doing} {function} ({place})"
+                calls += [(begun, begun + length, sample) for begun, length in zip(times[::2], times[1::2])]
+        calls.sort(key=lambda call: (-call[0], call[1]))
+        stack = []
+        for time in (start + (end - start) * look / LOOKS for look in range(LOOKS)):
+            while calls and calls[-1][0] <= time:
+                stack.append(calls.pop())
+            while stack and stack[-1][1] < time:
+                stack.pop()
+            if stack or thread == "Main":
+                yield time, stack[-1][2] if stack else "Main runs"
+
+
+class Places:
+    def __init__(self, host: Track, timeline: Timeline, start: float, end: float) -> None:
+        samples = [(time, name) for name, times in select(host, "sample").items() for time in times[::2]]
+        self.seen: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)  # by part
+        self.looks: Counter[str] = Counter()
+        for time, name in samples or (from_tracer(host, start, end) if select(host, "traced Main") else ()):
+            if start <= time < end:
+                part, match = timeline.at(time), SAMPLE.match(name)
+                self.looks[part] += name.startswith("Main")
+                if match:
+                    self.seen[part][match.groups()] += 1
+        # Between the framework's events, only the samples can tell input and tracing from other Python.
+        between = self.seen["host"]
+        is_fed = any(sample[:2] == ("Thread", "loads") for sample in between)
+        meanings = {"loads": "input", "compiles": "compile", "waits": "input" if is_fed else ""}
+        moved: Counter[str] = Counter()
+        for sample, count in list(between.items()):
+            if part := meanings.get(sample[1], ""):
+                self.seen[part][sample] += between.pop(sample)
+                moved[part] += count * (sample[0] == "Main")
+        self.shares = {part: count / max(self.looks["host"], 1) for part, count in moved.items()}
+        self.looks.update(moved)
+        self.looks["host"] -= sum(moved.values())
+
+    def correct(self, split: dict[str, float]) -> dict[str, float]:
+        between = split["host"]
+        for part, share in self.shares.items():
+            split[part] += between * share
+            split["host"] -= between * share
+        return split
+
+    def functions(self, split: dict[str, float]) -> list[dict[str, Any]]:
+        """Each with its busiest line, and its milliseconds of a step."""
+        found: list[dict[str, Any]] = []
+        for part in "host", "input", "compile":
+            seen = self.seen[part]
+            # The main thread only waits for a thread that loads.
+            wanted = {sample: count for sample, count in seen.items() if sample[:2] == ("Thread", "loads")}
+            if part != "input" or sum(wanted.values()) < self.looks[part] / 4:
+                wanted = {sample: count for sample, count in seen.items() if sample[0] == "Main"}
+            lines: dict[tuple[str, str, bool], Counter[str]] = defaultdict(Counter)
+            for (_, doing, function, file, line), count in wanted.items():
+                lines[function, file, doing == "calls"][line] += count
+            for (function, file, is_call), counts in lines.items():
+                if (count := sum(counts.values())) > 1:
+                    place = {"function": function, "file": file, "line": int(counts.most_common(1)[0][0])}
+                    ms = round(split[part] * count / max(self.looks[part], sum(wanted.values())), 3)
+                    found.append({**place, "part": part, "in_framework": is_call, "ms": ms})
+        return sorted(found, key=lambda place: -place["ms"])[:MOST_FUNCTIONS]
