@@ -19,6 +19,7 @@ def main() -> None:
     # From a copy, because setuptools leaves a build/ whose stale files would get into the next wheel.
     with tempfile.TemporaryDirectory() as source:
         shutil.copytree(ROOT / "hooks", f"{source}/hooks")
+        shutil.copytree(ROOT / "hooks/program", f"{source}/tf_distributed")
         for name in ("pyproject.toml", "LICENSE"):
             shutil.copy(ROOT / name, source)
         build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", f"--outdir={destination}", source]

@@ -99,6 +99,10 @@ class Leader:
             self.sizing.recipes[role_of(task)] = message["recipe"]
         elif message["kind"] == "prepared":
             member.prepared = True
+        elif message["kind"] == "held":
+            member.calls, member.awaits = message["calls"], "last" if message["calls"] else ""
+        elif message["kind"] == "saved":
+            member.awaits = "exit"
         elif message["kind"] == "deaf":
             member.deaf = message["why"]
         elif message["kind"] == "exited":
@@ -124,6 +128,7 @@ class Leader:
             self.members.stop_all(self.saving)
         else:
             self.members.stop_those_leaving()
+        self.members.agree_on_the_last_step()
         if (warning := self.members.interrupt_if_none_will_save()) and not self.verdict:
             self.summary.warn(warning)
 

@@ -22,6 +22,9 @@ class Member:
     asked_to_stop: bool = False
     deaf: str = ""  # why its program, which is being stopped, will not save
     leaving_since: float | None = None
+    # While it stops: how often its program has called `step`, and which of the leader's answers it waits for.
+    calls: float | None = None
+    awaits: str = ""
 
     def start(self, cluster: dict[str, list[str]]) -> None:
         self.busy = True
@@ -34,6 +37,7 @@ class Member:
 
     def has_exited(self) -> None:
         self.busy, self.asked_to_stop, self.deaf = False, False, ""
+        self.calls, self.awaits = None, ""
 
 
 class Members(dict[str, Member]):
@@ -57,6 +61,23 @@ class Members(dict[str, Member]):
         for member in self.values():
             if member.leaving_since and time.monotonic() - member.leaving_since > HOLD_SECONDS:
                 member.stop(save=True)
+
+    def agree_on_the_last_step(self) -> None:
+        """For programs that call `step`: see hooks/program/steps.py."""
+        stopping = [member for member in self.values() if member.busy and member.asked_to_stop]
+        if any(member.calls is None for member in stopping):
+            return
+        last = max((member.calls or 0 for member in stopping), default=0)
+        # No step has been done, and one that has yet to make its first call would leave the others waiting in theirs.
+        too_early = last == 1 and not all(member.calls or member.serves for member in stopping)
+        all_saved = all(member.awaits in ("exit", "") for member in stopping)
+        for member in stopping:
+            if member.awaits == "last":
+                member.wire.send("interrupt" if too_early else "last", call=last)
+                member.awaits = "its save"
+            elif member.awaits == "exit" and all_saved:
+                member.wire.send("exit")
+                member.awaits = ""
 
     def interrupt_if_none_will_save(self) -> str | None:
         """Return a warning, if that stops a program which may have had something to save."""

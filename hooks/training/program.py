@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import os
 import resource
 import signal
@@ -16,6 +17,7 @@ from hooks.plan import Plan
 from hooks.training import exits, memory
 from hooks.training.frozen import until_frozen
 from hooks.training.processes import Process, descendants, next_to_ask
+from hooks.training.steppers import Steppers
 from hooks.training.wire import Message
 
 ERROR_TAIL_BYTES = 2000
@@ -31,12 +33,12 @@ def spawn(command: Sequence[str], env: Mapping[str, str], descriptors: Sequence[
 class Program:
     """Every process below the launcher is the program's, but for the groups in APART, so only one runs at a time."""
 
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
-        self.process = process
+    def __init__(self, process: subprocess.Popen[bytes], steppers: Steppers) -> None:
+        self.process, self.steppers = process, steppers
         self.companion: subprocess.Popen[bytes] | None = None
         self.stderr_tail = b""
         self.stopping: asyncio.Task[None] | None = None
-        self.killed = self.cut_short = False
+        self.killed = self.cut_short = self.signalled = False
         self.earlier_kills_for_memory = memory.kills()
         self.interrupted_at: float | None = None
         self.relay = threading.Thread(target=self.relay_stderr, daemon=True)
@@ -79,7 +81,12 @@ class Program:
             self.stopping = asyncio.create_task(self.wind_down(grace))
 
     async def wind_down(self, grace: float) -> None:
+        """A program that calls `step` is asked through that, and only what is left of it afterwards gets SIGTERM."""
         start = time.monotonic()
+        with contextlib.suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(self.steppers.stop(patience=grace / 4), max(grace, POLL_SECONDS))
+        self.steppers.let_exit()
+        self.signalled = True
         unasked = {process.pid for process in self.processes()}  # what starts later is a part of the save
         while processes := self.processes():
             for process in next_to_ask(processes, unasked, self.process.pid) if unasked else []:
@@ -96,6 +103,7 @@ class Program:
     def interrupt(self) -> None:
         """TensorFlow swallows a SIGTERM that the program does not handle, but not SIGINT."""
         if self.stopping and not self.interrupted_at:
+            self.steppers.let_exit()
             self.interrupted_at = time.monotonic()
             self.signal(signal.SIGINT)
 

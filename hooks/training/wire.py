@@ -1,9 +1,10 @@
 """The line between a task's launcher and the leader's: one JSON object a line, over TCP.
 
 To the leader:    hello {generation, task, address, serves, facts, last_pod, failure}, recipe {recipe}, prepared,
-                  leaving {failure}, deaf {why}, exited {code, how, asked, cut_short, stderr, peak_memory_bytes}
-From the leader:  welcome {rules}, rules {rules}, prepare {recipe, cluster}, start {cluster}, stop {save}, interrupt,
-                  end {code, reason, output}
+                  leaving {failure}, held {calls}, saved, deaf {why},
+                  exited {code, how, asked, cut_short, stderr, peak_memory_bytes}
+From the leader:  welcome {rules}, rules {rules}, prepare {recipe, cluster}, start {cluster}, stop {save},
+                  last {call}, exit, interrupt, end {code, reason, output}
 The upgrade hook sends rules {generation, rules} in place of a hello, and is answered with a welcome.
 
 A change that an older launcher could not follow must raise the protocol number in the chart's _generation.tpl.

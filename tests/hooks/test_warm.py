@@ -160,7 +160,7 @@ def test_it_can_be_turned_off(cluster, project, monkeypatch, warm_restart, switc
     monkeypatch.setenv("TF_DISTRIBUTED_SITECUSTOMIZE", switch)
     project({"train.py": OBSERVER})
     kill(cluster)
-    assert (starts(cluster, 2)[1][0]["env"]["PYTHONPATH"] == os.environ["PYTHONPATH"]) == bool(switch)
+    assert (starts(cluster, 2)[1][0]["env"]["PYTHONPATH"].startswith(os.environ["PYTHONPATH"])) == bool(switch)
     setting = "TF_DISTRIBUTED_SITECUSTOMIZE" if switch else "run.warmRestart"
     assert f"starting cold: {setting} is off" in cluster.text("worker-0.log")
 

@@ -109,7 +109,9 @@ training.launcher:
 - program/recipe.py
 - program/sigterm.py
 - program/sitecustomize.py
+- program/stacks.py
 - program/standby.py
+- program/steps.py
 - training/__init__.py
 - training/environment.py
 - training/exits.py
@@ -128,6 +130,7 @@ training.launcher:
 - training/retries.py
 - training/rulebook.py
 - training/sizing.py
+- training/steppers.py
 - training/summary.py
 - training/verdicts.py
 - training/warm.py
@@ -191,6 +194,7 @@ training.standalone:
 - program/recipe.py
 - program/sigterm.py
 - program/sitecustomize.py
+- program/stacks.py
 - program/standby.py
 - training/__init__.py
 - training/environment.py

@@ -1,8 +1,12 @@
-"""What runs inside the user's process, from sitecustomize.py on. It can never fail a run.
+"""What runs inside the user's process. A program imports it as `tf_distributed`, for `step` and `KerasCallback`.
 
-    recipe.py    in a cold start, notes how the program imports its framework
-    standby.py   does that import ahead of a restart, waits, and then lets the program run
-    sigterm.py   tells the launcher whether anything would answer SIGTERM
+The rest comes in by itself, from sitecustomize.py on, and can never fail a run:
+
+    frameworks.py  all that differs by framework
+    recipe.py      in a cold start, notes how the program imports its framework
+    standby.py     does that import ahead of a restart, waits, and then lets the program run
+    sigterm.py     tells the launcher whether anything would answer SIGTERM
+    stacks.py      tells the launcher where each thread stands
 
 What a cold start loads uses only modules that Python has loaded anyway, so that the user's own files, which may have
 any name, are found as they would be without it. Imports are relative, because the package has another name there.
@@ -10,17 +14,38 @@ any name, are found as they would be without it. Imports are relative, because t
 
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .fit import KerasCallback as KerasCallback
+    from .steps import step as step
+
 STATE = "TF_DISTRIBUTED_STATE"  # a folder for what the program and the launcher tell each other
 STANDBY = "TF_DISTRIBUTED_STANDBY"  # the descriptor on which a standby talks to the launcher
-FRAMEWORKS = ("tensorflow", "keras", "tf_keras")
+
+
+def __getattr__(name: str) -> object:
+    """Each loads when it is first used, so that `import tf_distributed` costs nothing and imports no framework."""
+    module = {"step": "steps", "KerasCallback": "fit"}.get(name)
+    if not module:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return globals().setdefault(name, getattr(__import__(module, globals(), level=1), name))
 
 
 def enter() -> None:
+    from . import stacks
     from .recipe import Observer
 
+    stacks.answer_questions()
     if STANDBY in os.environ:
         from .standby import stand_by
 
         stand_by()
     else:
         Observer().install()
+
+
+def on_framework() -> None:
+    """The program is importing its framework."""
+    from . import sigterm
+
+    sigterm.answer_questions()

@@ -6,7 +6,7 @@ import marshal
 import os
 import sys
 
-from . import STATE, sigterm
+from . import STATE, on_framework
 from .frameworks import FRAMEWORKS, IMPORTS, adapt_on_import, file_of, loaded_modules
 
 TYPE_CHECKING = False
@@ -80,7 +80,7 @@ class Observer:
             "native": native_packages(),
             "later": [],
         }
-        sigterm.answer_questions()
+        on_framework()
         self.write()
 
     def note_later(self, module: str) -> None:

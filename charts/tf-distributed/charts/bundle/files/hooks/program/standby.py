@@ -19,7 +19,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any, NoReturn
 
-from . import STANDBY, STATE, sigterm
+from . import STANDBY, STATE, on_framework
 from .frameworks import IMPORTS, OF_A_ROUND, adapt_on_import
 from .recipe import changes, native_packages
 
@@ -162,7 +162,7 @@ class Standby:
         sys.meta_path.remove(self)
         sys.modules.update(self.hidden)
         apply(self.set_by_import)
-        sigterm.answer_questions()
+        on_framework()
 
     def start_cold(self, reason: str) -> NoReturn:
         sys.stdout.flush()

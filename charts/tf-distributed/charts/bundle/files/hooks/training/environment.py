@@ -38,10 +38,14 @@ def may_enter_the_program() -> bool:
 
 
 def way_in(pod: Pod, env: dict[str, str]) -> dict[str, str]:
-    """The variables that bring hooks/program/ into every Python of the program."""
-    folder = str(Path(program.__file__).parent)
+    """The variables that bring hooks/program/ into every Python of the program, and offer it as `tf_distributed`."""
+    folder, offered = Path(program.__file__).parent, pod.state.absolute() / "modules"
+    with contextlib.suppress(OSError):  # it is there from the last round
+        offered.mkdir()
+        (offered / "tf_distributed").symlink_to(folder)
+    first = str(folder) if may_enter_the_program() else None
     return {
-        "PYTHONPATH": os.pathsep.join(filter(None, [folder, env.get("PYTHONPATH")])),
+        "PYTHONPATH": os.pathsep.join(filter(None, [first, env.get("PYTHONPATH"), str(offered)])),
         program.STATE: str(pod.state.absolute()),
     }
 
@@ -79,8 +83,7 @@ def place_of(plan: Plan, task: str, cluster: Cluster) -> Place:
 
 def program_environment(plan: Plan, pod: Pod, task: str, cluster: Cluster) -> dict[str, str]:
     env = base_environment(pod)
-    if may_enter_the_program():
-        env |= way_in(pod, env)
+    env |= way_in(pod, env)
     env |= FRAMEWORKS[plan.framework].variables(place_of(plan, task, cluster), env)
     config: dict[str, Any] = {"cluster": cluster, "task": {"type": role_of(task), "index": index_of(task)}}
     if plan.tpu:

@@ -14,7 +14,8 @@ from hooks.pod import Pod
 from hooks.training import verdicts
 from hooks.training.environment import Cluster, program_environment, serves_coordinator_job
 from hooks.training.hearing import why_deaf
-from hooks.training.program import INTERRUPT_SECONDS, Program
+from hooks.training.program import INTERRUPT_SECONDS, POLL_SECONDS, Program
+from hooks.training.steppers import Steppers
 from hooks.training.verdicts import Verdict
 from hooks.training.warm import Starter
 from hooks.training.wire import Message, Wire, log
@@ -57,6 +58,10 @@ class Follower:
             self.stop(message["save"])
         elif message["kind"] == "interrupt" and self.program:
             self.program.interrupt()
+        elif message["kind"] == "last" and self.program:
+            self.program.steppers.stop_after(message["call"])
+        elif message["kind"] == "exit" and self.program:
+            self.program.steppers.let_exit()
 
     async def prepare(self, recipe: str, cluster: Cluster) -> None:
         await self.starter.prepare(program_environment(self.plan, self.pod, self.task, cluster), recipe)
@@ -67,7 +72,8 @@ class Follower:
         self.hello["last_pod"] = None  # a later leader must not count it again
         env = program_environment(self.plan, self.pod, self.task, cluster)
         try:
-            self.program = Program(self.starter.start(env))
+            steppers = Steppers(self.pod.state / "steps", self.send)
+            self.program = Program(self.starter.start(env), steppers)
         except OSError as error:
             how = f"cannot start {self.starter.command[0]}: {error.strerror}"
             self.send("leaving", failure=how)
@@ -88,6 +94,9 @@ class Follower:
     async def report_deafness(self, program: Program) -> None:
         """The leader decides what follows: a peer that is saving may need this program to keep stepping."""
         while program is self.program:
+            if not program.signalled:
+                await asyncio.sleep(POLL_SECONDS)
+                continue
             if why := await asyncio.to_thread(why_deaf, program.processes()):
                 return self.send("deaf", why=why) if program is self.program else None
             await asyncio.sleep(ASK_AGAIN_SECONDS)

@@ -1,0 +1,119 @@
+"""`tf_distributed.step`, under real launchers and outside them."""
+
+import json
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tools.paths import ROOT
+
+# No collective keeps these in step, and each goes at its own pace.
+TRAIN = """
+import tf_distributed
+name = task + os.environ.get("CHILD", "")
+for n in range(1, 10**6):
+    if tf_distributed.step(n):
+        break
+    if n == 5:
+        touch(f"{name}.training")
+    time.sleep(0.01 * (1 + config["task"]["index"]))
+pathlib.Path(f"{name}.stopped").write_text(str(n))
+"""
+
+
+def test_every_process_is_told_to_stop_at_the_same_step_and_gets_no_sigterm(cluster):
+    cluster.configure(replicas={"worker": 3})
+    cluster.start(TRAIN, shell="CHILD=a $TRAIN & CHILD=b $TRAIN; wait")
+    names = [f"{task}{child}" for task in cluster.plan.tasks for child in "ab"]
+    for name in names:
+        cluster.wait_for_file(f"{name}.training")
+    cluster.launchers["worker-1"].terminate()
+    assert cluster.launchers["worker-1"].wait(60) == 143
+    (step,) = {cluster.text(f"{name}.stopped") for name in names}
+    assert int(step) > 5
+
+
+def test_no_process_exits_while_another_is_saving(cluster):
+    saver = """
+if task == "worker-0":
+    wait_until("worker-1.stopped")
+    time.sleep(0.5)
+    os.kill(int(pathlib.Path("worker-1.starts").read_text()), 0)
+    touch("saved")
+"""
+    cluster.start(TRAIN + saver)
+    cluster.wait_for_file("worker-1.training")
+    cluster.launchers["worker-1"].terminate()
+    assert cluster.launchers["worker-1"].wait(60) == 143
+    assert (cluster.folder / "saved").exists()
+
+
+def test_a_program_that_ignores_the_answer_gets_sigterm_instead(cluster):
+    cluster.configure(stop_grace_seconds=600)
+    cluster.start("""
+        import tf_distributed
+        signal.signal(signal.SIGTERM, lambda *_: (touch(f"{task}.saved"), sys.exit(42)))
+        for n in range(10**6):
+            tf_distributed.step(n)
+            touch(f"{task}.training")
+            time.sleep(0.01)
+    """)
+    for task in cluster.plan.tasks:
+        cluster.wait_for_file(f"{task}.training")
+    cluster.launchers["worker-1"].terminate()
+    for task in cluster.plan.tasks:
+        cluster.wait_for_file(f"{task}.saved")
+
+
+def test_a_wrapper_does_not_go_on_to_its_next_stage(cluster):
+    cluster.configure(stop_grace_seconds=600)
+    cluster.start(TRAIN, shell="$TRAIN; sleep 600; touch went-on")
+    cluster.wait_for_file("worker-1.training")
+    cluster.launchers["worker-1"].terminate()
+    assert cluster.launchers["worker-1"].wait(60) == 143
+
+
+def test_a_stop_before_all_have_made_a_first_call_waits_for_no_save(cluster):
+    cluster.configure(stop_grace_seconds=600)
+    cluster.start("""
+        import tf_distributed
+        if task == "worker-1":
+            tf_distributed.step(1)
+            touch("in a collective")
+        time.sleep(600)
+    """)
+    cluster.wait_for_file("in a collective")
+    cluster.launchers["worker-1"].terminate()
+    assert cluster.launchers["worker-1"].wait(60) == 143
+
+
+@pytest.mark.parametrize("switch", ["on", "off"])
+def test_the_module_is_in_every_pod_and_loads_no_library(cluster, monkeypatch, switch):
+    monkeypatch.setenv("TF_DISTRIBUTED_SITECUSTOMIZE", switch)
+    cluster.start("""
+        before = set(sys.modules)
+        import tf_distributed
+        assert tf_distributed.step(1) is False
+        loaded = {name.split(".")[0] for name in sys.modules.keys() - before}
+        assert loaded <= {"tf_distributed", *sys.stdlib_module_names}
+    """)
+    assert cluster.codes() == [0, 0]
+
+
+def test_a_module_of_the_users_with_that_name_comes_first(cluster):
+    (cluster.folder / "tf_distributed.py").write_text("own = True")
+    cluster.start("from tf_distributed import own")
+    assert cluster.codes() == [0, 0]
+
+
+def test_the_wheel_holds_the_module_and_it_is_harmless_on_a_laptop(tmp_path):
+    subprocess.run([sys.executable, "-m", "tools.package", tmp_path], cwd=ROOT, check=True, capture_output=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    (tmp_path / "work").mkdir()
+    program = "import json, tf_distributed; print(json.dumps([tf_distributed.step(n) for n in range(3)]))"
+    env = {"PYTHONPATH": str(tmp_path / "site")}
+    output = subprocess.check_output([sys.executable, "-S", "-c", program], cwd=tmp_path / "work", env=env)
+    assert json.loads(output) == [False] * 3
+    assert not list((tmp_path / "work").iterdir())
