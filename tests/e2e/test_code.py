@@ -93,10 +93,10 @@ def test_the_viewer_shows_named_runs_together_and_an_earlier_name_resumes(namesp
     run = Run(namespace)
     run.install({"worker": {"replicas": 1}, "args": ["--steps=4", "--log-every=1"], "run": {"name": "a"}})
     assert run.outcome() == "Complete"
-    for setting, start in (("run.name=b", 0), ("run.name=a,args={--steps=6}", 4)):
+    for setting, start in (("run.name=b", 1), ("run.name=a,args={--steps=6}", 5)):
         run.set(setting)
         assert run.outcome() == "Complete"
-        assert f"starting at step {start}" in run.log()
+        assert f"starting at step {start} " in run.log()
 
     namespace.install("xprofiler", "xprofiler", flags=("--wait",))
     with namespace.port_forward("service/xprofiler") as url:

@@ -136,6 +136,8 @@ def test_on_a_claim_for_one_node_only_the_pods_that_mount_it_draw_each_other(ren
     labels, (rule,) = term["labelSelector"]["matchLabels"], term["labelSelector"]["matchExpressions"]
     for pod in manifests.pods():
         own = pod["metadata"]["labels"]
+        if own[rule["key"]] == "copy":  # it mounts the claim for a moment, and must start when no task is left
+            continue
         mounts = any("persistentVolumeClaim" in volume for volume in pod["spec"]["volumes"])
         draws = labels.items() <= own.items() and own[rule["key"]] in rule["values"]
         assert mounts == draws == ("affinity" in pod["spec"]), own

@@ -198,6 +198,7 @@ def test_the_table_of_modes_has_every_mode_and_names_examples_that_exist():
     schema = json.loads((CHARTS / CHART / "values.schema.json").read_text())
     assert list(yaml.safe_load(text)) == schema["properties"]["mode"]["enum"]
     examples = {path.name for path in (CHARTS / CHART / "files/examples").iterdir()}
+    text += (CHARTS / CHART / "files/frameworks.yaml").read_text()
     assert {"multi_worker.py"} < set(re.findall(r"example: (\w+\.py)", text)) <= examples
 
 
