@@ -5,7 +5,7 @@ and parses them, so that a template's comments and layout do not count.
 Usage: include "tf-distributed.generation" .
 */}}
 {{- define "tf-distributed.generation" -}}
-{{- if .draft }}draft{{ else }}
+{{- if .draft }}draft{{ else if .knownGeneration }}{{ .knownGeneration }}{{ else }}
   {{- /*
   The protocol number stands for the hooks' code. After an upgrade, a replaced pod runs the new code beside pods that
   run the old. Raise the number when the two could not work together: when a message of hooks/training/wire.py, a field
@@ -31,6 +31,7 @@ Usage: include "tf-distributed.generation" .
     {{- /* The branch may have moved, which no value shows. */}}
     {{- if .forceUpdate }}{{ $seen = append $seen $.Release.Revision }}{{ end }}
   {{- end }}
-  {{- toJson $seen | sha256sum | trunc 8 }}
+  {{- /* Every template asks, and all of them share this context. */}}
+  {{- (set . "knownGeneration" (toJson $seen | sha256sum | trunc 8)).knownGeneration }}
 {{- end }}
 {{- end }}

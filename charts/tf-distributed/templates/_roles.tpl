@@ -6,11 +6,15 @@
 
 {{/* The mode's row of files/modes.yaml, as the framework has it. Usage: include "tf-distributed.mode" . | fromYaml */}}
 {{- define "tf-distributed.mode" -}}
-{{- $row := get (.Files.Get "files/modes.yaml" | fromYaml) .Values.mode }}
-{{- range $field, $value := dig "modes" .Values.mode dict (include "tf-distributed.framework" . | fromYaml) }}
-  {{- $_ := set $row $field $value }}
+{{- if not .knownMode }}
+  {{- /* Templates ask a hundred times, and parsing the tables is most of the work of rendering. */}}
+  {{- $row := get (.Files.Get "files/modes.yaml" | fromYaml) .Values.mode }}
+  {{- range $field, $value := dig "modes" .Values.mode dict (include "tf-distributed.framework" . | fromYaml) }}
+    {{- $_ := set $row $field $value }}
+  {{- end }}
+  {{- $_ := set . "knownMode" (toYaml $row) }}
 {{- end }}
-{{- toYaml $row }}
+{{- .knownMode }}
 {{- end }}
 
 {{/* "true" if the tasks are Jobs with launchers, and not servers that stay up. Usage: include "tf-distributed.isRun" . */}}
