@@ -1,0 +1,235 @@
+"""Stop `fit` at chosen steps, resume it with a new model, and compare all that it yields with an undisturbed `fit`.
+
+One process plays every start, since an import takes longer than all the cases. KERAS_BACKEND, or else tf-keras, is the
+Keras. Arguments name the cases to run.
+"""
+
+import contextlib
+import json
+import os
+import pathlib
+import sys
+import time
+import traceback
+
+import numpy as np
+import tf_distributed
+from tf_distributed import fit
+
+BACKEND = os.environ.get("KERAS_BACKEND", "tf-keras")
+FOLDER = pathlib.Path(os.environ["RUN_DIR"])
+scope, workers, rank = contextlib.nullcontext, 1, 0
+if BACKEND == "tf-keras":
+    import tensorflow as tf
+    import tf_keras as keras
+
+    strategy = tf.distribute.MultiWorkerMirroredStrategy()
+    scope, workers = strategy.scope, strategy.num_replicas_in_sync
+    rank = json.loads(os.environ.get("TF_CONFIG", '{"task": {"index": 0}}'))["task"]["index"]
+else:
+    import keras
+
+    if "--workers" in sys.argv:
+        keras.distribution.initialize()
+        keras.distribution.set_distribution(distribution := keras.distribution.DataParallel(auto_shard_dataset=False))
+        workers, rank = distribution.num_processes, distribution.data_shard_id
+
+X = np.random.default_rng(0).normal(size=(60, 4)).astype("float32")
+Y = X.sum(axis=1, keepdims=True) ** 2
+if BACKEND != "tf-keras":  # which shares out each batch itself
+    X, Y = X[rank::workers], Y[rank::workers]
+BATCH = len(X) // 5
+ARRAYS = {"x": X, "y": Y, "batch_size": BATCH, "shuffle": False}
+
+
+def new_model(width=8, **options):
+    keras.utils.set_random_seed(1)
+    with scope():
+        layers = [keras.layers.Dense(width, activation="tanh"), keras.layers.Dense(1)]
+        is_lazy = workers == 1 or BACKEND == "tf-keras"  # then the first step makes the variables
+        model = keras.Sequential(layers if is_lazy else [keras.Input([4]), *layers])
+        model.compile(keras.optimizers.Adam(0.05), "mse", metrics=["mae"], **options)
+    return model
+
+
+def batches(passes=1):
+    """Data of unknown length."""
+    if BACKEND in ("tf-keras", "tensorflow"):
+        import tensorflow as tf
+
+        return tf.data.Dataset.from_tensor_slices((X, Y)).filter(lambda x, y: True).repeat(passes).batch(BATCH)
+    return ((X[i : i + BATCH], Y[i : i + BATCH]) for _ in range(passes) for i in range(0, len(X), BATCH))
+
+
+class Steps(keras.callbacks.Callback):
+    def __init__(self, seen):
+        super().__init__()
+        self.seen = seen
+
+    def on_epoch_begin(self, epoch, logs=None):
+        self.now = epoch
+
+    def on_train_batch_end(self, batch, logs=None):
+        self.seen.append((self.now, batch))
+
+
+class CrashError(Exception):
+    pass
+
+
+def start(program, name, seen, stop=None, **options):
+    """Run the program as a new process would. Return its model and history, or None if it stopped."""
+    fit.Fit.calls.clear()
+    fit.Fit.steps_of_the_run = 0
+    fit.step = lambda number: stop is not None and number >= stop
+    try:
+        ours = [tf_distributed.KerasCallback(FOLDER / name, **options)] if name else []
+        return program([*ours, Steps(seen)])
+    except SystemExit as exit:
+        assert exit.code == 42
+    except CrashError:
+        pass
+    finally:
+        wait_for_the_leader()
+
+
+def wait_for_the_leader():
+    wait_for_the_leader.count += 1
+    mark = FOLDER / f"start-{wait_for_the_leader.count}"
+    if rank == 0:
+        mark.touch()
+    while not mark.exists():
+        time.sleep(0.01)
+
+
+wait_for_the_leader.count = 0
+
+
+def assert_same(result, expected):
+    for got, wanted in zip(result[0].get_weights(), expected[0].get_weights(), strict=True):
+        np.testing.assert_allclose(got, wanted, atol=1e-5)
+    assert result[1].history.keys() == expected[1].history.keys()
+    for key, values in expected[1].history.items():
+        np.testing.assert_allclose(result[1].history[key], values, rtol=1e-4)
+
+
+def assert_resumes(program, *stops):
+    name, seen, expected_steps = sys._getframe(1).f_code.co_name, [], []
+    expected = start(program, None, expected_steps)
+    for stop in stops:
+        assert start(program, name, seen, stop) is None
+    assert_same(start(program, name, seen), expected)
+    assert_same(start(program, name, seen), expected)  # and this time it has finished before
+    assert seen == expected_steps
+
+
+def fitting(data=lambda: ARRAYS, others=list, epochs=3, **options):
+    def program(callbacks):
+        model = new_model(**options)
+        return model, model.fit(**data(), epochs=epochs, verbose=2, callbacks=[*callbacks, *others()])
+
+    return program
+
+
+def test_a_stop_before_the_first_step_inside_an_epoch_or_between_two_loses_and_repeats_nothing():
+    assert_resumes(fitting(), 1, 3, 6, 14)
+
+
+def test_several_steps_an_execution():
+    assert_resumes(fitting(steps_per_execution=2), 5, 8)
+
+
+def test_data_that_goes_on_from_epoch_to_epoch():
+    assert_resumes(fitting(lambda: {"x": batches(passes=9), "steps_per_epoch": 3}), 8)
+
+
+if workers == 1:
+
+    def test_a_stop_just_before_the_end_of_data_of_unknown_length():
+        epochs = 2 if BACKEND in ("tf-keras", "tensorflow") else 1  # a generator can be read only once
+        assert_resumes(fitting(lambda: {"x": batches()}, epochs=epochs), 3, *([] if BACKEND == "torch" else [6]))
+
+
+if BACKEND in ("jax", "torch"):
+
+    def test_arrays_are_shuffled_as_they_would_have_been():
+        assert_resumes(fitting(lambda: {**ARRAYS, "shuffle": True}), 8)
+
+
+if BACKEND == "tf-keras":
+
+    def test_a_dataset_with_a_seed_is_shuffled_as_it_would_have_been():
+        rows = tf.data.Dataset.from_tensor_slices((X, Y))
+        assert_resumes(fitting(lambda: {"x": rows.shuffle(60, seed=1).batch(BATCH)}), 8)
+
+
+def test_other_callbacks_keep_their_memory():
+    def others():
+        return [
+            keras.callbacks.LearningRateScheduler(lambda epoch, rate: float(rate) * 0.9),
+            keras.callbacks.ReduceLROnPlateau("loss", patience=2, min_delta=100),
+            keras.callbacks.EarlyStopping("loss", patience=4, min_delta=100, restore_best_weights=True),
+        ]
+
+    assert_resumes(fitting(others=others, epochs=50), 8, 16)
+
+
+def test_two_fits_in_a_row():
+    def program(callbacks):
+        model = new_model()
+        model.fit(**ARRAYS, epochs=2, verbose=0, callbacks=callbacks)
+        with scope():
+            model.compile(keras.optimizers.SGD(0.01, momentum=0.9), "mse")
+        return model, model.fit(**ARRAYS, epochs=2, verbose=0, callbacks=callbacks)
+
+    assert_resumes(program, 7, 11, 13)
+
+
+def test_a_kill_during_validation_loses_no_step():
+    class Crash(keras.callbacks.Callback):
+        def on_test_batch_begin(self, batch, logs=None):
+            raise CrashError
+
+    seen, expected_steps, data = [], [], lambda: {**ARRAYS, "validation_data": (X, Y)}
+    assert start(fitting(data, lambda: [Crash()]), "validation", seen) is None
+    assert_same(start(fitting(data), "validation", seen), start(fitting(data), None, expected_steps))
+    assert seen == expected_steps
+
+
+def test_a_crash_loses_only_the_steps_since_the_last_save():
+    def crash(epoch, logs):
+        if epoch == 3:
+            raise CrashError
+
+    crashing, seen = fitting(others=lambda: [keras.callbacks.LambdaCallback(on_epoch_end=crash)], epochs=5), []
+    assert start(crashing, "crash", [], seconds=1e-6) is None
+    assert_same(start(fitting(epochs=5), "crash", seen), start(fitting(epochs=5), None, []))
+    assert seen[0] >= (1, 3)
+
+
+def test_more_epochs_go_on_from_a_finished_fit():
+    seen = []
+    start(fitting(epochs=1), "more", [])
+    assert_same(start(fitting(epochs=2), "more", seen), start(fitting(epochs=2), None, []))
+    assert seen[0] == (1, 0)
+
+
+def test_another_model_is_refused_and_the_checkpoint_stays():
+    start(fitting(), "changed", [], stop=3)
+    saved = (FOLDER / "changed/fit-1.npz").read_bytes()
+    with np.testing.assert_raises_regex(ValueError, r"fit-1.npz is from another model.*\(4, 8\) and has \(4, 9\)"):
+        start(fitting(width=9), "changed", [])
+    assert (FOLDER / "changed/fit-1.npz").read_bytes() == saved
+
+
+FOLDER.mkdir(parents=True, exist_ok=True)
+words, failed = [word for word in sys.argv[1:] if word != "--workers"] or [""], []
+for name, case in list(globals().items()):
+    if name.startswith("test_") and any(word in name for word in words):
+        try:
+            case()
+            print("PASSED", name, flush=True)
+        except Exception:
+            failed.append(name)
+            print("FAILED", name, traceback.format_exc(), flush=True)
+print("failed cases:", failed)
