@@ -170,8 +170,10 @@ class TfKeras(Trainer):
 
     def start_at(self, epoch: int, reread: bool, restore: Callable[[], None]) -> None:
         def epochs(every_epoch: Any = self.data.enumerate_epochs) -> Iterator[Any]:
-            for number, batches in every_epoch():
-                if number == self.epochs.start:
+            if not reread and epoch in self.epochs:
+                self.data._initial_epoch = epoch
+            for number, batches in every_epoch():  # each new iterator moves a seeded shuffle on
+                if number == self.data._initial_epoch:
                     if self.model.run_eagerly:
                         self.model.optimizer.build(self.model.trainable_variables)
                     else:
@@ -181,7 +183,7 @@ class TfKeras(Trainer):
                     yield number, batches
                 elif epoch not in self.epochs:
                     return
-                elif reread and not self.data._adapter.should_recreate_iterator():
+                elif not self.data._adapter.should_recreate_iterator():
                     for _ in range(self.steps or 0):
                         next(batches)
 

@@ -1,0 +1,75 @@
+"""`fit` with KerasCallback. The programs, their values and the way to pack them are taken from docs/your-program.md."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.e2e import objects
+from tests.e2e.disturbed import assert_unharmed
+from tools.paths import ROOT, VALUES
+from tools.runs import Run
+
+PAGE = (ROOT / "docs/your-program.md").read_text()
+PROGRAMS = Path(__file__).with_name("fit")
+WHEELS = {"hooks": {"env": {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "http://wheels:8080/", "PIP_TRUSTED_HOST": "wheels"}}}
+OBSERVED = {"command": ["python3", "observed.py", "train.py", "6"]}
+
+
+def block(language):
+    return re.search(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
+
+
+TF_KERAS = "\n".join(line[1:] for line in block("diff").splitlines() if not line.startswith("-"))
+
+
+def packed(folder, program):
+    shutil.copytree(PROGRAMS, folder / "src")
+    (folder / "src/train.py").write_text(program)
+    subprocess.run(["bash", "-ec", block("console").splitlines()[0]], cwd=folder, check=True)
+    return {"code": (folder / "code.b64").read_text()}
+
+
+def values(namespace, backend):
+    """Also starts the index that the packages come from."""
+    if backend == "tensorflow":  # whose image has Keras 3
+        return [{"env": {"KERAS_BACKEND": backend}}]
+    wheels = objects.pod("wheels", "wheels", "python3", "-m", "http.server", "8080", port=8080)
+    namespace.apply(wheels, objects.service("wheels", 8080))
+    namespace.kubectl("wait", "--for=condition=Ready", "pod/wheels", "--timeout=240s")
+    if backend == "tf-keras":
+        return [yaml.safe_load(block("yaml")), WHEELS]
+    scenario = VALUES / "local" / {"jax": "jax.yaml", "torch": "pytorch.yaml"}[backend]
+    return [scenario, {"setup": {"packages": ["keras"]}, "env": {"KERAS_BACKEND": backend}}, WHEELS]
+
+
+def test_the_manuals_fit_is_resized_and_killed_and_ends_within_a_thousandth_of_an_undisturbed_run(namespace, tmp_path):
+    assert_unharmed(namespace, *values(namespace, "tf-keras"), packed(tmp_path, TF_KERAS), OBSERVED, tolerance=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["jax", "torch"])
+def test_so_is_keras_3s(namespace, tmp_path, backend):
+    assert_unharmed(namespace, *values(namespace, backend), packed(tmp_path, block("python")), OBSERVED, tolerance=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("backend", "workers"), [("tf-keras", 1), ("tensorflow", 1), ("jax", 1), ("torch", 2)])
+def test_fit_resumes_exactly_wherever_it_is_stopped(namespace, backend, workers):
+    run = Run(namespace)
+    program = {"script": (PROGRAMS / "cases.py").read_text(), "command": [], "worker": {"replicas": workers}}
+    run.install(*values(namespace, backend), program, {"args": ["--workers"] if workers > 1 else []})
+    assert run.wait_for_log(r"failed cases: (.*?)\n", timeout=600)[1] == "[]"
+    assert run.log().count("PASSED") >= 10
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", [1, 2])
+def test_keras_3_under_a_strategy_is_told_both_ways_out(namespace, workers):
+    run, script = Run(namespace), TF_KERAS.replace('os.environ["TF_USE_LEGACY_KERAS"] = "1"', "")
+    run.install({"script": script, "args": ["1"], "worker": {"replicas": workers}, "run": {"backoffLimit": 0}})
+    assert run.outcome() == "Failed"
+    assert re.search(r"Keras 3's fit cannot .* TF_USE_LEGACY_KERAS=1 .* KERAS_BACKEND=jax", run.messages())
