@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import json
 import os
@@ -12,17 +13,18 @@ from typing import Any
 VERSION = 1
 
 
-def bucket(url: str) -> tuple[Any, Any]:
-    """`exists` and `open`. A bucket shows an object only when all of it has arrived."""
-    scheme, tensorflow = url.partition("://")[0], sys.modules.get("tensorflow")
-    if tensorflow and scheme in tensorflow.io.gfile.get_registered_schemes():
-        return tensorflow.io.gfile.exists, tensorflow.io.gfile.GFile
+def bucket(url: str) -> tuple[Any, Any, tuple[type[Exception], ...]]:
+    """How to open and to rename an object, and what is raised if there is none."""
+    scheme, tf = url.partition("://")[0], sys.modules.get("tensorflow")
+    if tf and scheme in tf.io.gfile.get_registered_schemes():
+        return tf.io.gfile.GFile, functools.partial(tf.io.gfile.rename, overwrite=True), (tf.errors.NotFoundError,)
     try:
         import fsspec
 
-        return None, fsspec.filesystem(scheme).open  # whose `exists` takes an outage for no file
+        files = fsspec.filesystem(scheme)
     except ImportError as error:
         raise RuntimeError(f"For {url}, add gcsfs (gs://) or s3fs (s3://) to setup.packages: {error}") from error
+    return files.open, files.mv, (FileNotFoundError,)
 
 
 def write(path: str, facts: dict[str, Any], parts: dict[str, list[Any]]) -> None:
@@ -32,30 +34,30 @@ def write(path: str, facts: dict[str, Any], parts: dict[str, list[Any]]) -> None
     text = json.dumps({**facts, "version": VERSION, "types": types}, default=lambda value: np.asarray(value).tolist())
     arrays: Any = {f"{part}.{i}": value for part, values in parts.items() for i, value in enumerate(values)}
     np.savez(content := io.BytesIO(), facts=np.frombuffer(text.encode(), "uint8"), **arrays)
+    partial = f"{path}.{os.uname().nodename}.partial"  # the next save takes up what a kill has left
     if "://" in path:
-        with bucket(path)[1](path, "wb") as remote:
+        opened, rename, _ = bucket(path)
+        with opened(partial, "wb") as remote:
             remote.write(content.getvalue())
+        rename(partial, path)
         return
-    partial = Path(f"{path}.{os.uname().nodename}.partial")
-    partial.parent.mkdir(parents=True, exist_ok=True)
-    with partial.open("wb") as file:
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with Path(partial).open("wb") as file:
         file.write(content.getbuffer())
         file.flush()
         os.fsync(file.fileno())
-    partial.replace(path)
+    Path(partial).replace(path)
 
 
 def read(path: str) -> tuple[dict[str, Any], dict[str, list[Any]]]:
     """Both are empty if there is no such file."""
     import numpy as np
 
-    exists, opened = bucket(path) if "://" in path else (None, open)
-    if exists and not exists(path):
-        return {}, {}
+    opened, _, missing = bucket(path) if "://" in path else (open, None, (FileNotFoundError,))
     try:
         with opened(path, "rb") as file:
             content = io.BytesIO(file.read())
-    except FileNotFoundError:
+    except missing:
         return {}, {}
     try:
         arrays = np.load(content)

@@ -15,7 +15,9 @@ from tools.runs import Run
 
 PAGE = (ROOT / "docs/your-program.md").read_text()
 PROGRAMS = Path(__file__).with_name("fit")
-WHEELS = {"hooks": {"env": {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "http://wheels:8080/", "PIP_TRUSTED_HOST": "wheels"}}}
+WHEELS = {
+    "hooks": {"env": {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "http://wheels:8080/", "PIP_TRUSTED_HOST": "wheels"}}
+}
 OBSERVED = {"command": ["python3", "observed.py", "train.py", "6"]}
 
 

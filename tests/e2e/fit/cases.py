@@ -11,6 +11,7 @@ import pathlib
 import sys
 import time
 import traceback
+from unittest import mock
 
 import numpy as np
 import tf_distributed
@@ -83,7 +84,7 @@ def start(program, name, seen, stop=None, **options):
     fit.Fit.steps_of_the_run = 0
     fit.step = lambda number: stop is not None and number >= stop
     try:
-        ours = [tf_distributed.KerasCallback(FOLDER / name, **options)] if name else []
+        ours = [tf_distributed.KerasCallback(name if "://" in name else FOLDER / name, **options)] if name else []
         return program([*ours, Steps(seen)])
     except SystemExit as exit:
         assert exit.code == 42
@@ -220,6 +221,42 @@ def test_another_model_is_refused_and_the_checkpoint_stays():
     with np.testing.assert_raises_regex(ValueError, r"fit-1.npz is from another model.*\(4, 8\) and has \(4, 9\)"):
         start(fitting(width=9), "changed", [])
     assert (FOLDER / "changed/fit-1.npz").read_bytes() == saved
+
+
+def test_a_damaged_checkpoint_is_refused():
+    start(fitting(), "damaged", [], stop=2)
+    if rank == 0:
+        os.truncate(FOLDER / "damaged/fit-1.npz", 1000)
+    wait_for_the_leader()
+    with np.testing.assert_raises_regex(ValueError, r"cannot read .*fit-1.npz .* run.name"):
+        start(fitting(), "damaged", [])
+
+
+if workers == 1:
+
+    def test_a_save_that_is_cut_short_leaves_the_one_before():
+        seen = []
+        start(fitting(epochs=1), "cut", [], stop=3)
+        with mock.patch("os.fsync", side_effect=CrashError):
+            start(fitting(epochs=1), "cut", [], stop=5)
+        start(fitting(epochs=1), "cut", seen)
+        assert seen[0] == (0, 2)
+        assert os.listdir(FOLDER / "cut") == ["fit-1.npz"]
+
+    def test_without_rereading_it_still_does_each_step_once():
+        seen = []
+        start(fitting(), "unread", seen, stop=8)
+        start(fitting(), "unread", seen, reread=False)
+        assert seen == [(epoch, batch) for epoch in range(3) for batch in range(5)]
+
+
+if workers == 1 and BACKEND in ("tf-keras", "tensorflow"):
+
+    def test_the_folder_may_be_a_url():
+        seen = []
+        for stop in (2, 4, None):
+            start(fitting(epochs=1), "ram://bucket/run", seen, stop)
+        assert seen == [(0, batch) for batch in range(5)]
 
 
 FOLDER.mkdir(parents=True, exist_ok=True)
