@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 import time
-from typing import Any
+from typing import Any, ClassVar
 
 from . import STATE, checkpoints, step
 from .trainers import Trainer, calling_trainer, refuse_keras_3_on_workers
@@ -69,7 +69,7 @@ class KerasCallback:
 class Fit:
     """One call of `fit`. Its place is `batch` batches into `epoch`, which began after `before` steps of the run."""
 
-    calls: collections.Counter[str] = collections.Counter()  # by folder
+    calls: ClassVar[collections.Counter[str]] = collections.Counter()  # by folder
     steps_of_the_run = 0
 
     def __init__(self, trainer: Trainer, folder: str, seconds: float, reread: bool) -> None:

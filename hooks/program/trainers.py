@@ -212,5 +212,5 @@ def calling_trainer() -> Trainer:
     if backend == "tensorflow" and has_workers(fit["self"].distribute_strategy):
         raise RuntimeError(NO_STRATEGY)  # one worker would train, until the first resize
     is_group = backend == "torch" and sys.modules["torch"].distributed.is_initialized()
-    kind = Torch if is_group else {"jax": Jax, "tensorflow": TensorFlow}.get(backend, Trainer)
-    return kind(fit, fit["epoch_iterator"], fit["epoch_iterator"].num_batches)
+    kinds: dict[str, type[Trainer]] = {"jax": Jax, "tensorflow": TensorFlow, "torch": Torch if is_group else Trainer}
+    return kinds.get(backend, Trainer)(fit, fit["epoch_iterator"], fit["epoch_iterator"].num_batches)

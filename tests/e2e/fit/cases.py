@@ -241,7 +241,7 @@ if workers == 1:
             start(fitting(epochs=1), "cut", [], stop=5)
         start(fitting(epochs=1), "cut", seen)
         assert seen[0] == (0, 2)
-        assert os.listdir(FOLDER / "cut") == ["fit-1.npz"]
+        assert [file.name for file in (FOLDER / "cut").iterdir()] == ["fit-1.npz"]
 
     def test_without_rereading_it_still_does_each_step_once():
         seen = []
