@@ -214,3 +214,4 @@ class Fit:
         elif self.done:
             self.epoch = ALL if self.trainer.model.stop_training else self.epoch
             self.save(None)
+            self.trainer.gather(0)  # a worker that exited now could take the leader down in the middle of its save
