@@ -157,8 +157,10 @@ class TfKeras(Trainer):
     def gather(self, value: Any) -> Any:
         if not has_workers(self.strategy):
             return [value]
-        values = self.strategy.experimental_distribute_values_from_function(lambda _: self.tf.constant([float(value)]))
-        return self.strategy.gather(values, axis=0).numpy()
+        shares = self.strategy.experimental_distribute_values_from_function(
+            lambda own: self.tf.one_hot(own.replica_id_in_sync_group, own.num_replicas_in_sync) * float(value)
+        )
+        return self.strategy.reduce("SUM", shares, axis=None).numpy()  # its `gather` would trace anew each time
 
     def variables_of(self, optimizer: Any) -> list[Any]:
         rate = optimizer.learning_rate
