@@ -11,7 +11,8 @@ import threading
 import time
 from typing import Any, ClassVar
 
-from . import STATE, checkpoints, step
+from . import STATE, checkpoints
+from .steps import step
 from .trainers import Trainer, calling_trainer, refuse_keras_3_on_workers
 
 SAVED_AND_STOPPED = 42

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 
 import pytest
 import yaml
@@ -26,6 +27,8 @@ def test_a_helm_command_renders(render, tmp_path, monkeypatch, command):
     release, chart, *flags = (word for word in shlex.split(command, comments=True) if not CLUSTER_FLAGS.fullmatch(word))
     (tmp_path / "train.py").write_text("print('training')\n")
     (tmp_path / "code.b64").write_text("H4sI\n")
+    (tmp_path / "run.yaml").write_text("command: [python3, train.py]\n")
+    subprocess.run("tar cz train.py | base64 > code.b64", shell=True, cwd=tmp_path, check=True)
     (tmp_path / "values").symlink_to(ROOT / "values")
     monkeypatch.chdir(tmp_path)
     assert render(re.search("xprofiler|tf-distributed", chart)[0], release=release, flags=flags)
