@@ -38,7 +38,8 @@ def needs(hook: str, imports: grimp.ImportGraph) -> list[str]:
     starts = {"hooks", "hooks.__main__", area, f"hooks.{hook}", *(["hooks.libraries"] if lists else [])}
     modules = starts.union(*map(imports.find_upstream_modules, starts))
     if "hooks.program" in modules:  # the user's Python starts there
-        modules |= {"hooks.program.sitecustomize", *imports.find_upstream_modules("hooks.program")}
+        entries = ("hooks.program", "hooks.program.sitecustomize", "hooks.program.fit")  # fit is imported by name
+        modules = modules.union(entries, *map(imports.find_upstream_modules, entries))
     modules |= {module.rpartition(".")[0] for module in modules if "." in module}
     sources = set(map(source_of, modules))
     lists += [name for source in sources for name in re.findall(r'\bensure\(\s*"(\w+)"', source.read_text())]

@@ -175,7 +175,7 @@ class Fit:
         self.marked = number
         if is_first:  # tf-keras times the hooks of the first few batches, and would warn of a check
             self.saved_step, self.saved_at, self.check_at = number, time.monotonic(), number + 8
-        if step(number):
+        if step(number, mark=not self.trainer.marks_steps):
             if self.facts or not is_first:  # before a first step, some variables are yet to be made
                 self.save(batch)
             self.say(f"saved step {number - 1}, stopping")

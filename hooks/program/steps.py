@@ -75,11 +75,11 @@ class Steps:
         self.marker = contextlib.ExitStack()
         atexit.register(self.marker.close)
 
-    def step(self, n: int) -> bool:
+    def step(self, n: int, *, mark: bool = True) -> bool:
         """Call this before step `n`, in every process that trains.
 
         It returns True, in all of them at the same step, if the program should save and exit instead of going on.
-        Outside a pod it only marks the step for the profiler.
+        Outside a pod it only marks the step for the profiler, which `mark=False` leaves to someone else.
         """
         n = int(n)
         self.marker.close()
@@ -89,7 +89,8 @@ class Steps:
                 self.line = Line(Path(os.environ[STATE], "steps"))
         if self.line and self.line.must_stop_before(n):
             return True
-        self.marker.enter_context(step_marker(n))
+        if mark:
+            self.marker.enter_context(step_marker(n))
         return False
 
 

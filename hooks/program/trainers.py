@@ -38,7 +38,7 @@ def refuse_keras_3_on_workers() -> None:
 class Trainer:
     """Keras 3 in one process. Every process must make the same calls, since most are collectives somewhere."""
 
-    is_leader = True
+    is_leader, marks_steps = True, False
 
     def __init__(self, fit: dict[str, Any], data: Any, steps: int | None) -> None:
         self.model, self.callbacks, self.data, self.steps = fit["self"], fit["callbacks"], data, steps
@@ -149,6 +149,8 @@ class TensorFlow(Trainer):
 
 
 class TfKeras(Trainer):
+    marks_steps = True  # for the profiler
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.tf, self.strategy = sys.modules["tensorflow"], self.model.distribute_strategy

@@ -82,7 +82,7 @@ def start(program, name, seen, stop=None, **options):
     """Run the program as a new process would. Return its model and history, or None if it stopped."""
     fit.Fit.calls.clear()
     fit.Fit.steps_of_the_run = 0
-    fit.step = lambda number: stop is not None and number >= stop
+    fit.step = lambda number, mark: stop is not None and number >= stop
     try:
         ours = [tf_distributed.KerasCallback(name if "://" in name else FOLDER / name, **options)] if name else []
         return program([*ours, Steps(seen)])

@@ -105,6 +105,8 @@ training.launcher:
 - plan.py
 - pod.py
 - program/__init__.py
+- program/checkpoints.py
+- program/fit.py
 - program/frameworks.py
 - program/recipe.py
 - program/sigterm.py
@@ -112,6 +114,7 @@ training.launcher:
 - program/stacks.py
 - program/standby.py
 - program/steps.py
+- program/trainers.py
 - training/__init__.py
 - training/environment.py
 - training/exits.py
@@ -190,12 +193,16 @@ training.standalone:
 - plan.py
 - pod.py
 - program/__init__.py
+- program/checkpoints.py
+- program/fit.py
 - program/frameworks.py
 - program/recipe.py
 - program/sigterm.py
 - program/sitecustomize.py
 - program/stacks.py
 - program/standby.py
+- program/steps.py
+- program/trainers.py
 - training/__init__.py
 - training/environment.py
 - training/standalone.py

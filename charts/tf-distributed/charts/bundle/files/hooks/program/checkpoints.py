@@ -1,0 +1,70 @@
+"""A checkpoint is one .npz file, in a folder or a bucket, so that it is replaced whole or not at all."""
+
+from __future__ import annotations
+
+import functools
+import io
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+VERSION = 1
+
+
+def bucket(url: str) -> tuple[Any, Any, tuple[type[Exception], ...]]:
+    """How to open and to rename an object, and what is raised if there is none."""
+    scheme, tf = url.partition("://")[0], sys.modules.get("tensorflow")
+    if tf and scheme in tf.io.gfile.get_registered_schemes():
+        return tf.io.gfile.GFile, functools.partial(tf.io.gfile.rename, overwrite=True), (tf.errors.NotFoundError,)
+    try:
+        import fsspec
+
+        files = fsspec.filesystem(scheme)
+    except ImportError as error:
+        raise RuntimeError(f"For {url}, add gcsfs (gs://) or s3fs (s3://) to setup.packages: {error}") from error
+    return files.open, files.mv, (FileNotFoundError,)
+
+
+def write(path: str, facts: dict[str, Any], parts: dict[str, list[Any]]) -> None:
+    import numpy as np
+
+    types = {part: [value.dtype.name for value in values] for part, values in parts.items()}  # .npz forgets bfloat16
+    text = json.dumps({**facts, "version": VERSION, "types": types}, default=lambda value: np.asarray(value).tolist())
+    arrays: Any = {f"{part}.{i}": value for part, values in parts.items() for i, value in enumerate(values)}
+    np.savez(content := io.BytesIO(), facts=np.frombuffer(text.encode(), "uint8"), **arrays)
+    partial = f"{path}.{os.uname().nodename}.partial"  # the next save takes up what a kill has left
+    if "://" in path:
+        opened, rename, _ = bucket(path)
+        with opened(partial, "wb") as remote:
+            remote.write(content.getvalue())
+        rename(partial, path)
+        return
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with Path(partial).open("wb") as file:
+        file.write(content.getbuffer())
+        file.flush()
+        os.fsync(file.fileno())
+    Path(partial).replace(path)
+
+
+def read(path: str) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+    """Both are empty if there is no such file."""
+    import numpy as np
+
+    opened, _, missing = bucket(path) if "://" in path else (open, None, (FileNotFoundError,))
+    try:
+        with opened(path, "rb") as file:
+            content = io.BytesIO(file.read())
+    except missing:
+        return {}, {}
+    try:
+        arrays = np.load(content)
+        facts = json.loads(arrays["facts"].tobytes())
+        if facts["version"] != VERSION:
+            raise ValueError(f"its version is {facts['version']}")
+        types = facts["types"].items()
+        return facts, {part: [arrays[f"{part}.{i}"].view(n) for i, n in enumerate(names)] for part, names in types}
+    except Exception as error:
+        raise ValueError(f"KerasCallback cannot read {path} ({error}). To start afresh, set a new run.name.") from error
