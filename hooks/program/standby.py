@@ -162,7 +162,7 @@ class Standby:
         sys.meta_path.remove(self)
         sys.modules.update(self.hidden)
         apply(self.set_by_import)
-        on_framework()
+        on_framework(self.recipe["framework"])
 
     def start_cold(self, reason: str) -> NoReturn:
         sys.stdout.flush()

@@ -13,11 +13,13 @@ from hooks.errors import EXIT_FAILED, EXIT_FAILED_TOGETHER, EXIT_REPLACE, EXIT_S
 from hooks.plan import Plan, role_of
 from hooks.pod import Pod
 from hooks.training import verdicts
+from hooks.training.audience import Audience
 from hooks.training.members import Member, Members
 from hooks.training.program import INTERRUPT_SECONDS
 from hooks.training.retries import BRIEF_SECONDS, Retries
 from hooks.training.rulebook import Rulebook
 from hooks.training.sizing import Sizing
+from hooks.training.stalls import Stalls
 from hooks.training.summary import Summary
 from hooks.training.verdicts import Verdict
 from hooks.training.wire import Message, Wire, log
@@ -28,14 +30,24 @@ TICK_SECONDS = 0.05
 LINGER_SECONDS = 5  # how long an ending waits for a task that may be about to arrive
 
 
+def in_words(size: dict[str, int]) -> str:
+    return ", ".join(f"{count} {role}{'s' * (count > 1 and role != 'ps')}" for role, count in size.items())
+
+
 class Leader:
     def __init__(self, plan: Plan, pod: Pod, summary: Summary) -> None:
         self.plan, self.summary, self.members = plan, summary, Members()
         self.retries, self.rulebook = Retries(plan, summary.ledger), Rulebook(plan, pod)
         self.sizing = Sizing(plan, self.members, summary)
+        self.timeline, self.stalls, self.audience = (
+            summary.timeline,
+            Stalls(plan, self.members, summary),
+            Audience(summary),
+        )
         self.job_started_at: float = pod.get("job_started_at") or time.time()
         self.size = self.sizing.kept()  # of the round that is on, or else of the next
         self.tasks = dict.fromkeys(plan.sized(self.size).tasks)
+        self.ran = set(plan.sized(summary.ledger.last_size or {}).tasks)  # in the latest round
         self.cluster: dict[str, list[str]] | None = None  # set while a round is on
         self.saving = False  # whether the last round's programs may save before they stop
         self.succeeded: set[str] = set()
@@ -47,6 +59,8 @@ class Leader:
         """Follow one task from its hello to the end of its connection."""
         messages = wire.messages()
         async for hello in messages:
+            if hello.get("kind") == "http":
+                return self.audience.answer(wire, hello["path"])
             if hello.get("kind") == "rules":
                 self.rulebook.tell(hello["generation"], hello["rules"])
                 self.pass_rules_on()
@@ -54,6 +68,8 @@ class Leader:
             task = str(hello.get("task"))
             if hello.get("generation") != self.plan.generation or self.is_still_saving(task):
                 return
+            if hello.get("kind") == "watch":
+                return await self.audience.serve(wire)
             member = self.join(task, wire, hello)
             async for message in messages:
                 if self.members.get(task) is not member:
@@ -99,6 +115,12 @@ class Leader:
             self.sizing.recipes[role_of(task)] = message["recipe"]
         elif message["kind"] == "prepared":
             member.prepared = True
+        elif message["kind"] == "progress" and task in self.ran:
+            self.note_progress(task, message["report"])
+        elif message["kind"] == "stacks":
+            self.stalls.hear(task, message["places"])
+        elif message["kind"] == "warning" and task == self.plan.leader:
+            self.summary.warn(message["text"])
         elif message["kind"] == "held":
             member.calls, member.awaits = message["calls"], "last" if message["calls"] else ""
         elif message["kind"] == "saved":
@@ -108,10 +130,16 @@ class Leader:
         elif message["kind"] == "exited":
             self.exited(task, message)
 
+    def note_progress(self, task: str, report: Message) -> None:
+        now = time.time()
+        if warning := self.timeline.see(task, report | {key: now - report[key] for key in ("first_at", "at")}):
+            self.summary.warn(warning)
+
     def lose(self, task: str, how: str, save: bool) -> None:
         """End the round, unless it can go on without this task."""
         if self.cluster is None or task not in self.tasks or (task in self.succeeded and task != self.plan.leader):
             return
+        self.timeline.note("stop" if save else "failure", f"{task} {how}", task, not self.plan.is_replaceable(task))
         if self.plan.is_replaceable(task):
             log(f"{task} {how}; the others go on")
         else:
@@ -121,6 +149,7 @@ class Leader:
     def end_round(self, save: bool) -> None:
         if self.cluster is not None:
             self.cluster, self.saving = None, save
+            self.timeline.round_ends()
             self.stop_programs()
 
     def stop_programs(self) -> None:
@@ -169,6 +198,8 @@ class Leader:
     def resize(self) -> None:
         self.sizing.note_request()
         if (size := self.sizing.next_size()) != self.size:
+            if self.ran:
+                self.timeline.note("resize", f"resized from {in_words(self.size)} to {in_words(size)}", None)
             self.end_round(save=True)
             self.size, self.tasks = size, dict.fromkeys(self.plan.sized(size).tasks)
 
@@ -181,6 +212,7 @@ class Leader:
             log(f"starting {len(self.tasks)} tasks")
             self.retries.round_starts()
             self.sizing.round_starts(self.size)
+            self.ran = set(self.tasks)
             self.summary.start(self.size)
         if self.cluster is not None:
             idle = [task for task in self.tasks if self.members.can_start(task) and not self.members[task].busy]
@@ -188,7 +220,7 @@ class Leader:
             self.retries.tasks_start(starting)
             for task in starting:
                 self.summary.describe(task, {"outcome": None})
-                self.members[task].start(self.cluster)
+                self.members[task].start(self.cluster, (self.timeline.past or {}).get("memo", {}))
 
     def missing(self) -> list[str]:
         """The absent tasks that the run is waiting for. A round goes on while it has any of its replaceable tasks."""
@@ -203,7 +235,9 @@ class Leader:
         for task, member in self.members.items():
             if member.failure and task in self.tasks:
                 self.end(verdicts.failed(f"{task}: {member.failure}"))
-        if not (missing := self.missing()):
+        missing = self.missing()
+        self.summary.waiting_for = missing[:10]
+        if not missing:
             self.complete_at = time.monotonic()
         elif time.monotonic() - self.complete_at > self.plan.start_deadline_seconds:
             self.end(verdicts.never_arrived(self.plan, self.summary.launch, missing))
@@ -212,6 +246,17 @@ class Leader:
                 verdicts.failed(f"the run was not done after run.deadlineSeconds ({self.plan.deadline_seconds:g} s)")
             )
             self.end_round(save=True)
+
+    def restart_if_stalled(self) -> None:
+        if stall := self.stalls.look():
+            task = stall["task"] or self.plan.leader
+            where = stall["text"].partition(". ")[2].rstrip(".")
+            cause = f"no step for run.stallSeconds ({self.plan.stall_seconds:g} s): {where}"
+            self.timeline.note("failure", cause, stall["task"])
+            self.end_round(save=False)
+            self.fail(task, cause)
+            if not self.plan.restarts_in_place:
+                self.end(Verdict(EXIT_REPLACE, cause))
 
     def advance(self, seconds: float) -> None:
         if self.rulebook.has_changed():
@@ -222,9 +267,11 @@ class Leader:
             log(f"no failure for run.healthySeconds ({self.plan.healthy_seconds:g} s): the run has its retries back")
             self.summary.write()
         self.end_if_it_cannot_go_on()
+        self.restart_if_stalled()
         if not self.verdict and time.monotonic() >= self.not_before:
             self.start_programs()
         self.summary.refresh()
+        self.audience.tell()
 
     def end(self, verdict: Verdict) -> None:
         """The first verdict stands. It is stored at once, in case this pod is lost while the programs stop."""
@@ -246,6 +293,7 @@ class Leader:
         deadline = time.monotonic() + seconds
         while not condition() and time.monotonic() < deadline:
             self.stop_programs()
+            self.audience.tell()
             await asyncio.sleep(TICK_SECONDS)
 
     def is_leaving(self) -> bool:
@@ -257,7 +305,7 @@ class Leader:
         while not self.verdict and not self.is_leaving():
             before, last = last, time.monotonic()
             self.advance(last - before)
-            await asyncio.sleep(TICK_SECONDS)
+            await asyncio.sleep(TICK_SECONDS + len(self.tasks) / 10_000)  # each turn looks at every task
 
         grace, succeeded = self.plan.stop_grace_seconds, self.verdict == verdicts.SUCCEEDED
         if succeeded:  # the others may be just behind the task that decided
@@ -266,13 +314,14 @@ class Leader:
         await self.wait_until(lambda: not self.members.are_busy(), grace + INTERRUPT_SECONDS + 2)
         if not self.verdict:
             self.summary.end(Verdict(EXIT_STOPPED, "the leader's pod was shut down"))
-            return
+            return self.audience.tell(always=True)
 
         await self.wait_until(lambda: self.tasks.keys() <= self.members.keys() or self.is_leaving(), LINGER_SECONDS)
         if succeeded:
             others = [task for task in self.tasks if not (task in self.members and self.members[task].serves)]
             self.verdict = verdicts.succeeded({task: self.summary.outcome_of(task) for task in others})
         self.summary.end(self.verdict)
+        self.audience.tell(always=True)
         self.announced = True
         for task in self.members:
             self.tell_verdict(task)

@@ -8,54 +8,43 @@ import os
 import resource
 import signal
 import subprocess
-import sys
-import threading
 import time
 from collections.abc import Mapping, Sequence
 
 from hooks.plan import Plan
 from hooks.training import exits, memory
 from hooks.training.frozen import until_frozen
+from hooks.training.output import Relay
 from hooks.training.processes import Process, descendants, next_to_ask
-from hooks.training.steppers import Steppers
 from hooks.training.wire import Message
+from hooks.training.witness import Witness
 
-ERROR_TAIL_BYTES = 2000
 INTERRUPT_SECONDS = 3
 POLL_SECONDS = 0.05
 APART: set[int] = set()  # the process groups that the launcher has started for its own purposes
 
 
 def spawn(command: Sequence[str], env: Mapping[str, str], descriptors: Sequence[int] = ()) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(command, env=env, stderr=subprocess.PIPE, start_new_session=True, pass_fds=descriptors)
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, env=env, stdout=pipe, stderr=pipe, start_new_session=True, pass_fds=descriptors)
 
 
 class Program:
     """Every process below the launcher is the program's, but for the groups in APART, so only one runs at a time."""
 
-    def __init__(self, process: subprocess.Popen[bytes], steppers: Steppers) -> None:
-        self.process, self.steppers = process, steppers
+    def __init__(self, process: subprocess.Popen[bytes], witness: Witness) -> None:
+        self.process, self.steppers = process, witness.steppers
         self.companion: subprocess.Popen[bytes] | None = None
-        self.stderr_tail = b""
         self.stopping: asyncio.Task[None] | None = None
         self.killed = self.cut_short = self.signalled = False
         self.earlier_kills_for_memory = memory.kills()
         self.interrupted_at: float | None = None
-        self.relay = threading.Thread(target=self.relay_stderr, daemon=True)
-        self.relay.start()
+        self.relay = Relay(process, witness.see)
 
     def accompany(self, command: Sequence[str], env: Mapping[str, str]) -> None:
         """Run a command beside the program, until that has ended."""
         self.companion = subprocess.Popen(command, env=env, start_new_session=True)
         APART.add(self.companion.pid)
-
-    def relay_stderr(self) -> None:
-        assert self.process.stderr
-        with self.process.stderr as pipe:
-            while chunk := os.read(pipe.fileno(), 65536):
-                self.stderr_tail = (self.stderr_tail + chunk)[-ERROR_TAIL_BYTES:]
-                sys.stderr.buffer.write(chunk)
-                sys.stderr.buffer.flush()
 
     def processes(self) -> list[Process]:
         """Those that have ended are listed one last time, and collected."""
@@ -116,7 +105,7 @@ class Program:
         while self.processes():
             self.signal(signal.SIGKILL)
             await asyncio.sleep(POLL_SECONDS / 5)
-        await asyncio.to_thread(self.relay.join, 1)
+        await asyncio.to_thread(self.relay.join, 5)
 
     async def wait(self, plan: Plan) -> Message:
         """Return how it ended, in the words of an `exited` message."""
@@ -143,6 +132,6 @@ class Program:
             "how": how,
             "asked": asked,
             "cut_short": self.cut_short,
-            "stderr": self.stderr_tail.decode(errors="replace").strip(),
+            "stderr": self.relay.stderr_tail.decode(errors="replace").strip(),
             "peak_memory_bytes": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024,
         }

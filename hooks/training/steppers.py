@@ -11,6 +11,7 @@ from pathlib import Path
 
 from hooks.program import steps
 from hooks.training.processes import Process
+from hooks.training.timeline import EXACT, Report
 
 POLL_SECONDS = 0.01
 
@@ -41,6 +42,20 @@ class Steppers:
             with contextlib.suppress(OSError, IndexError):
                 found += [numbers] if Process.read(Path(f"/proc/{pid}")).state != "Z" else []
         return found
+
+    def report(self) -> Report | None:
+        if not (numbers := max(self.all().values(), key=lambda each: each[steps.STEP], default=None)):
+            return None
+        return {
+            "source": EXACT,
+            "track": EXACT,
+            "first": int(numbers[steps.FIRST]),
+            "first_at": numbers[steps.FIRST_AT],
+            "step": int(numbers[steps.STEP]),
+            "at": numbers[steps.STEP_AT],
+            "longest_gap": numbers[steps.LONGEST_GAP],
+            "memo": {},
+        }
 
     def stop_after(self, call: float) -> None:
         if self.orders[steps.ORDER] == steps.HOLD:

@@ -1,11 +1,12 @@
 """The line between a task's launcher and the leader's: one JSON object a line, over TCP.
 
 To the leader:    hello {generation, task, address, serves, facts, last_pod, failure}, recipe {recipe}, prepared,
-                  leaving {failure}, held {calls}, saved, deaf {why},
-                  exited {code, how, asked, cut_short, stderr, peak_memory_bytes}
-From the leader:  welcome {rules}, rules {rules}, prepare {recipe, cluster}, start {cluster}, stop {save},
-                  last {call}, exit, interrupt, end {code, reason, output}
-The upgrade hook sends rules {generation, rules} in place of a hello, and is answered with a welcome.
+                  progress {report}, stacks {places}, warning {text}, leaving {failure}, held {calls}, saved,
+                  deaf {why}, exited {code, how, asked, cut_short, stderr, peak_memory_bytes}
+From the leader:  welcome {rules}, rules {rules}, prepare {recipe, cluster}, start {cluster, memo}, stacks {folder},
+                  stop {save}, last {call}, exit, interrupt, end {code, reason, output}
+In place of a hello, the upgrade hook sends rules {generation, rules} and gets a welcome, and the status Job sends
+watch {generation} and gets brief {brief} from then on. An HTTP request arrives as http {path}.
 
 A change that an older launcher could not follow must raise the protocol number in the chart's _generation.tpl.
 """
@@ -17,15 +18,19 @@ import contextlib
 import json
 import socket
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 Message = dict[str, Any]
 LINE_LIMIT = 2**20
+LOG_COPIES: list[Callable[[bytes], None]] = []
 
 
 def log(text: str) -> None:
-    print(f"[launcher] {text}", file=sys.stderr, flush=True)
+    line = f"[launcher] {text}\n"
+    print(line, end="", file=sys.stderr, flush=True)
+    for copy in LOG_COPIES:
+        copy(line.encode(errors="replace"))
 
 
 class Wire:
@@ -46,12 +51,20 @@ class Wire:
         if not self.writer.is_closing():
             self.writer.write(json.dumps({"kind": kind, **fields}).encode() + b"\n")
 
+    def answer(self, text: str = "", kind: str = "text/plain") -> None:
+        body = text.encode()
+        self.writer.write(
+            f"HTTP/1.0 200 OK\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
+        )
+
     async def messages(self) -> AsyncIterator[Message]:
         """End when the other side closes, or says something that is not a message."""
         with contextlib.suppress(OSError, ValueError):
             while line := await self.reader.readline():
-                if line.startswith(b"GET "):  # the kubelet's liveness probe
-                    self.writer.write(b"HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n")
+                if line.startswith(b"GET "):
+                    while (await self.reader.readline()).strip():  # to close with headers unread would reset the line
+                        pass
+                    yield {"kind": "http", "path": line[4:].decode(errors="replace").partition(" ")[0]}
                     return
                 message = json.loads(line)
                 if not isinstance(message, dict):

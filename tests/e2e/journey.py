@@ -1,5 +1,6 @@
 """Train, capture, view: for tests of how the charts get to a cluster."""
 
+import re
 import subprocess
 
 import requests
@@ -28,7 +29,7 @@ def capture(run):
     run.wait_for_log("step 1 loss")
     outcome, log = run.capture()
     assert outcome == "Complete", log
-    return log.strip().rpartition("/shared/")[2].replace("/plugins/profile", "")
+    return re.search(r"^Captured \d+ workers into /shared/(.+)$", log, re.MULTILINE)[1].replace("/plugins/profile", "")
 
 
 def step_time(namespace, service, session):

@@ -109,6 +109,7 @@ training.launcher:
 - program/fit.py
 - program/frameworks.py
 - program/recipe.py
+- program/sampler.py
 - program/sigterm.py
 - program/sitecustomize.py
 - program/stacks.py
@@ -116,6 +117,9 @@ training.launcher:
 - program/steps.py
 - program/trainers.py
 - training/__init__.py
+- training/audience.py
+- training/culprit.py
+- training/curves.py
 - training/environment.py
 - training/exits.py
 - training/facts.py
@@ -124,20 +128,28 @@ training.launcher:
 - training/hearing.py
 - training/launcher.py
 - training/leader.py
+- training/logbook.py
 - training/members.py
 - training/memory.py
 - training/metrics.py
+- training/output.py
 - training/probe.py
 - training/processes.py
 - training/program.py
+- training/progress.py
+- training/prometheus.py
 - training/retries.py
 - training/rulebook.py
 - training/sizing.py
+- training/stacks.py
+- training/stalls.py
 - training/steppers.py
 - training/summary.py
+- training/timeline.py
 - training/verdicts.py
 - training/warm.py
 - training/wire.py
+- training/witness.py
 training.packages:
 - __init__.py
 - __main__.py
@@ -197,6 +209,7 @@ training.standalone:
 - program/fit.py
 - program/frameworks.py
 - program/recipe.py
+- program/sampler.py
 - program/sigterm.py
 - program/sitecustomize.py
 - program/stacks.py

@@ -7,6 +7,7 @@ The rest comes in by itself, from sitecustomize.py on, and can never fail a run:
     standby.py     does that import ahead of a restart, waits, and then lets the program run
     sigterm.py     tells the launcher whether anything would answer SIGTERM
     stacks.py      tells the launcher where each thread stands
+    sampler.py     writes the same into a profile, while one is being taken
 
 What a cold start loads uses only modules that Python has loaded anyway, so that the user's own files, which may have
 any name, are found as they would be without it. Imports are relative, because the package has another name there.
@@ -44,8 +45,9 @@ def enter() -> None:
         Observer().install()
 
 
-def on_framework() -> None:
+def on_framework(name: str) -> None:
     """The program is importing its framework."""
-    from . import sigterm
+    from . import sampler, sigterm
 
     sigterm.answer_questions()
+    sampler.start(name)

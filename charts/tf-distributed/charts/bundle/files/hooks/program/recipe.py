@@ -80,7 +80,7 @@ class Observer:
             "native": native_packages(),
             "later": [],
         }
-        on_framework()
+        on_framework(framework)
         self.write()
 
     def note_later(self, module: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 
 from hooks.errors import EXIT_REPLACE
@@ -14,11 +14,13 @@ from hooks.pod import Pod
 from hooks.training import verdicts
 from hooks.training.environment import Cluster, program_environment, serves_coordinator_job
 from hooks.training.hearing import why_deaf
+from hooks.training.logbook import Logbook
 from hooks.training.program import INTERRUPT_SECONDS, POLL_SECONDS, Program
 from hooks.training.steppers import Steppers
 from hooks.training.verdicts import Verdict
 from hooks.training.warm import Starter
 from hooks.training.wire import Message, Wire, log
+from hooks.training.witness import Witness
 
 BUNDLED_SERVER = ["python3", str(Path(__file__).parent.parent), "training.server"]
 # How long a task that has already failed tries to tell a leader in its own Job, which its exit would end anyway.
@@ -30,16 +32,23 @@ class Follower:
     """`stored_verdict` looks for the verdict of a leader that has gone."""
 
     def __init__(
-        self, plan: Plan, pod: Pod, hello: Message, starter: Starter, stored_verdict: Callable[[], Verdict | None]
+        self,
+        plan: Plan,
+        pod: Pod,
+        hello: Message,
+        starter: Starter,
+        logbook: Logbook,
+        stored_verdict: Callable[[], Verdict | None],
     ) -> None:
-        self.plan, self.pod, self.hello, self.starter = plan, pod, dict(hello), starter
+        self.plan, self.pod, self.hello, self.starter, self.logbook = plan, pod, dict(hello), starter, logbook
         self.stored_verdict = stored_verdict
         self.task: str = hello["task"]
         self.wire: Wire | None = None
         self.program: Program | None = None
+        self.witness: Witness | None = None
         self.running: asyncio.Task[None] | None = None
-        self.asking: asyncio.Task[None] | None = None
-        self.preparing: asyncio.Task[None] | None = None
+        self.errands: set[asyncio.Task[None]] = set()
+        self.has_timed_out = False
         self.leaving_since: float | None = None
         self.was_welcome = False
 
@@ -47,13 +56,20 @@ class Follower:
         if self.wire:
             self.wire.send(kind, **fields)
 
+    def meanwhile(self, errand: Coroutine[None, None, None]) -> None:
+        self.errands.add(task := asyncio.create_task(errand))
+        task.add_done_callback(self.errands.remove)
+
     def obey(self, message: Message) -> None:
         if message["kind"] in ("welcome", "rules"):
             self.plan.adopt(message["rules"])
         elif message["kind"] == "prepare":
-            self.preparing = asyncio.create_task(self.prepare(message["recipe"], message["cluster"]))
+            self.meanwhile(self.prepare(message["recipe"], message["cluster"]))
         elif message["kind"] == "start" and not self.leaving_since:
-            self.start(message["cluster"])
+            self.start(message["cluster"], message["memo"])
+        elif message["kind"] == "stacks" and self.program and self.witness:
+            pids = [process.pid for process in self.program.processes()]
+            self.meanwhile(self.witness.keep_stacks(pids, Path(message["folder"], f"{self.task}.txt")))
         elif message["kind"] == "stop":
             self.stop(message["save"])
         elif message["kind"] == "interrupt" and self.program:
@@ -67,13 +83,13 @@ class Follower:
         await self.starter.prepare(program_environment(self.plan, self.pod, self.task, cluster), recipe)
         self.send("prepared")
 
-    def start(self, cluster: Cluster) -> None:
+    def start(self, cluster: Cluster, memo: Message) -> None:
         self.starter.share_recipe = lambda recipe: self.send("recipe", recipe=recipe)
         self.hello["last_pod"] = None  # a later leader must not count it again
         env = program_environment(self.plan, self.pod, self.task, cluster)
+        self.witness = Witness(self.plan, Steppers(self.pod.state / "steps", self.send), self.logbook, memo, self.send)
         try:
-            steppers = Steppers(self.pod.state / "steps", self.send)
-            self.program = Program(self.starter.start(env), steppers)
+            self.program = Program(self.starter.start(env), self.witness)
         except OSError as error:
             how = f"cannot start {self.starter.command[0]}: {error.strerror}"
             self.send("leaving", failure=how)
@@ -81,10 +97,13 @@ class Follower:
         else:
             if serves_coordinator_job(self.plan, self.task):
                 self.program.accompany(BUNDLED_SERVER, env)
-            self.running = asyncio.create_task(self.report_exit(self.program))
+            self.running = asyncio.create_task(self.report_exit(self.program, self.witness))
 
-    async def report_exit(self, program: Program) -> None:
+    async def report_exit(self, program: Program, witness: Witness) -> None:
+        reporting = asyncio.create_task(witness.keep_reporting())
         result = await program.wait(self.plan)
+        reporting.cancel()
+        witness.report()
         log(f"the program {result['how']}")
         if result["cut_short"] and not self.hello["serves"] and self.task != self.plan.leader:
             log(f"WARNING: {self.task} {self.plan.cut_short()}")  # the leader says it for its own
@@ -104,7 +123,7 @@ class Follower:
     def stop(self, save: bool) -> None:
         if self.program and save:
             if not self.program.stopping:
-                self.asking = asyncio.create_task(self.report_deafness(self.program))
+                self.meanwhile(self.report_deafness(self.program))
             gone = time.monotonic() - self.leaving_since if self.leaving_since else 0  # the kubelet counts from then
             self.program.stop(max(self.plan.stop_grace_seconds - gone, 0))
         elif self.program:
@@ -131,6 +150,7 @@ class Follower:
                 if verdict := await asyncio.to_thread(self.stored_verdict):
                     return verdict
             await self.pause()
+        self.has_timed_out = True
         return self.give_up()
 
     def give_up(self) -> Verdict:
@@ -149,6 +169,8 @@ class Follower:
                 return answer
             self.wire, welcome = answer, False  # another generation's leader hangs up without a word
             self.send("hello", generation=self.plan.generation, **self.hello)
+            if self.witness:  # a leader that was killed may not have stored the last steps
+                self.witness.report(again=True)
             async for message in self.wire.messages():
                 welcome = self.was_welcome = True
                 if message["kind"] == "end":

@@ -21,11 +21,12 @@ from hooks.training.exits import OUT_OF_MEMORY
 from hooks.training.follower import Follower
 from hooks.training.frozen import end_the_launcher_if_it_hangs
 from hooks.training.leader import Leader
+from hooks.training.logbook import Logbook
 from hooks.training.processes import adopt_orphans
 from hooks.training.summary import Summary, stored_verdict
 from hooks.training.verdicts import Verdict
 from hooks.training.warm import Starter
-from hooks.training.wire import LINE_LIMIT, Message, Wire, log
+from hooks.training.wire import LINE_LIMIT, LOG_COPIES, Message, Wire, log
 
 
 def why_it_cannot_start(plan: Plan, pod: Pod, command: str) -> str | None:
@@ -56,7 +57,7 @@ def make_run_dir() -> None:
 async def failure_of_the_run(onlooker: Follower) -> Verdict:
     """For the evaluator, which outlives a run that succeeds but would wait for ever on one that fails."""
     verdict = await onlooker.follow()
-    if verdict and verdict.outcome == "failed" and verdict != onlooker.give_up():
+    if verdict and verdict.outcome == "failed" and not onlooker.has_timed_out:
         return verdict
     return await asyncio.Future()
 
@@ -68,8 +69,8 @@ async def listen(leader: Leader | None, host: str | None, port: int) -> None:
             if leader:
                 await leader.serve(wire)
             else:
-                async for _ in wire.messages():  # only the liveness probe calls here
-                    break
+                async for _ in wire.messages():  # only probes call here
+                    return wire.answer()
 
     if leader:  # a connection for each task, and containerd allows a process 1,024 files unless it asks
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -88,18 +89,19 @@ def introduce(options: argparse.Namespace, plan: Plan) -> Message:
     }
 
 
-async def launch(options: argparse.Namespace, run: Plan, starter: Starter) -> Verdict | None:
+async def launch(options: argparse.Namespace, run: Plan, starter: Starter, logbook: Logbook) -> Verdict | None:
     """Return the run's verdict, or None if the pod was told to stop first."""
     task, pod = options.task, options.pod
     launch_id, is_evaluator = pod.get("launch", ""), task == EVALUATOR
     plan, folder = starter.plan, None if is_evaluator else Path(run.run_dir)
     metrics = Path(os.environ.get("METRICS_FILE", Path(run.run_dir, "metrics.json")))
-    open_summary, stored = partial(Summary, plan, launch_id, folder, metrics), partial(stored_verdict, launch_id)
+    open_summary = partial(Summary, plan, launch_id, folder, metrics, pod.get("job_started_at"))
+    stored = partial(stored_verdict, launch_id)
     if task == plan.leader and (verdict := stored(folder)):
         return verdict
 
     hello = introduce(options, plan)
-    follower = Follower(plan, pod, hello, starter, partial(stored, folder))
+    follower = Follower(plan, pod, hello, starter, logbook, partial(stored, folder))
     leader = Leader(plan, pod, open_summary()) if task == plan.leader else None
     await listen(leader, options.listen, plan.control_port)
     _watchdog = asyncio.create_task(end_the_launcher_if_it_hangs(plan))  # noqa: RUF006
@@ -108,7 +110,7 @@ async def launch(options: argparse.Namespace, run: Plan, starter: Starter) -> Ve
     leading = asyncio.create_task(leader.run()) if leader else None
     endings = [asyncio.create_task(follower.follow())]
     if is_evaluator:
-        onlooker = Follower(run, pod, hello, starter, partial(stored, Path(run.run_dir)))
+        onlooker = Follower(run, pod, hello, starter, logbook, partial(stored, Path(run.run_dir)))
         endings.append(asyncio.create_task(failure_of_the_run(onlooker)))
     await asyncio.wait([asyncio.create_task(terminated.wait()), *endings], return_when=asyncio.FIRST_COMPLETED)
 
@@ -142,16 +144,16 @@ def main() -> int:
     make_run_dir()
     earlier = options.pod.get("verdict")
     run = options.pod.plan()
-    starter = Starter(
-        options.command, run.alone(EVALUATOR) if options.task == EVALUATOR else run, objection_to_a_standby(options.pod)
-    )
-    verdict = Verdict(*earlier) if earlier else asyncio.run(launch(options, run, starter))
+    plan = run.alone(EVALUATOR) if options.task == EVALUATOR else run
+    starter, logbook = Starter(options.command, plan, objection_to_a_standby(options.pod)), Logbook(plan, options.task)
+    LOG_COPIES.append(logbook.add)
+    verdict = Verdict(*earlier) if earlier else asyncio.run(launch(options, run, starter, logbook))
     starter.close()
-    if verdict is None:
-        return EXIT_STOPPED
-    if verdict.code:
+    if verdict and verdict.code:
         report(verdict.message)
-    else:
+        logbook.add(f"ERROR: {verdict.reason}\n".encode(errors="replace"))
+    elif verdict:
         log(verdict.message)
         leave_message(verdict.message)
-    return verdict.code
+    logbook.close()
+    return verdict.code if verdict else EXIT_STOPPED

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import time
 
-from hooks.training.wire import Wire
+from hooks.training.wire import Message, Wire
 
 # How long a server that is being shut down alone goes on serving, in case the whole run follows it.
 HOLD_SECONDS = 3
@@ -26,9 +26,9 @@ class Member:
     calls: float | None = None
     awaits: str = ""
 
-    def start(self, cluster: dict[str, list[str]]) -> None:
+    def start(self, cluster: dict[str, list[str]], memo: Message) -> None:
         self.busy = True
-        self.wire.send("start", cluster=cluster)
+        self.wire.send("start", cluster=cluster, memo=memo)
 
     def stop(self, save: bool) -> None:
         if self.busy and not self.asked_to_stop:

@@ -6,29 +6,35 @@ import contextlib
 import copy
 import dataclasses
 import json
+import shutil
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from datetime import datetime, timezone
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from hooks.errors import EXIT_FAILED
 from hooks.files import read_json, write_json
 from hooks.plan import Plan
+from hooks.training import curves
 from hooks.training.metrics import missed_bounds, read_metrics
 from hooks.training.retries import Ledger
+from hooks.training.timeline import Timeline, iso
 from hooks.training.verdicts import Verdict
 from hooks.training.wire import Message, log
 
 FORMAT_VERSION = 1
 REFRESH_SECONDS = 30
+LIVE_SECONDS = 5  # while the step moves
 STALE_SECONDS = 4 * REFRESH_SECONDS
 KEPT_WARNINGS = 20
+STACKS, KEPT_STACKS = "task-stacks", 10
+PRIVATE = ("tasks", "retries", "timeline")  # left out of a brief
 FINAL_CODES = {"succeeded": 0, "failed": EXIT_FAILED}
 
 
 def now(offset: float = 0) -> str:
-    return datetime.fromtimestamp(time.time() + offset, timezone.utc).isoformat(timespec="seconds")
+    return iso(time.time() + offset)
 
 
 def stored_verdict(launch: str, folder: Path | None) -> Verdict | None:
@@ -43,10 +49,13 @@ def stored_verdict(launch: str, folder: Path | None) -> Verdict | None:
 class Summary:
     """With no folder it only counts, as the evaluator's does."""
 
-    def __init__(self, plan: Plan, launch: str, folder: Path | None, metrics_file: Path) -> None:
+    def __init__(
+        self, plan: Plan, launch: str, folder: Path | None, metrics_file: Path, began: float | None = None
+    ) -> None:
         self.plan, self.launch, self.folder, self.metrics_file = plan, launch, folder, metrics_file
         self.data: dict[str, Any] = {"format_version": FORMAT_VERSION, "started_at": now(), "tasks": {}, "warnings": []}
         self.data |= {"restarts": 0, "resizes": [], "cluster": None, "peak_memory_bytes": 0}
+        self.data["timeline"] = None
         if folder:
             try:
                 self.take_over(folder / "summary.json")
@@ -56,7 +65,17 @@ class Summary:
             self.data |= {"launch": launch, "retries": {}, "tasks": {}}
         self.ledger = Ledger(**self.data.get("retries", {}))
         self.tasks: dict[str, dict[str, Any]] = self.data["tasks"]
+        self.timeline = Timeline(**self.data["timeline"] or {"began": began or time.time()})
+        self.timeline.events = self.data.get("events", [])
+        if self.timeline.round_is_on:
+            self.timeline.note("failure", f"{plan.leader}'s pod was lost", plan.leader)
+            self.timeline.round_ends()
+        self.stall: dict[str, Any] | None = None
+        self.waiting_for: list[str] = []
         self.verdict: Verdict | None = None
+        self.written: object = None  # the state, at the last write
+        self.drawn_at = 0.0
+        self.captures: dict[str, Any] = {}  # as the writer last found them
         self.writer, self.written_at = ThreadPoolExecutor(1), time.monotonic()
         self.writing: Future[dict[str, Any]] | None = None
 
@@ -93,6 +112,8 @@ class Summary:
             self.data["restarts"] += 1
         elif before:
             self.data["resizes"].append({"at": now(), "from": before, "to": size})
+        self.timeline.round_starts()
+        self.stall, self.waiting_for = None, []
         for task in self.tasks.keys() - set(self.plan.tasks):
             del self.tasks[task]
         self.write()
@@ -104,18 +125,41 @@ class Summary:
         self.verdict = verdict or self.verdict
         return self.submit().result()
 
+    def state(self) -> object:
+        """What changes when there is news, other than a step."""
+        timeline, latest = self.timeline, self.data["warnings"][-1:]
+        events = [list(event.values()) for event in timeline.events[-3:]]
+        return (
+            self.verdict,
+            timeline.round_started_at,
+            not timeline.report,
+            self.stall,
+            self.waiting_for,
+            events,
+            latest,
+        )
+
     def refresh(self) -> None:
         """Show that the leader is alive. Nothing waits for this, so storage that hangs does not end the run."""
-        if time.monotonic() - self.written_at > REFRESH_SECONDS and (not self.writing or self.writing.done()):
+        waited = time.monotonic() - self.written_at
+        if waited < 1 or (self.writing and not self.writing.done()):
+            return
+        has_moved = self.timeline.last_step_at > time.time() - waited - LIVE_SECONDS
+        if waited > (LIVE_SECONDS if has_moved else REFRESH_SECONDS) or self.state() != self.written:
             self.submit()
 
     def end(self, verdict: Verdict) -> None:
         written = self.write(verdict)
         if self.folder:
-            short = ("outcome", "wall_seconds", "cluster", "restarts", "peak_memory_bytes", "metrics")
+            short: tuple[str, ...] = ("outcome", "wall_seconds", "cluster", "restarts", "peak_memory_bytes", "metrics")
+            short += ("progress", "goodput")
             log(f"{self.folder}/summary.json, in short: {json.dumps({key: written[key] for key in short})}")
 
-    def submit(self) -> Future[dict[str, Any]]:
+    def brief(self) -> dict[str, Any]:
+        self.bring_up_to_date()
+        return {key: value for key, value in (self.data | self.captures).items() if key not in PRIVATE}
+
+    def bring_up_to_date(self) -> None:
         leader, outcome = self.tasks.get(self.plan.leader, {}), self.verdict.outcome if self.verdict else "running"
         self.data |= {
             "outcome": outcome,
@@ -124,12 +168,23 @@ class Summary:
             "stale_after": None if outcome in FINAL_CODES else now(STALE_SECONDS),
             "wall_seconds": round(time.time() - datetime.fromisoformat(self.data["started_at"]).timestamp()),
             "failures": self.ledger.used,
-            "retries": dataclasses.asdict(self.ledger),
+            "progress": self.timeline.progress(),
+            "goodput": self.timeline.goodput(),
+            "events": self.timeline.events,
+            "stall": self.stall,
+            "waiting_for": self.waiting_for,
+            "framework": leader.get("framework"),
             "mode": self.plan.mode,
             "tpu": self.plan.tpu or None,
             "tensorflow": leader.get("tensorflow"),
             "commits": leader.get("commits", {}),
         }
+
+    def submit(self) -> Future[dict[str, Any]]:
+        self.bring_up_to_date()
+        timeline = {key: value for key, value in dataclasses.asdict(self.timeline).items() if key != "events"}
+        self.data |= {"retries": dataclasses.asdict(self.ledger), "timeline": timeline}
+        self.written = self.state()
         self.writing, self.written_at = self.writer.submit(self.store, copy.deepcopy(self.data)), time.monotonic()
         return self.writing
 
@@ -137,12 +192,31 @@ class Summary:
         if self.folder:
             data["metrics"] = read_metrics(self.metrics_file)
             try:
-                records = (read_json(path, {}) for path in sorted(self.folder.glob("captures/*.json")))
-                data["captures"] = [record["session"] for record in records if "session" in record]
+                data |= (captures := read_captures(self.folder / "captures"))
+                self.captures = captures
                 write_with_reserve(self.folder / "summary.json", data, is_ending=data["outcome"] != "running")
+                if time.monotonic() - self.drawn_at > REFRESH_SECONDS / 2 or data["outcome"] != "running":
+                    curves.append(self.folder / "logs" / "run-status", data)
+                    self.drawn_at = time.monotonic() if data["progress"]["step"] is not None else 0
+                for old in sorted((self.folder / STACKS).glob("[0-9]*"))[:-KEPT_STACKS]:
+                    shutil.rmtree(old, ignore_errors=True)
             except OSError as error:
                 log(f"cannot write the summary: {error}")  # no reason to stop training
         return data
+
+
+def read_captures(folder: Path) -> dict[str, Any]:
+    records = [record for path in sorted(folder.glob("*.json")) if "session" in (record := read_json(path, {}))]
+    judged = [
+        {"session": record["session"], "label": record.get("label"), **record["verdict"]}
+        for record in records
+        if record.get("verdict")
+    ]
+    return {
+        "captures": [record["session"] for record in records],
+        "verdicts": judged[-KEPT_WARNINGS:],
+        "verdict": judged[-1]["sentence"] if judged else None,
+    }
 
 
 def write_with_reserve(path: Path, data: dict[str, Any], is_ending: bool) -> None:

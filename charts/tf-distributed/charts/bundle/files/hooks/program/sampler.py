@@ -1,0 +1,115 @@
+"""While a profile is being taken, write into it where the user's code is. hooks/report reads that.
+
+Python's own tracer would slow the step that it measures. This looks about 100 times a second, and otherwise only asks
+the framework, five times a second, whether anyone is capturing.
+"""
+
+from __future__ import annotations
+
+import _signal
+import _thread
+import atexit
+import os
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import FrameType
+    from typing import Any
+
+# Each framework's module, its TraceMe, and what says that a profile is being taken, where TraceMe itself does not.
+TRACERS = (
+    ("tensorflow.python.profiler.internal._pywrap_traceme", "TraceMe", "traceme_enabled"),
+    ("jax._src.profiler", "TraceAnnotation", ""),
+)
+FRAMEWORK = ("tensorflow/", "keras/", "tf_keras/", "jax/", "jaxlib/")
+WAITING = ("/threading.py", "/queue.py", "/selectors.py", "/multiprocessing/connection.py")
+TRACING = ("func_graph_from_py_func", "trace_to_jaxpr", "lower_jaxpr_to_module", "compile_or_get_cached")
+STANDARD = (os.__file__.rpartition("/")[0], __file__.rpartition("/")[0], "<frozen ")
+GENERATOR = 0x20  # in a code object's flags
+IDLE, REST, AIM, SWITCH = 0.2, 0.007, 0.004, 0.0002  # seconds
+
+once, awake = _thread.allocate_lock(), _thread.allocate_lock()
+
+
+def describe(frame: FrameType | None) -> tuple[str, str] | None:
+    """What a thread is doing, and the innermost place in the user's code, or else in a library's."""
+    doing, library, place, is_framework, is_iterator = "runs", None, None, False, False
+    while frame:
+        code, path = frame.f_code, frame.f_code.co_filename
+        _, is_installed, package = path.rpartition("-packages/")
+        is_framework = bool(is_installed) and package.startswith(FRAMEWORK)
+        if is_framework:
+            if code.co_name.startswith(TRACING):
+                doing = "compiles"
+            elif not place and doing != "compiles":
+                doing = "calls"
+        elif not is_installed and path.startswith(STANDARD):
+            is_iterator = is_iterator and not path.endswith("/contextlib.py")
+            doing = "waits" if doing == "runs" and not place and path.endswith(WAITING) else doing
+        elif not code.co_name.endswith(("comp>", "genexpr>")):
+            here = f"{code.co_name} ({path.rpartition('/')[2]}:{frame.f_lineno or code.co_firstlineno})"
+            library, place = library or here, place or (None if is_installed else here)
+            is_iterator = is_iterator or bool(code.co_flags & GENERATOR) or code.co_name in ("__next__", "__getitem__")
+        frame = frame.f_back
+    # A thread that starts in the framework is tf.data's, in a generator or a py_function.
+    if (is_framework and doing != "compiles") or (is_iterator and doing in ("runs", "waits")):
+        doing = "loads"
+    found = place or library
+    return (doing, found.replace("#", "_")) if found else None  # TraceMe takes what follows a # for arguments
+
+
+def look(main: int) -> list[str]:
+    """Python lets a thread in at once only while the others are in native code, and otherwise after 5 ms.
+
+    Shorter stretches of Python would never be seen, so for a moment before each look it is asked to be quicker.
+    """
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(SWITCH)
+    quick = sys.getswitchinterval()
+    try:
+        time.sleep(AIM * (hash(str(time.monotonic())) % 100) / 100)  # uneven, so as not to keep time with the step
+        places = {thread: describe(frame) for thread, frame in sys._current_frames().items()}
+    finally:
+        if sys.getswitchinterval() == quick:
+            sys.setswitchinterval(usual + 5e-7)  # Python rounds down to microseconds
+    return [f"{'Main' if thread == main else 'Thread'} {at[0]} {at[1]}" for thread, at in places.items() if at]
+
+
+def capturing() -> Callable[[str], Any] | None:
+    for name, kind, question in TRACERS:
+        module = sys.modules.get(name)
+        tracer = getattr(module, kind, None)
+        is_on = getattr(module, question, None) or getattr(tracer, "is_enabled", None)
+        if is_on and is_on():
+            return tracer
+    return None
+
+
+def sample(main: int) -> None:
+    _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())  # they are for the program's own threads
+    try:
+        while True:
+            with awake:
+                tracer = capturing()
+                events = [tracer(name) for name in look(main)] if tracer else []
+                while events:  # an event begins when it is made, and ends when it is dropped
+                    events.pop()
+            time.sleep(REST if tracer else IDLE)
+    except Exception:  # the verdict does without the function's name
+        pass
+
+
+def start(framework: str) -> None:
+    """Call it from the program's main thread, before or after the import. Only the first call counts."""
+    if framework == "torch" or not once.acquire(False):
+        return
+    try:
+        _thread.start_new_thread(sample, (_thread.get_ident(),))
+    except RuntimeError:
+        return
+    # An exiting Python ends a thread by unwinding it, which the framework's native code would answer with an abort.
+    process = os.getpid()
+    atexit.register(lambda: os.getpid() == process and awake.acquire(timeout=1))

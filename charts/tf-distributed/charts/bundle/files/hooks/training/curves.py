@@ -1,0 +1,62 @@
+"""A run's figures as TensorBoard scalars. The run's image may have no TensorFlow, so this writes the format itself."""
+
+from __future__ import annotations
+
+import errno
+import os
+import struct
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+# TensorBoard reads a folder's files in the order of their names, so a later leader's comes last. The file states no
+# version, which has TensorBoard drop the points of lost steps when the step goes back.
+FILE_NAME = f"events.out.tfevents.{time.time():.6f}.leader"
+
+
+def checksum(data: bytes) -> bytes:
+    """A TFRecord's masked CRC-32C."""
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
+    crc ^= 0xFFFFFFFF
+    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+
+
+def varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def nested(field: int, data: bytes) -> bytes:
+    return varint(field << 3 | 2) + varint(len(data)) + data
+
+
+def record(step: int, scalars: Mapping[str, float]) -> bytes:
+    """Event {wall_time = 1, step = 2, summary = 5 {value = 1 {tag = 1, simple_value = 2}}}"""
+    values = (nested(1, tag.encode()) + b"\x15" + struct.pack("<f", value) for tag, value in scalars.items())
+    summary = b"".join(nested(1, value) for value in values)
+    event = b"\x09" + struct.pack("<d", time.time()) + b"\x10" + varint(step) + nested(5, summary)
+    length = struct.pack("<Q", len(event))
+    return length + checksum(length) + event + checksum(event)
+
+
+def append(folder: Path, brief: Mapping[str, Any]) -> None:
+    progress = brief.get("progress") or {}
+    if progress.get("step") is None or not 0 <= progress["step"] < 2**63:
+        return
+    scalars = {
+        "run/steps_per_second": progress.get("steps_per_second"),
+        "run/goodput": (brief.get("goodput") or {}).get("share"),
+        "run/workers": (brief.get("cluster") or {}).get("worker"),
+        "run/restarts": brief["restarts"],
+    }
+    data = record(progress["step"], {tag: value for tag, value in scalars.items() if value is not None})
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / FILE_NAME).open("ab", buffering=0) as file:
+        size = file.tell()
+        if file.write(data) != len(data):
+            file.truncate(size)  # a reader would stop at half a record for good
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), file.name)
