@@ -21,7 +21,8 @@ def step(text, **options):
 
 
 def keras3(count, total=100):
-    return f"\b\b\b\r\x1b[1m{count:3}/{total}\x1b[0m \x1b[32m━━━\x1b[0m\x1b[37m━━\x1b[0m \x1b[1m2s\x1b[0m 9ms/step - loss: 0.3"
+    bar = "\x1b[32m━━━\x1b[0m\x1b[37m━━\x1b[0m"
+    return f"\b\b\b\r\x1b[1m{count:3}/{total}\x1b[0m {bar} \x1b[1m2s\x1b[0m 9ms/step - loss: 0.3"
 
 
 def tf_keras(count, total=100):

@@ -143,7 +143,8 @@ def test_a_program_that_prints_no_step_never_stalls(cluster):
     cluster.start("time.sleep(3)")
     assert cluster.codes() == [0, 0]
     summary = cluster.summary()
-    assert (summary["restarts"], summary["events"], summary["progress"]["step"], summary["goodput"]) == (0, [], None, None)
+    assert (summary["restarts"], summary["events"]) == (0, [])
+    assert summary["progress"]["step"] is summary["goodput"] is None
 
 
 def test_output_is_passed_on_unchanged_and_kept_across_pods(cluster):

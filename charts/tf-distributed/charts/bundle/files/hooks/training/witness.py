@@ -19,6 +19,11 @@ from hooks.training.timeline import Report
 from hooks.training.wire import log
 
 
+def seconds_between_reports(plan: Plan) -> float:
+    """The leader hears fewer than 500 a second, at any size."""
+    return 0.5 + sum(plan.replicas.values()) / 500
+
+
 class Witness:
     """For one start of the program."""
 
@@ -53,7 +58,7 @@ class Witness:
 
     async def keep_reporting(self) -> None:
         while True:
-            await asyncio.sleep(0.5 + sum(self.plan.replicas.values()) / 500)
+            await asyncio.sleep(seconds_between_reports(self.plan))
             self.report()
 
     async def keep_stacks(self, pids: list[int], path: Path) -> None:
