@@ -45,7 +45,8 @@ async def watch(plan: Plan, folder: Path, pid: int) -> tuple[float, float]:
         await asyncio.sleep(0.1)
     sizes, end = {}, time.monotonic() + SECONDS
     while time.monotonic() < end:
-        sizes[(status := summary.stat()).st_mtime_ns] = status.st_size
+        status = summary.stat()
+        sizes[status.st_mtime_ns] = status.st_size
         await asyncio.sleep(0.05)
     assert not any(each.done() for each in tasks)
     peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]

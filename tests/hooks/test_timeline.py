@@ -1,0 +1,95 @@
+"""Goodput and events, on a clock that the test moves; and which task a stall is blamed on."""
+
+import dataclasses
+import json
+import random
+
+import pytest
+
+from hooks.training import culprit
+from hooks.training import timeline as module
+from hooks.training.timeline import Timeline
+
+
+class Clock:
+    now = 1000.0
+
+    def time(self):
+        return self.now
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    monkeypatch.setattr(module, "time", clock := Clock())
+    return clock
+
+
+def report(first, first_at, step, at):
+    steps = {"first": first, "first_at": first_at, "step": step, "at": at}
+    return {"source": "output", "track": "a", "longest_gap": 1, "memo": {}, **steps}
+
+
+@pytest.mark.parametrize("every", [1, 10])
+@pytest.mark.parametrize("seed", range(5))
+def test_goodput_matches_the_programs_own_record_through_any_faults_and_leaders(clock, seed, every):
+    chance, timeline, saved, done = random.Random(seed), Timeline(clock.now), 0, {}
+    for _ in range(150):
+        clock.now += chance.uniform(1, 20)
+        timeline.round_starts()
+        clock.now += 3
+        first, last = None, saved + chance.randrange(300)
+        for step in range(saved + 1, last + 1):
+            done[step] = chance.uniform(0.3, 0.7)
+            clock.now += done[step]
+            if step % every == 0:
+                first = first or (step, clock.now)
+                timeline.see("worker-0", report(*first, step, clock.now))
+        saved = last if chance.random() < 0.5 else max(saved, last // 100 * 100)
+        timeline.note("failure", "a fault", "worker-1")
+        timeline.round_ends()
+        timeline = Timeline(**json.loads(json.dumps(dataclasses.asdict(timeline))))
+    goodput, wall = timeline.goodput(), clock.now - 1000
+    assert goodput["share"] == pytest.approx(sum(done[step] for step in range(1, last + 1)) / wall, abs=0.01)
+    assert sum(goodput["seconds"].values()) == pytest.approx(wall, abs=1)
+    assert len(timeline.events) == 100 and len(timeline.stretches) <= 100
+
+
+def test_events_in_one_gap_share_its_pause_and_the_first_has_the_lost_steps(clock):
+    timeline = Timeline(clock.now)
+    timeline.round_starts()
+    timeline.see("worker-0", report(1, 1001, 50, 1050))
+    for clock.now, kind in ((1051, "failure"), (1060, "resize")):
+        timeline.note(kind, kind, None)
+        timeline.round_ends()
+    clock.now = 1070
+    timeline.round_starts()
+    assert timeline.see("worker-0", report(41, 1075, 42, 1076)) is None
+    assert [(event["pause_seconds"], event["steps_lost"]) for event in timeline.events] == [(10, 10), (15, 0)]
+
+
+def at(*functions, waits=None, is_main=True):
+    return {"frames": [[name, "/code/train.py", len(name)] for name in functions], "waits": waits, "is_main": is_main}
+
+
+WAITING, LOADING = at("step", "main", waits=True), at("batches", is_main=False)
+
+
+@pytest.mark.parametrize(
+    ("places", "task", "function"),
+    [
+        ([[WAITING], [at("augment", "main")]], "worker-1", "augment"),
+        ([[at("step")], [at("augment", waits=False)]], "worker-1", "augment"),
+        ([[at("step")], [at("barrier", waits=True)], [at("step")]], "worker-1", "barrier"),
+        ([[at("sync", "train", waits=True)]] * 2 + [[at("sync", "evaluate", waits=True)]], "worker-2", "evaluate"),
+        ([[at("log", waits=True)], [WAITING], [at("augment")]], "worker-2", "augment"),
+        ([[WAITING, LOADING]] * 2 + [[WAITING, at("decode", is_main=False)]], "worker-2", "decode"),
+        ([[WAITING], [at("barrier", waits=True)]], None, None),
+        ([[at("one")], [at("other")]], None, None),
+        ([[WAITING]] * 2 + [[at("augment")]] * 2, None, None),
+        ([[WAITING]] * 3, None, "step"),
+        ([[], []], None, None),
+    ],
+)
+def test_a_task_is_named_only_where_the_stacks_single_it_out(places, task, function):
+    found = culprit.find({f"worker-{index}": own for index, own in enumerate(places)})
+    assert (found["task"], found["function"]) == (task, function)
