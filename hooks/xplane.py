@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 PLANES, LINES, EVENTS = 1, 3, 4  # field numbers
+NAME, EVENT_NAMES, STAT_NAMES = 2, 4, 5  # those of a plane
 VARINT, MESSAGE, FIXED_BYTES = 0, 2, {1: 8, 5: 4}  # wire types
 
 Span = tuple[int, int]
@@ -28,8 +29,8 @@ def varint(file: BinaryIO) -> int:
     raise ValueError("a number does not end")
 
 
-def children(file: BinaryIO, span: Span, number: int) -> Iterator[Span]:
-    """Where the message in `span` holds messages in the field of that number."""
+def fields(file: BinaryIO, span: Span) -> Iterator[tuple[int, int, Span]]:
+    """The number, wire type and place of each field of the message in `span`."""
     position, end = span
     while position < end:
         file.seek(position)
@@ -41,8 +42,12 @@ def children(file: BinaryIO, span: Span, number: int) -> Iterator[Span]:
         position = start if kind == VARINT else start + length
         if position > end:
             raise ValueError("a field runs past the end")
-        if (field, kind) == (number, MESSAGE):
-            yield start, position
+        yield field, kind, (start, position)
+
+
+def children(file: BinaryIO, span: Span, number: int) -> Iterator[Span]:
+    """Where the message in `span` holds messages in the field of that number."""
+    return (place for field, kind, place in fields(file, span) if (field, kind) == (number, MESSAGE))
 
 
 def fault_in(file: BinaryIO) -> str | None:

@@ -14,7 +14,7 @@ SLOWER = {"CPU": 2.0, "GPU": 1.2, "TPU": 1.2}  # a CPU is shared, so workers dif
 OWN = ("host", "input", "compile", "compute")
 DOING = {
     "input": "waiting for input",
-    "host": "in Python between operations",
+    "host": "between operations on the host",
     "compile": "tracing and compiling",
     "communication": "in communication between workers",
     "compute": "in the model's operations",
@@ -74,8 +74,17 @@ def straggler(workers: list[Worker]) -> Finding | None:
     is_steady = low > high and low >= waiting["split_ms"][part] * (SLOWER[slow["device"]] if not place else 1)
     # Now and then is enough only where the user's own code is seen to do it, as with a checkpoint.
     is_seen = place and not place["in_framework"] and extra[part] >= 0.3 * slow["step_ms"]
-    if held < HOLDS_UP or extra[part] < held * slow["step_ms"] / 2 or not (is_steady or is_seen):
+    if held < HOLDS_UP or extra[part] < max(held / 2, 0.15) * slow["step_ms"] or not (is_steady or is_seen):
         return None
+    # Work done ahead hides in the others' waiting, so a worker that is merely last in line looks like the only one.
+    for work in ["tf.data"] * (part == "input") + ([f"{place['file']}:{place['line']}"] if place else []):
+        own, theirs = slow["busy"].get(work, 0), waiting["busy"].get(work, 0)
+        if theirs >= max(0.7 * own, own - held / 2, held / 2):
+            found = blame(part, [slow], who="The run")
+            found.evidence.append(
+                f"It is not alone: {work} is at work for {theirs:.0%} of the time on {waiting['task']}."
+            )
+            return found
     task = slow["task"]
     sentence = f"{task} holds the others up for {held:.0%} of each step{where(place) or ', ' + DOING[part]}."
     evidence = [
@@ -87,10 +96,10 @@ def straggler(workers: list[Worker]) -> Finding | None:
     return Finding("straggler", sentence, evidence, "slow machine" if part == "compute" else part, task, place)
 
 
-def blame(part: str, workers: list[Worker], per: str = "each step") -> Finding:
+def blame(part: str, workers: list[Worker], per: str = "each step", who: str = "") -> Finding:
     least, *_, most = sorted(workers * 2, key=lambda worker: share(worker, part))
     place = place_of(least, part, least["split_ms"][part], [])
-    who = "Every worker" if len(workers) > 1 else least["task"]
+    who = who or ("Every worker" if len(workers) > 1 else least["task"])
     sentence = f"{who} spends {share(least, part):.0%} of {per} {DOING[part]}{where(place)}."
     evidence = [
         f"{worker['task']} spends {worker['split_ms'][part]:.1f} of {sum(worker['split_ms'].values()):.1f} ms "
@@ -117,6 +126,9 @@ def decide(everyone: list[Worker], is_whole: bool) -> Finding:
     if found := straggler(workers):
         return found
     shares = {part: min((usual if part == "communication" else share)(it, part) for it in workers) for part in BLAME}
+    place = next((place for place in workers[0]["functions"] if place["part"] == "host"), None)
+    if place and place["in_framework"] and shares["host"] < HEALTHY:  # every small model has some of that
+        shares["host"] = 0
     part = max(BLAME, key=lambda part: (shares[part] >= BLAME[part], shares[part]))
     if shares[part] >= BLAME[part]:
         if part == "communication" and not (is_whole and sum(worker["devices"] for worker in workers) > 1):
@@ -129,7 +141,8 @@ def decide(everyone: list[Worker], is_whole: bool) -> Finding:
         return unknown(f"{task} spends {fraction:.0%} of each step {DOING[part]}, but nobody waits for it", part)
     if share(best, "compute") >= HEALTHY and best["split_ms"]["compute"] > 0:
         sentence = f"The run is healthy: {share(best, 'compute'):.0%} of each step goes to the model's operations"
-        evidence = [f"The {name} part takes {share(best, name):.0%} of a step on {best['task']}." for name in BLAME]
+        rest = ", ".join(f"{name} {share(best, name):.0%}" for name in BLAME)
+        evidence = [f"The rest of a step on {best['task']}: {rest}."]
         return Finding(
             "compute", sentence + (f", on {best['task']}." if len(workers) > 1 else "."), evidence, "compute"
         )

@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from hooks.report.events import Profile, total
+
 if TYPE_CHECKING:
-    from hooks.report.events import Profile, Times, Track
+    from hooks.report.events import Times, Track
 
 PARTS = ("compute", "communication", "input", "compile", "host", "idle")
 OPERATIONS = ("compute", "operation", "communication")  # "operation" is TensorFlow's own, on the CPU
@@ -22,10 +24,6 @@ def select(track: Track, *kinds: str) -> dict[str, Times]:
         if kind in kinds and times:
             found[name] = found[name] + times if name in found else times
     return found
-
-
-def total(times: Times) -> float:
-    return float(sum(times[1::2]))
 
 
 def merged(series: Iterable[Times]) -> list[tuple[float, float]]:

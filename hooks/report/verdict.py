@@ -34,7 +34,7 @@ def read(fetch: Callable[[], bytes]) -> Profile | str:
         profile = Profile(data)
     except OSError as error:
         return f"not readable: {error.strerror or error}"
-    except DecodeError:
+    except (DecodeError, ValueError):
         return "damaged or half-written" if data[:1] == b"\n" else "not a profile"  # a profile starts with a plane
     if profile.devices or any(profile.host.values()):
         return profile

@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from typing import Any
 
-from hooks.report.events import Profile
+from hooks.report.events import Profile, total
 from hooks.report.places import Places
-from hooks.report.timeline import OPERATIONS, PARTS, Timeline, find_steps, select, total
+from hooks.report.timeline import OPERATIONS, PARTS, Timeline, find_steps, select
 
 TASK = re.compile(r"(?:.*-)?(chief|worker|ps|evaluator)-(?:[0-9a-f]{8}-)?(\d+)(?:[._].*)?")
 SUFFIX = ".xplane.pb"
@@ -22,10 +22,10 @@ def task_of(file: str) -> str:
 
 def summarise(profile: Profile) -> tuple[dict[str, Any], Counter[str]]:
     """The worker's entry in the verdict, and each operation's milliseconds in the whole profile, on one device."""
-    device = max(profile.devices, key=lambda track: sum(map(len, track.values())), default={})
+    device = max(profile.devices, key=lambda track: sum(map(total, select(track, "compute").values())), default={})
     operations: Counter[Any] = Counter()
     for track in profile.devices or [profile.host]:
-        for name, times in select(track, *OPERATIONS).items():
+        for name, times in (select(track, "exact") or select(track, *OPERATIONS)).items():
             operations[name] += total(times) / 1e9 / max(len(profile.devices), 1)  # type: ignore[assignment]
     timeline = Timeline(profile, device)
     events, source = find_steps(profile.host, device)
@@ -50,4 +50,5 @@ def summarise(profile: Profile) -> tuple[dict[str, Any], Counter[str]]:
         "split_ms": split,
         "quartiles_ms": {part: [round(ms[quarter], 3), round(ms[~quarter], 3)] for part, ms in columns.items()},
         "functions": places.functions(split),
+        "busy": places.busy(),
     }, operations

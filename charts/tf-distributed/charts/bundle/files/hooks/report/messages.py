@@ -1,4 +1,4 @@
-"""The few fields of a profile that are read. Parts stay bytes until their turn, which keeps memory down."""
+"""The few fields of a profile that are read. hooks/xplane.py finds the planes and lines."""
 
 from __future__ import annotations
 
@@ -8,13 +8,11 @@ from google.protobuf import descriptor_pb2, message_factory
 
 # A field is NAME:NUMBER:TYPE, with * if it repeats. Names are bytes too, since a profile's need not be UTF-8.
 FIELDS = {
-    "Space": "planes:1:*bytes",
-    "Plane": "name:2:bytes lines:3:*bytes event_names:4:*Entry stat_names:5:*Entry",
     "Entry": "key:1:int64 value:2:Name",
-    "Name": "name:2:bytes display_name:4:bytes",
+    "Name": "name:2:bytes",
     "Line": "name:2:bytes timestamp_ns:3:int64 events:4:*Event",
     "Event": "key:1:int64 offset_ps:2:int64 duration_ps:3:int64 stats:4:*bytes",
-    "Stat": "key:1:int64 text:5:bytes reference:7:int64",
+    "Stat": "key:1:int64 unsigned:3:uint64 signed:4:int64 text:5:bytes reference:7:int64",
 }
 
 

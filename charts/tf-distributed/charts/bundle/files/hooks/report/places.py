@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
-from hooks.report.timeline import Timeline, select
+from hooks.report.timeline import Timeline, merged, select
 
 if TYPE_CHECKING:
     from hooks.report.events import Track
@@ -15,32 +16,34 @@ if TYPE_CHECKING:
 SAMPLE = re.compile(r"(\w+) (\w+) (.+?) \((.*):(\d{1,9})\)$")
 # The tracer gives a file's name without its folder, so these stand for the standard library's and the frameworks'.
 NOT_THE_USERS = re.compile(
-    r"\$(<|(threading|queue|contextlib|functools|api|array|core|pjit|pxla|dispatch|compiler|profiler|trace|execute"
-    r"|context|\w*_?(ops?|utils?|function))\.py:)"
+    r"\$(<|(threading|queue|api|array|core|pjit|pxla|dispatch|compiler|profiler|trace|execute"
+    r"|context|lax\w*|\w*_?(ops?|utils?|function))\.py:)"
 )
-LOOKS, MOST_FUNCTIONS = 2000, 5
+LOOKS, DEEPEST, MOST_FUNCTIONS = 2000, 200, 5
 
 Sample = tuple[float, str]
 
 
 def from_tracer(host: Track, start: float, end: float) -> Iterator[Sample]:
     """Look at even times, as the sampler would have. The line is that of the `def`."""
-    for thread, doing in ("Main", "runs"), ("Thread", "loads"):
-        calls = []
-        for name, times in select(host, f"traced {thread}").items():
-            if not NOT_THE_USERS.match(name):
-                place, _, function = name[1:].partition(" ")
-                sample = f"{thread} {doing} {function} ({place})"
-                calls += [(begun, begun + length, sample) for begun, length in zip(times[::2], times[1::2])]
+    for thread in "Main", "Thread":
+        calls = [
+            (begun, begun + length, name)
+            for name, times in select(host, f"traced {thread}").items()
+            for begun, length in zip(times[::2], times[1::2])
+        ]
         calls.sort(key=lambda call: (-call[0], call[1]))
         stack = []
         for time in (start + (end - start) * look / LOOKS for look in range(LOOKS)):
             while calls and calls[-1][0] <= time:
                 stack.append(calls.pop())
-            while stack and stack[-1][1] < time:
-                stack.pop()
-            if stack or thread == "Main":
-                yield time, stack[-1][2] if stack else "Main runs"
+            stack = [call for call in stack if call[1] > time][:DEEPEST]
+            names = [name for _, _, name in stack]
+            # The main thread goes from the user's code into the framework's, and tf.data's threads the other way.
+            own = list((takewhile if thread == "Main" else filter)(lambda name: not NOT_THE_USERS.match(name), names))
+            doing = "loads" if thread == "Thread" else "runs" if own == names else "calls"
+            place, _, function = own[-1][1:].partition(" ") if own else ("", "", "")
+            yield time, f"{thread} {doing} {function} ({place})"
 
 
 class Places:
@@ -48,15 +51,20 @@ class Places:
         samples = [(time, name) for name, times in select(host, "sample").items() for time in times[::2]]
         self.seen: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)  # by part
         self.looks: Counter[str] = Counter()
+        self.lines: Counter[str] = Counter()
+        pipeline = merged(select(host, "pipeline").values())
+        self.pipeline = sum(max(min(end, last) - max(start, first), 0) for first, last in pipeline) / (end - start or 1)
         for time, name in samples or (from_tracer(host, start, end) if select(host, "traced Main") else ()):
             if start <= time < end:
                 part, match = timeline.at(time), SAMPLE.match(name)
                 self.looks[part] += name.startswith("Main")
                 if match:
                     self.seen[part][match.groups()] += 1
+                    self.lines[f"{match[4]}:{match[5]}"] += match[2] in ("runs", "loads")
         # Between the framework's events, only the samples can tell input and tracing from other Python.
         between = self.seen["host"]
-        is_fed = any(sample[:2] == ("Thread", "loads") for sample in between)
+        doings = Counter(sample[:2] for sample in between.elements())
+        is_fed = doings["Thread", "loads"] > doings["Main", "waits"] / 2
         meanings = {"loads": "input", "compiles": "compile", "waits": "input" if is_fed else ""}
         moved: Counter[str] = Counter()
         for sample, count in list(between.items()):
@@ -73,6 +81,12 @@ class Places:
             split[part] += between * share
             split["host"] -= between * share
         return split
+
+    def busy(self) -> dict[str, float]:
+        """The share of the time for which tf.data and the busiest lines were at work, in the background or not."""
+        looks = max(sum(self.looks.values()), 1)
+        lines = {line: count / looks for line, count in self.lines.most_common(MOST_FUNCTIONS)}
+        return {name: round(share, 3) for name, share in {**lines, "tf.data": self.pipeline}.items() if share}
 
     def functions(self, split: dict[str, float]) -> list[dict[str, Any]]:
         """Each with its busiest line, and its milliseconds of a step."""
