@@ -46,12 +46,16 @@ def host_step_time(page: Page, url: str) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Take a screenshot of an overview page.")
+    parser = argparse.ArgumentParser(description="Take a screenshot of a report page, or of an overview page.")
     parser.add_argument("url")
     parser.add_argument("png")
     options = parser.parse_args()
     with new_page() as page:
-        print(f"Host compute time: {host_step_time(page, options.url)} ms")
+        if "/report/" in options.url:
+            page.set_viewport_size({"width": 1120, "height": 668})
+            page.goto(options.url, timeout=240_000)
+        else:
+            print(f"Host compute time: {host_step_time(page, options.url)} ms")
         page.screenshot(path=options.png, animations="disabled")
 
 

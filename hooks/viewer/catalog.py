@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import math
 import threading
 import time
+from typing import NamedTuple
 
 from hooks.viewer.sessions import NOTICE, Session, Storage, StorageError
 
@@ -22,6 +24,24 @@ def describe(faults: dict[str, str]) -> str:
     return ", ".join(shown + [f"and {len(faults) - 3} more"] * (len(faults) > 3))
 
 
+class Note(NamedTuple):
+    label: str = ""
+    sentence: str = ""  # and `cause`: of the capture's own verdict, while the files are those that it read
+    cause: str = ""
+
+
+def read_note(content: bytes, session: Session) -> Note:
+    """Whoever may write to the logdir may have put anything there."""
+    try:
+        note = json.loads(content)
+        is_current = note.get("files") == {file.name: file.size for file in session.files}
+        verdict = (is_current and note.get("verdict")) or {}
+        texts = note.get("label"), verdict.get("sentence"), verdict.get("cause")
+    except (ValueError, AttributeError, RecursionError):
+        return Note()
+    return Note(*(text[:1000] if isinstance(text, str) else "" for text in texts))
+
+
 class Catalog:
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
@@ -33,6 +53,9 @@ class Catalog:
 
     def session(self, run: str) -> Session | None:
         return self.storage.session(run) if run else None
+
+    def note(self, session: Session) -> Note:
+        return read_note(self.storage.note(session.run), session)
 
     def newest_first(self, patience: float = OLDEST_LIST_SECONDS) -> list[Session]:
         """Scan again, unless scans are slow and the last one ended less than `patience` seconds ago."""

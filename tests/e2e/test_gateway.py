@@ -8,10 +8,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 import requests
+from playwright.sync_api import expect
 
+from hooks.viewer.pages import xprof
 from tools.browser import new_page
 from tools.kube import Namespace, wait_for
 from tools.node import node_network
@@ -21,6 +24,7 @@ pytestmark = pytest.mark.xdist_group("gateway")
 
 LOGIN = ("ada", "correct horse")
 AWKWARD = 'mes données "$(HOME)" {{x}}'
+LABEL = "<img src=x onerror=alert(1)> & co"
 PLUGIN = "/team/x/data/plugin/profile"
 COMMON = {
     "pathPrefix": "/team/x/",
@@ -56,6 +60,19 @@ class Release:
     def get(self, endpoint, auth=LOGIN, **query):
         return requests.get(f"{self.url}{PLUGIN}/{endpoint}", query, auth=auth, timeout=240)
 
+    @contextlib.contextmanager
+    def browser(self):
+        with new_page() as page:
+            page.set_default_timeout(240_000)
+            page.route("**/charts/loader.js", lambda route: route.fulfill(body=CHART_LOADER))
+            url = self.url.replace("://", "://{}:{}@".format(*LOGIN))
+            page.goto(f"{url}/team/x/data/environment")  # the browser keeps the password
+            yield page
+
+    def wait_until_warm(self):
+        log = f"deployment/{self.name}-xprofiler-gateway", "--container=companion"
+        wait_for("pre-warming", lambda: f"Warmed {self.name}/1" in self.namespace.logs(*log), 120)
+
     def viewers(self):
         return self.namespace.find("pods", instance=self.name, component="viewer")
 
@@ -81,7 +98,8 @@ def releases(module_namespace):
     )
     releases = {name: Release(module_namespace, name, claim / name / AWKWARD) for name in RELEASES}
     for name, release in releases.items():
-        write_session(release.logdir, f"{name}/1", w0=profile(0), w1=profile(1))
+        folder = write_session(release.logdir, f"{name}/1", w0=profile(0), w1=profile(1))
+        (folder / "capture.json").write_text(json.dumps({"label": LABEL}))
     with ThreadPoolExecutor() as pool:
         list(pool.map(Release.install, releases.values()))
     with contextlib.ExitStack() as stack:
@@ -96,20 +114,47 @@ def release(request, releases, module_namespace):
 
 
 def test_a_browser_finds_its_pages_already_in_the_cache_under_the_prefix(release):
-    log = f"deployment/{release.name}-xprofiler-gateway", "--container=companion"
-    wait_for("pre-warming", lambda: f"Warmed {release.name}/1" in release.namespace.logs(*log), 120)
-    with new_page() as page:
-        page.route("**/charts/loader.js", lambda route: route.fulfill(body=CHART_LOADER))
+    release.wait_until_warm()
+    with release.browser() as page:
         answers = []
         page.on("response", lambda response: answers.append(response))
-        url = release.url.replace("://", "://{}:{}@".format(*LOGIN))
-        page.goto(f"{url}/team/x/data/environment")  # the browser keeps the password
         for tag in ("overview_page", "trace_viewer@"):
             with page.expect_response(lambda response: f"{PLUGIN}/data?" in response.url, timeout=240_000):
                 page.goto(f"{release.url}/?run={release.name}/1&tag={tag}#profile", timeout=240_000)
         about_the_run = [answer for answer in answers if PLUGIN in answer.url and "?run=" in answer.url]
         assert len(about_the_run) >= 6
         assert {(answer.ok, answer.headers["x-cache"]) for answer in about_the_run} == {(True, "HIT")}
+
+
+def test_the_viewer_links_to_the_warm_report_whose_links_open_xprof_on_the_right_tool_and_host(release):
+    run = f"{release.name}/1"
+    release.wait_until_warm()
+    with release.browser() as page:
+
+        def shown(action):
+            """What XProf's page fetches, after the action has led to it."""
+            with page.expect_response(lambda response: f"{PLUGIN}/data?" in response.url) as caught:
+                action()
+            query = dict(parse_qsl(urlsplit(caught.value.url).query))
+            assert (caught.value.ok, query["run"]) == (True, run)
+            page.goto(report)
+            return query["tag"], query.get("hosts") or query["host"]
+
+        page.goto(f"{release.url}/team/x/")
+        page.get_by_role("link", name="Report").click()
+        with page.expect_response(lambda response: "/report/?run=" in response.url) as opened:
+            page.get_by_role("link", name=LABEL, exact=True).click()
+        assert opened.value.headers["x-cache"] == "HIT"
+        expect(page.locator("h1")).to_contain_text("of each step")
+        report = page.url
+        for name, expected in {
+            "w1": ("trace_viewer@", "w1"),
+            "Overview": ("overview_page", "ALL_HOSTS"),
+            "Operations": ("framework_op_stats", "ALL_HOSTS"),
+        }.items():
+            assert shown(page.get_by_role("link", name=name, exact=True).click) == expected
+        culprits = f"{release.url}/team/x/report/" + xprof(run, "input_pipeline_analyzer", "w1.xplane.pb")
+        assert shown(lambda: page.goto(culprits)) == ("input_pipeline_analyzer", "w1")
 
 
 def test_every_tool_opens_and_the_logdir_is_left_untouched(release):

@@ -18,14 +18,13 @@ import pytest
 import requests
 import yaml
 
-from hooks.viewer import keeper
 from hooks.viewer.converter import KEPT_SESSIONS
 from hooks.viewer.dispatch import Dispatcher
 from hooks.viewer.memory import IDLE_BYTES, conversion_bytes
 from hooks.viewer.metrics import Metrics
 from hooks.viewer.prewarm import Prewarmer
-from hooks.viewer.server import Server
 from hooks.viewer.sessions import folder_of
+from tests.hooks.keepers import judge, serving_keeper, write_note
 from tools.helm import Helm
 from tools.kube import wait_for
 from tools.paths import BIN
@@ -67,21 +66,24 @@ class TensorBoard:
 
 
 @contextlib.contextmanager
-def viewer_pod(logdir, tree):
+def viewer_pod(logdir, tree, judge_flag):
     tensorboard = TensorBoard(tree)
     tensorboard.go.set()
     with serving(tensorboard) as address:
         memory = IDLE_BYTES + 2 * conversion_bytes(len(PROFILE))
-        flags = [f"--logdir={logdir}", f"--tree={tree}", f"--memory-limit={memory}", "--path-prefix=/team"]
-        dispatcher = keeper.assemble(keeper.parser().parse_args([*flags, f"--viewer-port={address.split(':')[1]}"]))
-        with Server("127.0.0.1", 0, dispatcher.answer) as server:
-            server.dispatcher, server.tensorboard = dispatcher, tensorboard
-            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        flags = [f"--logdir={logdir}", f"--tree={tree}", f"--memory-limit={memory}", judge_flag]
+        with serving_keeper(*flags, f"--viewer-port={address.split(':')[1]}") as server:
+            server.tensorboard = tensorboard
             try:
                 yield server
             finally:
                 tensorboard.go.set()
-                server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def judge_flag():
+    with judge() as flag:
+        yield flag
 
 
 @pytest.fixture(scope="module")
@@ -129,13 +131,13 @@ class Gateway:
 
 
 @pytest.fixture
-def gateway(configuration, tmp_path, monkeypatch):
+def gateway(configuration, judge_flag, tmp_path, monkeypatch):
     monkeypatch.setattr("hooks.viewer.catalog.SCAN_SHARE", float("inf"))  # no rest between scans
     logdir = tmp_path / "logs"
     write_session(logdir, "a/1", w0=PROFILE)
     (tmp_path / "auth").write_text("{}:{{PLAIN}}{}\n".format(*LOGIN))
     with contextlib.ExitStack() as stack:
-        pods = [stack.enter_context(viewer_pod(logdir, tmp_path / f"tree{index}")) for index in range(3)]
+        pods = [stack.enter_context(viewer_pod(logdir, tmp_path / f"tree{index}", judge_flag)) for index in range(3)]
         reports = stack.enter_context(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
         reports.bind(("127.0.0.1", 0))
         # nginx inherits its listening sockets, so no other test can take their ports.
@@ -231,6 +233,21 @@ def test_a_late_host_a_rewrite_and_a_new_session_show_at_the_next_click(gateway)
     assert gateway.page("a/1").status_code == 404
 
 
+@pytest.mark.parametrize("query", ["run=a/1", "run=a/2&against=a/1"])
+def test_a_report_is_cached_until_a_late_host_or_its_label_arrives(gateway, query):
+    def report():
+        reply = gateway.get(f"/team/report/?{query}")
+        return reply.headers["X-Cache"], ">late<" in reply.text, "its label" in reply.text
+
+    write_session(gateway.logdir, "a/2", w0=PROFILE)
+    assert [report(), report()] == [("MISS", False, False), ("HIT", False, False)]
+    folder = write_session(gateway.logdir, "a/1", late=PROFILE)
+    assert report() == ("MISS", True, False)
+    write_note(folder, "its label")
+    assert [report(), report()] == [("MISS", True, True), ("HIT", True, True)]
+    assert "X-Cache" not in gateway.get("/team/report/").headers
+
+
 def test_an_answer_is_not_kept_if_the_files_changed_while_it_was_made(gateway):
     with gateway.held() as pool:
         page = pool.submit(gateway.page, "a/1")
@@ -253,6 +270,8 @@ def test_a_cached_page_still_needs_the_password(gateway, auth):
     assert gateway.page("a/1", auth=auth).status_code == 401
     assert gateway.page("a/1", auth=auth, headers={"If-None-Match": etag}).status_code == 401
     assert gateway.get(f"{PLUGIN}/bundle.js", auth=auth).status_code == 401
+    for target in ("", "?run=a/1", "verdict.json?run=a/1"):
+        assert [gateway.get(f"/team/report/{target}", auth=who).status_code for who in (LOGIN, auth)] == [200, 401]
     assert not any("Authorization" in request.headers for viewer in gateway.viewers for request in viewer.asked)
 
 
@@ -266,6 +285,7 @@ def test_only_the_health_check_is_open_and_it_needs_a_viewer(gateway):
 
 def test_the_root_leads_to_the_prefix(gateway):
     assert gateway.get("/?run=a").headers["Location"] == "/team/?run=a"
+    assert gateway.get("/team/report?run=a").headers["Location"] == "/team/report/?run=a"
 
 
 def test_a_refused_request_never_reaches_tensorboard(gateway):
@@ -345,6 +365,8 @@ def test_prewarming_goes_newest_first_spares_the_viewers_and_fills_the_urls_of_b
         trace.format("host=w0&hosts=w0", 2900),
     ):
         assert gateway.get(f"{PLUGIN}/{target}").headers["X-Cache"] == "HIT", target
+    for target in ("?run=a/new", "?run=a%2Fnew&from=chat", "verdict.json?run=a/new"):
+        assert gateway.get(f"/team/report/{target}").headers["X-Cache"] == "HIT", target
     assert not any(viewer.asked for viewer in gateway.viewers)
 
     age(write_session(gateway.logdir, "a/new", w1=PROFILE), 50)

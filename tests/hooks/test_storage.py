@@ -240,7 +240,7 @@ def test_the_preflight_for_s3(s3, tmp_path):
 
 def test_mirrors_follow_the_bucket_and_agree_on_versions(s3, tmp_path):
     upload, remote = tmp_path / "upload", f":s3:profiles/{AWKWARD}"
-    write_session(upload, "a/1")
+    (write_session(upload, "a/1") / "capture.json").write_text("a note")
     (upload / "a/events.out.tfevents.1").write_text("one")
     (upload / "a/checkpoint").write_text("weights")
     s3.rclone("sync", upload, remote)
@@ -256,6 +256,7 @@ def test_mirrors_follow_the_bucket_and_agree_on_versions(s3, tmp_path):
         assert len(live.scan()) == 1
         assert once.scan() == live.scan()
         assert not (live.logdir / "a/checkpoint").exists()
+        assert live.note("a/1") == b"a note"
 
         with (live.tree / "a/events.out.tfevents.1").open() as held_open:
             (upload / "a/events.out.tfevents.1").write_text("one two")

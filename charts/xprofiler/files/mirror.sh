@@ -1,5 +1,5 @@
 #!/bin/sh
-# Keep FOLDER/data equal to the profiles and event files at LOGDIR, and the errors of the last try in FOLDER/status.
+# Keep FOLDER/data equal to the profiles, their notes and the event files at LOGDIR, and the errors of the last try in FOLDER/status.
 #
 #   mirror.sh sync LOGDIR FOLDER SECONDS   again every SECONDS; with 0, until it has worked once
 #   mirror.sh check LOGDIR FOLDER          only list the top of LOGDIR, into FOLDER/listing
@@ -28,7 +28,8 @@ while :; do
   # In place, because TensorBoard keeps event files open. In order, so that a file in transit looks cut short.
   # With the server's dates and one listing, a try that finds nothing new costs a request for each 1,000 objects.
   if attempt sync "$logdir" "$folder/data" --include '*tfevents*' --include '*.xplane.{pb,riegeli}' \
-    --inplace --multi-thread-streams 0 --local-no-preallocate --use-server-modtime --fast-list; then
+    --include 'plugins/profile/*/capture.json' --inplace --multi-thread-streams 0 --local-no-preallocate \
+    --use-server-modtime --fast-list; then
     pause=$((seconds ? seconds : 2147483647))
   else
     pause=$((seconds ? seconds : 10))

@@ -1,4 +1,4 @@
-# files/viewer/xprof_worker.py as an installed package, which is how TensorBoard finds plugins.
+# The plugins of files/viewer/ as an installed package, which is how TensorBoard finds them, and the report page's files.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -8,8 +8,10 @@ metadata:
     {{- include "xprofiler.labels" . | nindent 4 }}
     app.kubernetes.io/component: viewer
 data:
-  xprof_worker.py: |
-    {{- .Files.Get "files/viewer/xprof_worker.py" | trim | nindent 4 }}
+  {{- range $path, $_ := .Files.Glob "files/{viewer,report}/*.{py,css,js}" }}
+  {{ base $path }}: |
+    {{- $.Files.Get $path | trim | nindent 4 }}
+  {{- end }}
   METADATA: |
     Metadata-Version: 2.1
     Name: xprof-worker
@@ -17,3 +19,4 @@ data:
   entry_points.txt: |
     [tensorboard_plugins]
     xprof_worker = xprof_worker:Loader
+    report_judge = report_judge:Loader

@@ -21,6 +21,10 @@ not see its CPU. Each has TensorBoard on loopback, the keeper before it, and for
   {{- $tree = print $tree (ternary $folder "" .Values.captureFromPage) }}
 {{- end }}
 
+{{- $hooks := list "viewer.keeper" "viewer.judge" }}
+{{- $code := include "xprofiler.hooks.data" (dict "root" $ "hooks" $hooks) | sha256sum }}
+{{- $files := (include (print .Template.BasePath "/viewer/configmap.yaml") . | fromYaml).data | toJson | sha256sum }}
+
 {{- range $component := and .Values.gateway.enabled .Values.prewarm.enabled | ternary (list "viewer" "warmer") (list "viewer") }}
 {{- $isWarmer := eq $component "warmer" }}
 {{- /* The warmer shows no scalars, so it has no reason to look for them. */}}
@@ -59,8 +63,8 @@ spec:
       labels:
         {{- merge $labels ($.Values.podLabels | default dict) | include "xprofiler.textMap" | nindent 8 }}
       {{- $annotations := dict
-        "checksum/hooks" (include "xprofiler.hooks.data" (dict "root" $ "hooks" (list "viewer.keeper")) | sha256sum)
-        "checksum/plugin" ($.Files.Get "files/viewer/xprof_worker.py" | sha256sum)
+        "checksum/hooks" $code
+        "checksum/plugin" $files
         "kubectl.kubernetes.io/default-container" "viewer" }}
       annotations:
         {{- merge $annotations ($.Values.podAnnotations | default dict) | include "xprofiler.textMap" | nindent 8 }}
@@ -124,6 +128,8 @@ spec:
             {{- end }}
             - name: plugin
               mountPath: /opt/chart/plugin
+            - name: hooks
+              mountPath: /opt/chart/hooks
         - name: keeper
           image: {{ include "xprofiler.image" (dict "root" $ "image" $.Values.hooks.image) | quote }}
           imagePullPolicy: {{ $.Values.hooks.image.pullPolicy }}
@@ -139,7 +145,7 @@ spec:
             {{- end }}
             - --poll-seconds={{ $pollSeconds }}
             - --memory-limit=$(MEMORY_LIMIT)
-            - --edition={{ list $image $logdir | toJson | sha256sum | trunc 16 }}
+            - --edition={{ list $image $logdir $code $files | toJson | sha256sum | trunc 16 }}
             - --path-prefix={{ $prefix }}
             {{- if $.Values.captureFromPage }}
             - --capture
@@ -165,6 +171,8 @@ spec:
             {{- end }}
             - name: hooks
               mountPath: /opt/chart/hooks
+            - name: plugin
+              mountPath: /opt/chart/plugin
         {{- if eq $scheme "s3" }}
         - name: mirror
           image: {{ include "xprofiler.image" (dict "root" $ "image" $.Values.s3.image) | quote }}
@@ -215,8 +223,10 @@ spec:
           configMap:
             name: {{ $name }}-viewer
             items:
-              - key: xprof_worker.py
-                path: xprof_worker.py
+              {{- range list "xprof_worker.py" "report_judge.py" "report.css" "list.js" }}
+              - key: {{ . }}
+                path: {{ . }}
+              {{- end }}
               - key: METADATA
                 path: xprof_worker-1.dist-info/METADATA
               - key: entry_points.txt
@@ -231,7 +241,11 @@ spec:
           configMap:
             name: {{ $name }}-hooks
             items:
-              {{- include "xprofiler.hooks.items" (dict "root" $ "hook" "viewer.keeper") | nindent 14 }}
+              {{- $items := list }}
+              {{- range $hooks }}
+                {{- $items = concat $items (include "xprofiler.hooks.items" (dict "root" $ "hook" .) | fromYamlArray) }}
+              {{- end }}
+              {{- uniq $items | toYaml | nindent 14 }}
         {{- with $.Values.volumes }}
         {{- include "xprofiler.yaml" . | nindent 8 }}
         {{- end }}

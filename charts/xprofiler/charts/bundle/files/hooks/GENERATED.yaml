@@ -60,6 +60,31 @@ viewer.companion:
 - viewer/prewarm.py
 - viewer/routes.py
 - viewer/web.py
+viewer.judge:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- libraries.py
+- patience.py
+- report/__init__.py
+- report/advice.py
+- report/comparison.py
+- report/events.py
+- report/messages.py
+- report/places.py
+- report/rules.py
+- report/text.py
+- report/timeline.py
+- report/verdict.py
+- report/worker.py
+- requirements/google.in
+- requirements/google.txt
+- viewer/__init__.py
+- viewer/bucket.py
+- viewer/judge.py
+- viewer/sessions.py
+- xplane.py
 viewer.keeper:
 - __init__.py
 - __main__.py
@@ -67,6 +92,8 @@ viewer.keeper:
 - files.py
 - libraries.py
 - patience.py
+- report/__init__.py
+- report/comparison.py
 - requirements/google.in
 - requirements/google.txt
 - viewer/__init__.py
@@ -77,11 +104,15 @@ viewer.keeper:
 - viewer/folder.py
 - viewer/keeper.py
 - viewer/keys.py
+- viewer/layout.py
 - viewer/memory.py
 - viewer/mirror.py
+- viewer/pages.py
+- viewer/report.py
 - viewer/routes.py
 - viewer/server.py
 - viewer/sessions.py
+- viewer/verdicts.py
 - viewer/web.py
 - xplane.py
 viewer.preflight:

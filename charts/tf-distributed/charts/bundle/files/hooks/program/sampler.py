@@ -1,6 +1,6 @@
 """While a profile is being taken, write into it where the user's code is. hooks/report reads that.
 
-Python's own tracer would slow the step that it measures. This looks about 100 times a second, and otherwise only asks
+Python's own tracer would slow the step that it measures. This looks about 40 times a second, and otherwise only asks
 the framework, five times a second, whether anyone is capturing.
 """
 
@@ -29,12 +29,12 @@ WAITING = ("/threading.py", "/queue.py", "/selectors.py", "/multiprocessing/conn
 TRACING = ("func_graph_from_py_func", "trace_to_jaxpr", "lower_jaxpr_to_module", "compile_or_get_cached")
 STANDARD = (os.__file__.rpartition("/")[0], __file__.rpartition("/")[0], "<frozen ")
 GENERATOR = 0x20  # in a code object's flags
-IDLE, REST, AIM, SWITCH = 0.2, 0.007, 0.004, 0.0002  # seconds
+IDLE, REST, AIM, SWITCH = 0.2, 0.02, 0.005, 0.0002  # seconds
 
 once, awake = _thread.allocate_lock(), _thread.allocate_lock()
 
 
-def describe(frame: FrameType | None) -> tuple[str, str] | None:
+def describe(frame: FrameType | None, is_main: bool) -> tuple[str, str] | None:
     """What a thread is doing, and the innermost place in the user's code, or else in a library's."""
     doing, library, place, is_framework, is_iterator = "runs", None, None, False, False
     while frame:
@@ -54,8 +54,9 @@ def describe(frame: FrameType | None) -> tuple[str, str] | None:
             library, place = library or here, place or (None if is_installed else here)
             is_iterator = is_iterator or bool(code.co_flags & GENERATOR) or code.co_name in ("__next__", "__getitem__")
         frame = frame.f_back
+    is_loading = is_iterator and (doing == "runs" or (doing == "waits" and is_main))
     # A thread that starts in the framework is tf.data's, in a generator or a py_function.
-    if (is_framework and doing != "compiles") or (is_iterator and doing in ("runs", "waits")):
+    if is_loading or (is_framework and doing != "compiles"):
         doing = "loads"
     found = place or library
     return (doing, found.replace("#", "_")) if found else None  # TraceMe takes what follows a # for arguments
@@ -71,7 +72,7 @@ def look(main: int) -> list[str]:
     quick = sys.getswitchinterval()
     try:
         time.sleep(AIM * (hash(str(time.monotonic())) % 100) / 100)  # uneven, so as not to keep time with the step
-        places = {thread: describe(frame) for thread, frame in sys._current_frames().items()}
+        places = {thread: describe(frame, thread == main) for thread, frame in sys._current_frames().items()}
     finally:
         if sys.getswitchinterval() == quick:
             sys.setswitchinterval(usual + 5e-7)  # Python rounds down to microseconds

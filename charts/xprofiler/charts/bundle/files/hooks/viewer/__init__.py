@@ -12,6 +12,12 @@
     converter  waits for the session's turn and for `memory`, and has XProf read the files
     web        asks TensorBoard
 
+A request for the report page goes from `keys` to these instead:
+
+    report     chooses the page
+    verdicts   waits for `memory`, and asks the `judge`, a process in TensorBoard's container
+    pages      writes the HTML, inside `layout`
+
 On the way back, `keys` marks the answer as one to keep, and `dispatch` turns any error into a status.
 
 `companion` runs `prewarm` and `metrics` beside nginx. `preflight` and `check` run in pods of their own.

@@ -1,7 +1,9 @@
-"""Profiles in Google Cloud Storage. TensorBoard reads them itself; this only lists them, through the JSON API."""
+"""Profiles in Google Cloud Storage. TensorBoard reads them itself; this lists them, and reads for the report."""
 
 from __future__ import annotations
 
+import contextlib
+import http.client
 import json
 import os
 import time
@@ -15,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from hooks import libraries
-from hooks.viewer.sessions import PROFILE_SUFFIXES, File, Session, StorageError, folder_of, run_of
+from hooks.viewer.sessions import NOTE, NOTE_BYTES, PROFILE_SUFFIXES, File, Session, StorageError, folder_of, run_of
 
 TIMEOUT_SECONDS = 10
 LISTING_SECONDS = 2  # one page asks about its session many times
@@ -72,7 +74,7 @@ class Bucket:
         self.token, self.token_expiry = "", 0.0
         self.listings: dict[str, tuple[float, list[dict[str, str]]]] = {}
 
-    def call(self, resource: str, query: dict[str, Any]) -> Any:
+    def get(self, resource: str, query: dict[str, Any], limit: int | None = None) -> bytes:
         if time.monotonic() > self.token_expiry:
             self.token = key_token(Path(self.key)) if self.key else metadata_token()
             self.token_expiry = time.monotonic() + 180  # the metadata server's tokens last at least 5 minutes
@@ -80,15 +82,32 @@ class Bucket:
         request = urllib.request.Request(url, headers={"Authorization": f"Bearer {self.token}"})
         try:
             with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as reply:
-                return json.load(reply)
+                return bytes(reply.read(limit))
         except urllib.error.HTTPError as error:
+            if error.code == 404 and resource.startswith("o/"):
+                raise FileNotFoundError("it is no longer in the bucket") from None
             if error.code == 404:
                 raise StorageError(f"the bucket {self.name} does not exist. Check logdir.") from None
             if error.code in (401, 403):
                 raise StorageError(f"access to the bucket {self.name} was denied. {ROLE} {IDENTITY}") from None
             raise StorageError(f"Cloud Storage answered {error.code} for the bucket {self.name}.") from None
-        except (OSError, ValueError) as error:
+        except (OSError, http.client.HTTPException) as error:
             raise StorageError(f"Cloud Storage cannot be reached: {error}") from None
+
+    def call(self, resource: str, query: dict[str, Any]) -> Any:
+        try:
+            return json.loads(self.get(resource, query))
+        except ValueError as error:
+            raise StorageError(f"Cloud Storage cannot be reached: {error}") from None
+
+    def read(self, run: str, name: str, limit: int | None = None) -> bytes:
+        key = urllib.parse.quote(f"{self.prefix}{folder_of(run)}/{name}", safe="")
+        return self.get(f"o/{key}", {"alt": "media"}, limit)
+
+    def note(self, run: str) -> bytes:
+        with contextlib.suppress(FileNotFoundError):
+            return self.read(run, NOTE, NOTE_BYTES)
+        return b""
 
     def objects(self, **query: str) -> Iterator[dict[str, str]]:
         query["fields"] = "nextPageToken,items(name,size,updated,generation)"

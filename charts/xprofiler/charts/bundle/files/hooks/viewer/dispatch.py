@@ -10,7 +10,8 @@ from hooks.viewer import routes
 from hooks.viewer.catalog import Catalog
 from hooks.viewer.converter import Converter
 from hooks.viewer.keys import Keys
-from hooks.viewer.routes import Refusal
+from hooks.viewer.report import Report, with_link
+from hooks.viewer.routes import REPORT, Refusal
 from hooks.viewer.sessions import NOTICE, StorageError, digest
 from hooks.viewer.web import Reply, Request, fetch
 
@@ -18,12 +19,18 @@ log = logging.getLogger(__name__)
 
 UNAVAILABLE = Reply.of_text(503, "The viewer is starting or stopping.")  # on a 503 the gateway tries another
 
+NO_JUDGE = (
+    "The judge, which makes verdicts, is not running: see the log of the container `viewer`. "
+    "If you set PYTHONPATH in env, keep /opt/chart/plugin in it."
+)
+
 
 @dataclass
 class Dispatcher:
     catalog: Catalog
     keys: Keys
     converter: Converter
+    report: Report
     viewer_port: int
     prefix: str
     capture: bool
@@ -53,6 +60,8 @@ class Dispatcher:
             return self.sessions_to_warm(request)
         if self.prefix and path in ("/", self.prefix):
             return Reply(302, headers={"location": f"{self.prefix}/{mark}{query}"})
+        if path == self.prefix + REPORT:  # its links are relative
+            return Reply(302, headers={"location": f"{path}/{mark}{query}"})
         return self.page(request)
 
     def page(self, request: Request) -> Reply:
@@ -60,15 +69,30 @@ class Dispatcher:
         if route.endpoint == "runs":
             return Reply.of_json(self.catalog.runs())
         session = self.catalog.session(route.run)
-        if route.run and not session:
+        if route.run and not session and not route.is_report:
             raise Refusal(404, route.run if NOTICE in route.run else f"There is no profile in {route.run}.")
         key = self.keys.of_answer(route, session, request.headers)
-        if session:
+        if route.is_report:
+            reply = self.report_page(route)
+        elif session:
             reply = self.converter.answer(route, session, request.headers)
         else:
             reply = fetch(self.viewer_port, route.target, request.headers, request.method, request.body or None)
+            reply = with_link(reply) if route.path in ("", "/index.html") else reply
         self.keys.mark(reply, key, route, request.headers)
         return reply
+
+    def report_page(self, route: routes.Route) -> Reply:
+        try:
+            return self.report.answer(route)
+        except ConnectionRefusedError:
+            if self.health().status != 200:
+                raise
+            raise Refusal(500, NO_JUDGE) from None
+        except Refusal as refusal:
+            if self.stopping or route.path != REPORT:
+                raise
+            return self.report.refusal(route, refusal)
 
     def health(self) -> Reply:
         status = fetch(self.viewer_port, f"{self.prefix}/data/environment").status  # this scans nothing

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from hooks import xplane
 from hooks.viewer import mirror
-from hooks.viewer.sessions import PROFILE_SUFFIXES, File, Session, folder_of, run_of
+from hooks.viewer.sessions import NOTE, NOTE_BYTES, PROFILE_SUFFIXES, File, Session, folder_of, run_of
 
 
 class Folder:
@@ -95,6 +95,14 @@ class Folder:
         except OSError:
             return None
         return Session(run, profiles) if profiles else None
+
+    def note(self, run: str) -> bytes:
+        path = self.logdir / folder_of(run) / NOTE
+        with contextlib.suppress(OSError):
+            if path.is_file() and self.holds(path):
+                with path.open("rb") as file:
+                    return file.read(NOTE_BYTES)
+        return b""
 
     def faults(self, session: Session) -> dict[str, str]:
         folder = self.logdir / folder_of(session.run)

@@ -17,8 +17,11 @@ from hooks.viewer.converter import Converter
 from hooks.viewer.dispatch import Dispatcher
 from hooks.viewer.folder import Folder
 from hooks.viewer.keys import Keys
+from hooks.viewer.layout import Layout
+from hooks.viewer.report import Report
 from hooks.viewer.server import Server
 from hooks.viewer.sessions import LAYOUT
+from hooks.viewer.verdicts import Verdicts
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,8 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument("--host", default="", help="default: every address")
     parser.add_argument("--port", type=int, default=8080)
     parser.add_argument("--viewer-port", type=int, default=9001)
+    parser.add_argument("--judge-port", type=int, default=9002)
+    parser.add_argument("--assets", type=Path, default="/opt/chart/plugin", help="where report.css and list.js are")
     return parser
 
 
@@ -54,7 +59,8 @@ def open_catalog(options: argparse.Namespace) -> Catalog:
 def assemble(options: argparse.Namespace) -> Dispatcher:
     catalog, port, prefix = open_catalog(options), options.viewer_port, options.path_prefix
     converter = Converter(catalog, port, prefix, options.memory_limit)
-    return Dispatcher(catalog, Keys(catalog, options.edition), converter, port, prefix, options.capture)
+    report = Report(catalog, Verdicts(options.logdir, options.judge_port, converter.budget), Layout(options.assets))
+    return Dispatcher(catalog, Keys(catalog, options.edition), converter, report, port, prefix, options.capture)
 
 
 def main() -> None:

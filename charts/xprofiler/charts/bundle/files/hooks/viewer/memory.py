@@ -16,6 +16,11 @@ def conversion_bytes(profile_bytes: int, trace: bool = False) -> int:
     return 32 * MIB + (36 if trace else 25) * profile_bytes
 
 
+def verdict_bytes(largest_file_bytes: int) -> int:
+    """A verdict reads one file at a time, and takes about 7 times its size."""
+    return 32 * MIB + 9 * largest_file_bytes
+
+
 class Budget:
     """First come, first served, so that small profiles never starve a large one. One that cannot fit runs alone."""
 

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from urllib.parse import urlencode
 
-from hooks.viewer.routes import PLUGIN, TRACE
+from hooks.viewer.routes import PLUGIN, REPORT, TRACE, VERDICT
 from hooks.viewer.web import Reply, fetch
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class Prewarmer:
     """`port` is the gateway's loopback port, which leads to the warmer pod and shares the cache."""
 
     def __init__(self, port: int, prefix: str, count: int) -> None:
-        self.port, self.plugin, self.count = port, prefix + PLUGIN, count
+        self.port, self.prefix, self.plugin, self.count = port, prefix, prefix + PLUGIN, count
         self.attempts = Counter[str]()
         self.outcomes = Counter(warmed=0, failed=0)
 
@@ -37,6 +37,14 @@ class Prewarmer:
         return reply
 
     def warm(self, run: str) -> None:
+        """The report comes first, as people open it first. If it fails, XProf's pages may still work."""
+        try:
+            for path in (VERDICT, f"{REPORT}/"):
+                self.get(f"{self.prefix}{path}?{urlencode({'run': run})}")
+        finally:
+            self.warm_xprof(run)
+
+    def warm_xprof(self, run: str) -> None:
         """Ask what the page asks. The list of tools comes first, since it is safe to ask of a damaged file."""
         self.get(f"{self.plugin}run_tools?{urlencode({'run': run})}")
         for tag in ("overview_page", TRACE):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 PLUGIN = "/data/plugin/profile/"
+REPORT, VERDICT = "/report", "/report/verdict.json"
 TRACE = "trace_viewer@"
 TRACE_RESOLUTION = 8000  # XProf's default, and what a window of about 3,000 pixels asks for
 SESSION_ENDPOINTS = ("run_tools", "hosts", "module_list", "data", "data_csv")
@@ -33,7 +34,11 @@ class Route:
     @property
     def run(self) -> str:
         """The session that the answer is made from, or empty."""
-        return self.query["run"] if self.endpoint in SESSION_ENDPOINTS else ""
+        return self.query.get("run", "") if self.endpoint in SESSION_ENDPOINTS or self.is_report else ""
+
+    @property
+    def is_report(self) -> bool:
+        return self.path in (REPORT, VERDICT)
 
     @property
     def hosts(self) -> list[str]:
@@ -63,6 +68,17 @@ def same_trace(query: dict[str, str]) -> dict[str, str]:
     return query
 
 
+def of_report(path: str, query: dict[str, str]) -> Route:
+    """Only what the page reads, in one order, so that a link with more in it finds the same answer in the cache."""
+    query = {name: query[name] for name in ("run", "against", "page") if query.get(name)}
+    runs = [query[name] for name in ("run", "against") if name in query]
+    if not all(map(is_plain_path, runs)) or (path == VERDICT and "run" not in query):
+        raise Refusal(400, "run and against must name a session inside the logdir.")
+    if not re.fullmatch("[1-9][0-9]{0,5}", query.get("page", "1")):
+        raise Refusal(400, "page must be a number, from 1.")
+    return Route(path, query, f"{path}?{urlencode(query)}")
+
+
 def parse(target: str, prefix: str, capture: bool) -> Route:
     if not re.fullmatch(r"/[!-\"$-~]*", target):
         raise Refusal(400, "The URL has characters that must be percent-encoded.")
@@ -72,10 +88,12 @@ def parse(target: str, prefix: str, capture: bool) -> Route:
         raise Refusal(404, f"The viewer is at {prefix}/")
     # TensorBoard serves every path under /experiment/<id> too, and with a slash at the end.
     path = re.sub("^/experiment/[^/]*", "", path.removeprefix(prefix)).removesuffix("/")
+    query = dict(reversed(parse_qsl(raw_query, keep_blank_values=True)))  # of two values, TensorBoard takes the first
+    if path in (REPORT, VERDICT):
+        return of_report(path, query)
     if "/plugin/profile" not in path:
         return Route(path, {}, target)
 
-    query = dict(reversed(parse_qsl(raw_query, keep_blank_values=True)))  # of two values, TensorBoard takes the first
     if not is_plain_path(path[1:]) or not f"{path}/".startswith(PLUGIN):
         raise Refusal(404, "There is no such page.")
     if query.get("session_path") or query.get("run_path") or "generate_cache" in path:

@@ -9,6 +9,8 @@ from typing import NamedTuple, Protocol
 
 PROFILE_SUFFIXES = (".xplane.pb", ".xplane.riegeli")
 LAYOUT = "<logdir>/**/plugins/profile/<session>/<host>.xplane.pb"
+NOTE = "capture.json"  # what tf-distributed's capture Job says of a session: its label and its verdict
+NOTE_BYTES = 2**20
 # Marks an entry of the list of runs that reports a problem: that list is the one place where people always look.
 NOTICE = "(!)"
 
@@ -69,6 +71,9 @@ class Storage(Protocol):
 
     def session(self, run: str) -> Session | None:
         """One session as it is now, without a scan."""
+
+    def note(self, run: str) -> bytes:
+        """The first NOTE_BYTES of the session's note. Empty if it has none."""
 
     def faults(self, session: Session) -> dict[str, str]:
         """What is wrong with each file that XProf cannot use, by name."""

@@ -1,0 +1,46 @@
+"""What to try, by topic and framework."""
+
+from __future__ import annotations
+
+# A line that starts with a framework's name is only for that one.
+ADVICE = {
+    "input": (
+        "tensorflow: End the dataset with .prefetch(tf.data.AUTOTUNE), and give .map() num_parallel_calls.",
+        "tensorflow: A generator or py_function runs one call at a time: use TensorFlow's operations, or .cache().",
+        "jax: Prepare batches ahead in other processes (Grain, tf.data), and jax.device_put the next one early.",
+        "Check that the storage is near and fast enough, and that the pod has CPUs to spare for loading.",
+    ),
+    "host": (
+        "Do that work less often, in the background, or in the input pipeline.",
+        "tensorflow: Put the whole step in one tf.function, or raise Keras's steps_per_execution.",
+        "jax: Put the whole step under one jax.jit, and fetch values such as the loss only now and then.",
+    ),
+    "compile": (
+        "If the program had only just started, capture again later. Otherwise pad batches to a few fixed shapes.",
+        "tensorflow: Make each tf.function once, pass it tensors and no Python numbers, and set input_signature.",
+        "jax: Call jax.jit once, outside the loop. JAX_EXPLAIN_CACHE_MISSES=1 says why it compiles again.",
+    ),
+    "communication": (
+        "Do more work for each exchange: raise the batch size, accumulate gradients, or use fewer workers.",
+        "Exchange less, as with 16-bit gradients, and place the workers on one fast network.",
+        "tensorflow: On GPUs, choose NCCL and set bytes_per_pack in CommunicationOptions.",
+        "jax: Check the shardings: an all-gather of weights in every step may not be meant.",
+    ),
+    "slow machine": (
+        "Check that this worker gets no more data than the others, and has the same resources.",
+        "Look at its node for a busy neighbour, a CPU limit, or a hot or faulty accelerator.",
+    ),
+    "compute": (
+        "To go faster, start with the top operations, and try mixed precision or a larger batch.",
+        "tensorflow: tf.function(jit_compile=True) fuses small operations.",
+    ),
+    "longer": ("Capture for at least ten steps, while the program trains and its machines are otherwise quiet.",),
+    "again": ("Capture again, while the program trains.",),
+    "all": ("Capture every worker, in one session.",),
+    "driver": ("Capture the chief and the parameter servers too, and read their traces in XProf.",),
+}
+
+
+def advise(topic: str, framework: str | None) -> list[str]:
+    lines = (line.removeprefix(f"{framework}: ") for line in ADVICE[topic])
+    return [line for line in lines if line[0].isupper() or not line.partition(" ")[0].endswith(":")]

@@ -1,0 +1,108 @@
+"""Where in the user's code the time went, from the sampler's events, or else from Python's tracer."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any
+
+from hooks.report.timeline import Timeline, merged, select
+
+if TYPE_CHECKING:
+    from hooks.report.events import Track
+
+SAMPLE = re.compile(r"(\w+) (\w+) (.+?) \((.*):(\d{1,9})\)$")
+# The tracer gives a file's name without its folder, so these stand for the standard library's and the frameworks'.
+NOT_THE_USERS = re.compile(
+    r"\$(<|(threading|queue|api|array|core|pjit|pxla|dispatch|compiler|profiler|trace|execute"
+    r"|context|lax\w*|\w*_?(ops?|utils?|function))\.py:)"
+)
+LOOKS, DEEPEST, MOST_FUNCTIONS = 2000, 200, 5
+
+Sample = tuple[float, str]
+
+
+def from_tracer(host: Track, start: float, end: float) -> Iterator[Sample]:
+    """Look at even times, as the sampler would have. The line is that of the `def`."""
+    for thread in "Main", "Thread":
+        calls = [
+            (begun, begun + length, name)
+            for name, times in select(host, f"traced {thread}").items()
+            for begun, length in zip(times[::2], times[1::2])
+        ]
+        calls.sort(key=lambda call: (-call[0], call[1]))
+        stack = []
+        for time in (start + (end - start) * look / LOOKS for look in range(LOOKS)):
+            while calls and calls[-1][0] <= time:
+                stack.append(calls.pop())
+            stack = [call for call in stack if call[1] > time][:DEEPEST]
+            names = [name for _, _, name in stack]
+            # The main thread goes from the user's code into the framework's, and tf.data's threads the other way.
+            own = list((takewhile if thread == "Main" else filter)(lambda name: not NOT_THE_USERS.match(name), names))
+            doing = "loads" if thread == "Thread" else "runs" if own == names else "calls"
+            place, _, function = own[-1][1:].partition(" ") if own else ("", "", "")
+            yield time, f"{thread} {doing} {function} ({place})"
+
+
+class Places:
+    def __init__(self, host: Track, timeline: Timeline, start: float, end: float) -> None:
+        samples = [(time, name) for name, times in select(host, "sample").items() for time in times[::2]]
+        self.seen: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)  # by part
+        self.looks: Counter[str] = Counter()
+        self.lines: Counter[str] = Counter()
+        pipeline = merged(select(host, "pipeline").values())
+        self.pipeline = sum(max(min(end, last) - max(start, first), 0) for first, last in pipeline) / (end - start or 1)
+        for time, name in samples or (from_tracer(host, start, end) if select(host, "traced Main") else ()):
+            if start <= time < end:
+                part, match = timeline.at(time), SAMPLE.match(name)
+                self.looks[part] += name.startswith("Main")
+                if match:
+                    self.seen[part][match.groups()] += 1
+                    self.lines[f"{match[4]}:{match[5]}"] += match[2] in ("runs", "loads")
+        # Between the framework's events, only the samples can tell input and tracing from other Python.
+        between = self.seen["host"]
+        doings = Counter(sample[:2] for sample in between.elements())
+        is_fed = doings["Thread", "loads"] > doings["Main", "waits"] / 2
+        meanings = {"loads": "input", "compiles": "compile", "waits": "input" if is_fed else ""}
+        moved: Counter[str] = Counter()
+        for sample, count in list(between.items()):
+            if part := meanings.get(sample[1], ""):
+                self.seen[part][sample] += between.pop(sample)
+                moved[part] += count * (sample[0] == "Main")
+        self.shares = {part: count / max(self.looks["host"], 1) for part, count in moved.items()}
+        self.looks.update(moved)
+        self.looks["host"] -= sum(moved.values())
+
+    def correct(self, split: dict[str, float]) -> dict[str, float]:
+        between = split["host"]
+        for part, share in self.shares.items():
+            split[part] += between * share
+            split["host"] -= between * share
+        return split
+
+    def busy(self) -> dict[str, float]:
+        """The share of the time for which tf.data and the busiest lines were at work, in the background or not."""
+        looks = max(sum(self.looks.values()), 1)
+        lines = {line: count / looks for line, count in self.lines.most_common(MOST_FUNCTIONS)}
+        return {name: round(share, 3) for name, share in {**lines, "tf.data": self.pipeline}.items() if share}
+
+    def functions(self, split: dict[str, float]) -> list[dict[str, Any]]:
+        """Each with its busiest line, and its milliseconds of a step."""
+        found: list[dict[str, Any]] = []
+        for part in "host", "input", "compile":
+            seen = self.seen[part]
+            # The main thread only waits for a thread that loads.
+            wanted = {sample: count for sample, count in seen.items() if sample[:2] == ("Thread", "loads")}
+            if part != "input" or sum(wanted.values()) < self.looks[part] / 4:
+                wanted = {sample: count for sample, count in seen.items() if sample[0] == "Main"}
+            lines: dict[tuple[str, str, bool], Counter[str]] = defaultdict(Counter)
+            for (_, doing, function, file, line), count in wanted.items():
+                lines[function, file, doing == "calls"][line] += count
+            for (function, file, is_call), counts in lines.items():
+                if (count := sum(counts.values())) > 1:
+                    place = {"function": function, "file": file, "line": int(counts.most_common(1)[0][0])}
+                    ms = round(split[part] * count / max(self.looks[part], sum(wanted.values())), 3)
+                    found.append({**place, "part": part, "in_framework": is_call, "ms": ms})
+        return sorted(found, key=lambda place: -place["ms"])[:MOST_FUNCTIONS]

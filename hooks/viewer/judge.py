@@ -1,0 +1,50 @@
+"""Make verdicts for the keeper, in TensorBoard's container: a line of JSON in, and a line of JSON out.
+
+Each verdict has a process of its own, which gives its memory back, and never holds up TensorBoard's probes.
+"""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import json
+import socketserver
+import traceback
+from pathlib import Path
+from typing import Any
+
+from hooks.report.verdict import judge
+from hooks.viewer.bucket import Bucket
+from hooks.viewer.sessions import StorageError, folder_of
+
+
+def verdict_on(logdir: str, run: str, files: list[str]) -> dict[str, Any]:
+    if logdir.startswith("gs://"):
+        bucket = Bucket(logdir)
+        return judge((name, functools.partial(bucket.read, run, name)) for name in files)
+    return judge((name, Path(logdir, folder_of(run), name).read_bytes) for name in files)
+
+
+class Handler(socketserver.StreamRequestHandler):
+    def handle(self) -> None:
+        answer: dict[str, Any]
+        try:
+            answer = {"verdict": verdict_on(**json.loads(self.rfile.readline()))}
+        except StorageError as error:
+            answer = {"error": str(error)}
+        except Exception as error:
+            traceback.print_exc()
+            answer = {"error": f"the verdict failed with {error!r}. The viewer's log has the traceback."}
+        self.wfile.write(json.dumps(answer).encode() + b"\n")
+
+
+class Server(socketserver.ForkingTCPServer):
+    allow_reuse_address = True  # a restarted container keeps the pod's sockets
+    request_queue_size = 256
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--port", type=int, default=9002, help="on loopback")
+    with Server(("127.0.0.1", parser.parse_args().port), Handler) as server:
+        server.serve_forever()
