@@ -16,6 +16,7 @@ from hooks.training import exits, memory
 from hooks.training.frozen import until_frozen
 from hooks.training.output import Relay
 from hooks.training.processes import Process, descendants, next_to_ask
+from hooks.training.steppers import until
 from hooks.training.wire import Message
 from hooks.training.witness import Witness
 
@@ -75,6 +76,8 @@ class Program:
         with contextlib.suppress(asyncio.TimeoutError):
             await asyncio.wait_for(self.steppers.stop(patience=grace / 4), max(grace, POLL_SECONDS))
         self.steppers.let_exit()
+        if self.steppers.all():  # a supervisor such as torchrun is about to end by itself
+            await until(lambda: self.process.returncode is not None, 1)
         self.signalled = True
         unasked = {process.pid for process in self.processes()}  # what starts later is a part of the save
         while processes := self.processes():
