@@ -161,7 +161,7 @@ if BACKEND == "tf-keras":
 
     def test_a_dataset_with_a_seed_is_shuffled_as_it_would_have_been():
         rows = tf.data.Dataset.from_tensor_slices((X, Y))
-        assert_resumes(fitting(lambda: {"x": rows.shuffle(60, seed=1).batch(BATCH)}), 8)
+        assert_resumes(fitting(lambda: {"x": rows.shuffle(60, seed=1).batch(BATCH)}), 8, 12)
 
 
 def test_other_callbacks_keep_their_memory():
@@ -173,6 +173,26 @@ def test_other_callbacks_keep_their_memory():
         ]
 
     assert_resumes(fitting(others=others, epochs=50), 8, 16)
+
+
+def test_a_worse_model_does_not_replace_the_best_one():
+    best = FOLDER / "best.weights.h5"
+
+    def keep():  # with the highest loss as the best, that is the first epoch's
+        return [keras.callbacks.ModelCheckpoint(best, "loss", save_best_only=True, save_weights_only=True, mode="max")]
+
+    start(fitting(others=keep), "best", [], stop=8)
+    written = best.stat().st_mtime_ns
+    start(fitting(others=keep), "best", [])
+    assert best.stat().st_mtime_ns == written
+
+
+def test_mixed_precision_keeps_its_loss_scale():
+    keras.mixed_precision.set_global_policy("mixed_float16")
+    try:
+        assert_resumes(fitting(), 8)
+    finally:
+        keras.mixed_precision.set_global_policy("float32")
 
 
 def test_two_fits_in_a_row():

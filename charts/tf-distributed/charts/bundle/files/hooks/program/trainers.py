@@ -1,7 +1,7 @@
 """How each Keras runs `fit`. All that the callback needs beyond Keras's public interface is in this file.
 
 No Keras lets a callback move the data, so a trainer takes `fit`'s own variables: `callbacks`, and `data_handler` or
-`epoch_iterator`. The private names are `_adapter`, `_initial_epoch` and `_symbolic_build`.
+`epoch_iterator`. The private names are `_adapter`, `_initial_epoch`, `_loss_scale` and `_symbolic_build`.
 """
 
 from __future__ import annotations
@@ -165,8 +165,9 @@ class TfKeras(Trainer):
         return self.strategy.reduce("SUM", shares, axis=None).numpy()  # its `gather` would trace anew each time
 
     def variables_of(self, optimizer: Any) -> list[Any]:
-        rate = optimizer.learning_rate
-        return [*optimizer.variables(), *([rate] if isinstance(rate, self.tf.Variable) else [])]
+        scale = getattr(getattr(optimizer, "_loss_scale", None), "_weights", {})  # of mixed precision
+        left_out = [optimizer.learning_rate, *scale.values()]
+        return [*optimizer.variables(), *(each for each in left_out if isinstance(each, self.tf.Variable))]
 
     def read(self, batches: Any) -> None:
         for _ in range(self.data.step_increment + 1):
@@ -174,9 +175,13 @@ class TfKeras(Trainer):
 
     def start_at(self, epoch: int, reread: bool, restore: Callable[[], None]) -> None:
         def epochs(every_epoch: Any = self.data.enumerate_epochs) -> Iterator[Any]:
-            if not reread and epoch in self.epochs:
+            adapter = self.data._adapter
+            if epoch in self.epochs and (adapter.should_recreate_iterator() or not reread):
                 self.data._initial_epoch = epoch
-            for number, batches in every_epoch():  # each new iterator moves a seeded shuffle on
+                for _ in range(self.epochs.start, epoch if reread else 0):
+                    iter(adapter.get_dataset())  # which moves a seeded shuffle on
+                    adapter.on_epoch_end()
+            for number, batches in every_epoch():
                 if number == self.data._initial_epoch:
                     if self.model.run_eagerly:
                         self.model.optimizer.build(self.model.trainable_variables)
@@ -187,7 +192,7 @@ class TfKeras(Trainer):
                     yield number, batches
                 elif epoch not in self.epochs:
                     return
-                elif not self.data._adapter.should_recreate_iterator():
+                else:  # the next epoch goes on in the data where this one ends
                     for _ in range(self.steps or 0):
                         next(batches)
 
