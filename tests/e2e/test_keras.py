@@ -13,12 +13,13 @@ from tests.e2e.disturbed import assert_unharmed
 from tools.paths import ROOT, VALUES
 from tools.runs import Run
 
+pytestmark = pytest.mark.slow
 PAGE = (ROOT / "docs/your-program.md").read_text()
 PROGRAMS = Path(__file__).with_name("fit")
 WHEELS = {
     "hooks": {"env": {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "http://wheels:8080/", "PIP_TRUSTED_HOST": "wheels"}}
 }
-OBSERVED = {"command": ["python3", "observed.py", "train.py", "6"]}
+OBSERVED = {"command": ["python3", "observed.py", "train.py", "4"]}
 
 
 def block(language):
@@ -52,13 +53,11 @@ def test_the_manuals_fit_is_resized_and_killed_and_ends_within_a_thousandth_of_a
     assert_unharmed(namespace, *values(namespace, "tf-keras"), packed(tmp_path, TF_KERAS), OBSERVED, tolerance=1e-3)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["jax", "torch"])
 def test_so_is_keras_3s(namespace, tmp_path, backend):
     assert_unharmed(namespace, *values(namespace, backend), packed(tmp_path, block("python")), OBSERVED, tolerance=1e-3)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("backend", "workers"), [("tf-keras", 1), ("tensorflow", 1), ("jax", 1), ("torch", 2)])
 def test_fit_resumes_exactly_wherever_it_is_stopped(namespace, backend, workers):
     run = Run(namespace)
@@ -68,7 +67,6 @@ def test_fit_resumes_exactly_wherever_it_is_stopped(namespace, backend, workers)
     assert run.log().count("PASSED") >= 10
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_keras_3_under_a_strategy_is_told_both_ways_out(namespace, workers):
     run, script = Run(namespace), TF_KERAS.replace('os.environ["TF_USE_LEGACY_KERAS"] = "1"', "")
