@@ -1,7 +1,8 @@
 """How each Keras runs `fit`. All that the callback needs beyond Keras's public interface is in this file.
 
 No Keras lets a callback move the data, so a trainer takes `fit`'s own variables: `callbacks`, and `data_handler` or
-`epoch_iterator`. The private names are `_adapter`, `_initial_epoch`, `_loss_scale` and `_symbolic_build`.
+`epoch_iterator`. The private names are `_adapter`, `_initial_epoch`, `_iterators`, `_loss_scale` and
+`_symbolic_build`.
 """
 
 from __future__ import annotations
@@ -169,9 +170,13 @@ class TfKeras(Trainer):
         left_out = [optimizer.learning_rate, *scale.values()]
         return [*optimizer.variables(), *(each for each in left_out if isinstance(each, self.tf.Variable))]
 
-    def read(self, batches: Any) -> None:
-        for _ in range(self.data.step_increment + 1):
-            next(batches)
+    def read(self, batches: Any, count: int | None = None) -> None:
+        for _ in range(self.data.step_increment + 1 if count is None else count):
+            if self.steps and has_workers(self.strategy):  # `next` would ask all workers whether the data has ended
+                for share in batches._iterators:
+                    share.get_next_as_optional_list()
+            else:
+                next(batches)
 
     def start_at(self, epoch: int, reread: bool, restore: Callable[[], None]) -> None:
         def epochs(every_epoch: Any = self.data.enumerate_epochs) -> Iterator[Any]:
@@ -193,8 +198,7 @@ class TfKeras(Trainer):
                 elif epoch not in self.epochs:
                     return
                 else:  # the next epoch goes on in the data where this one ends
-                    for _ in range(self.steps or 0):
-                        next(batches)
+                    self.read(batches, self.steps or 0)
 
         self.data.enumerate_epochs = epochs
 
