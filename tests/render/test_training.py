@@ -32,7 +32,8 @@ def test_the_largest_cluster_with_the_longest_name_fits_every_limit(render, rele
     manifests = render(CHART, values, release=release)
     for job in manifests.role_jobs():
         assert len(f"{job['metadata']['name']}-{job['spec']['completions'] - 1}") <= 63
-    assert len(manifests.one("CronJob")["metadata"]["name"]) <= 52
+    assert max(len(job["metadata"]["name"]) for job in manifests.all("CronJob")) <= 52
+    assert len(manifests.one("Job", "status")["metadata"]["name"]) <= 63
     assert all(
         s["metadata"]["name"][0].isalpha() and "." not in s["metadata"]["name"] for s in manifests.all("Service")
     )
@@ -79,7 +80,8 @@ def test_the_upgrade_hook_needs_nothing_of_the_new_release_and_may_delete_only_i
     assert [item["metadata"]["annotations"]["helm.sh/hook"] for item in needed] == ["pre-upgrade,pre-rollback"] * 2
     assert pod["metadata"]["labels"]["sidecar.istio.io/inject"] == "false"
     (rule,) = manifests.one("Role", "upgrade")["rules"]
-    assert sorted(rule["resourceNames"]) == job_names(manifests)
+    reporter = manifests.one("Job", "status")["metadata"]["name"]
+    assert sorted(rule["resourceNames"]) == sorted([*job_names(manifests), reporter])
 
 
 def test_a_role_has_its_own_resources_placement_env_and_command(render):
@@ -247,7 +249,7 @@ def test_the_notes_say_where_the_charts_files_are_and_what_a_bucket_needs(env):
 
 
 def test_a_scheduled_capture_never_overlaps_itself(render):
-    spec = render(CHART, {"capture": {"schedule": "*/5 * * * *"}}).one("CronJob")["spec"]
+    spec = render(CHART, {"capture": {"schedule": "*/5 * * * *"}}).one("CronJob", "capture")["spec"]
     assert (spec["suspend"], spec["concurrencyPolicy"]) == (False, "Forbid")
 
 

@@ -101,7 +101,7 @@ def test_zero_and_no_are_not_replaced_by_defaults(render, typed):
     rules = json.loads(file_of(manifests, "rules.json"))
     assert (rules["backoff_limit"], rules["healthy_seconds"]) == (0, 0)
     assert "livenessProbe" not in manifests.container("worker")
-    assert not manifests.all("CronJob")
+    assert not manifests.all("CronJob", "capture")
 
 
 @pytest.mark.parametrize(
