@@ -4,6 +4,7 @@ import argparse
 import copy
 import json
 import random
+import re
 import socket
 import threading
 
@@ -16,6 +17,7 @@ from hooks.training.reporter import QUEUE, Listener, Reporter, shortened
 from tests.hooks.briefs import EVENT, brief
 from tests.hooks.namespace import MemoryNamespace
 from tests.hooks.test_gate import selects
+from tools.kube import wait_for
 
 RESOURCES = {"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"cpu": "500m", "memory": "128Mi"}}
 FORBIDDEN = 'Error creating: pods "worker-1-x" is forbidden: '
@@ -259,6 +261,33 @@ def test_an_earlier_generation_is_never_shown_as_this_one(api):
     assert old.report() == EXIT_STOPPED
     assert api.data == written
     assert "text-one" not in written
+
+
+CRASHES_ONCE = """
+for step in range(1, 10**6):
+    print(f"step {step}", flush=True)
+    time.sleep(0.02)
+    if attempt == 1 and step == 20:
+        sys.exit(1)
+    if os.path.exists("end"):
+        break
+"""
+
+
+def test_the_status_follows_a_real_leader_to_its_end(api, cluster):
+    cluster.configure(replicas={"worker": 1})
+    cluster.start(CRASHES_ONCE)
+    cluster.wait_for_start("worker-0")
+    api.worker["metadata"]["uid"], watching = "first", reporter(api)
+    watching.listener = Listener(f"127.0.0.1:{cluster.plan.control_port}", cluster.plan.generation)
+    listening = threading.Thread(target=watching.listener.listen, daemon=True)
+    listening.start()
+    crash = r"train: running Step \d+.* 1 restart .* Goodput .* failure: worker-0 exited with code 1 \(paused .* lost\)"
+    wait_for("the crash to show", lambda: watching.report() is None and re.match(crash, api.shown()), 60)
+    cluster.touch("end")
+    listening.join(60)
+    assert watching.report() == 0
+    assert api.shown().startswith("train: succeeded")
 
 
 @pytest.mark.parametrize("last_line", [b"", b"{", b"[]\n", b'{"kind": "brief"}\n'])
