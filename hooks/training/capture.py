@@ -18,7 +18,6 @@ from typing import Any
 
 from hooks import libraries, xplane
 from hooks.errors import HookError
-from hooks.files import write_json
 from hooks.training import judging, logdirs, profiler
 from hooks.training.probe import probe
 
@@ -133,12 +132,14 @@ def ensure_libraries(on_runs_image: bool) -> None:
 
 def keep(note: dict[str, Any], sizes: dict[str, int], logdir: logdirs.Logdir, records: Path | None) -> None:
     """Write the label and the verdict beside the profiles, and for the run's summary."""
-    try:
-        logdir.write_json(f"{note['session']}/{NOTE}", {**note, "format": 1, "files": sizes})
-    except OSError as error:
-        print(f"The report page will not have this session's label: {error}", flush=True)
+    notes = [(logdir, f"{note['session']}/{NOTE}", {**note, "format": 1, "files": sizes})]
     if records:
-        write_json(records / f"{note['session'].rpartition('/')[2]}.json", note)
+        notes.append((logdirs.Volume(), f"{records}/{note['session'].rpartition('/')[2]}.json", note))
+    for place, path, value in notes:
+        try:
+            place.write_json(path, value)
+        except OSError as error:  # the profiles are there all the same
+            print(f"Cannot write {path}: {error}", flush=True)
 
 
 def main() -> None:

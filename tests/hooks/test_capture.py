@@ -99,6 +99,13 @@ def test_a_capture_is_good_without_its_verdict(run, workers, tmp_path, monkeypat
     assert [(record["label"], "verdict" in record) for record in records(tmp_path)] == [("kept", False)]
 
 
+def test_a_capture_is_good_even_if_its_record_cannot_be_written(run, workers, tmp_path):
+    (tmp_path / "captures").touch()
+    log = run(*workers(Profiler(profile())))
+    assert log[0].startswith(f"Cannot write {tmp_path}/captures/")
+    assert "of each step" in log[-1]
+
+
 def test_captures_in_quick_turns_get_a_session_each(run, workers, tmp_path):
     targets = workers(Profiler(WITH_AN_EVENT))
     run(*targets)

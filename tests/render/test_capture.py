@@ -1,0 +1,22 @@
+"""Which image the capture Job runs on, and what it is told."""
+
+import pytest
+
+from tests.render.manifests import env_of
+
+IMAGES = {
+    "image": {"repository": "runs", "tag": "1"},
+    "hooks": {"image": {"repository": "hooks", "tag": "1"}, "env": {"PIP_INDEX_URL": "http://index"}},
+}
+
+
+@pytest.mark.parametrize(
+    ("framework", "image", "flags"),
+    [("tensorflow", "runs:1", set()), ("jax", "hooks:1", {"--hooks-image"}), ("pytorch", "runs:1", {"--refuse"})],
+)
+def test_a_capture_runs_on_an_image_that_can_have_its_libraries_or_says_why_not(render, framework, image, flags):
+    container = render("tf-distributed", IMAGES, {"framework": framework}).container("capture")
+    assert container["image"] == image
+    assert ("PIP_INDEX_URL" in env_of(container)) == (image == "hooks:1")
+    assert {word.partition("=")[0] for word in container["args"]} & {"--hooks-image", "--refuse"} == flags
+    assert container["env"][0] == {"name": "CAPTURE_LABEL"}  # Kubernetes fills in only the variables before it
