@@ -63,6 +63,7 @@ lock: .local/venv/installed ## Write each hash-locked requirements .txt from its
 	for list in hooks/requirements/*.in images/*/*.in requirements/*.in; do \
 		$(VENV)/uv pip compile -q --generate-hashes --no-header --no-annotate --python-version 3.11 \
 			$$list -o $${list%.in}.txt || exit; done
+	$(VENV)/python -m tools.lock hooks/requirements/*.txt
 
 images: cluster-check .local/venv/installed ## Build images/ into .local/images/; takes BASE_IMAGE and TENSORFLOW_SPEC
 	tools/cluster/host-packages.sh .local

@@ -6,6 +6,8 @@ version: 1.1.0
 appVersion: "2.21.1"
 kubeVersion: ">=1.31.0-0"
 keywords: [tensorboard, xprof, profiler, machine-learning]
+dependencies:
+  - {name: bundle, version: 0.0.0} # in charts/, so there is nothing to fetch
 annotations:
   artifacthub.io/category: ai-machine-learning
   artifacthub.io/license: Apache-2.0

@@ -23,7 +23,7 @@ def test_running_pods_keep_the_old_hooks_and_train_on_beside_a_pod_with_the_new(
     before = identities(run)
 
     chart = shutil.copytree(CHARTS / "tf-distributed", tmp_path / "tf-distributed")
-    with (chart / "files/hooks/errors.py").open("a") as file:
+    with (chart / "charts/bundle/files/hooks/errors.py").open("a") as file:
         file.write(f"\nprint({NEW!r}, flush=True)\n")
     namespace.helm.install("train", chart, flags=["--reuse-values"])
     # Any change to a pod makes the kubelet bring its volumes up to date at once.

@@ -58,6 +58,15 @@ def test_a_pod_keeps_the_version_that_it_started_with_and_a_new_pod_takes_the_ne
     assert result(start(mount)) == ("2 2\n", 3)
 
 
+def test_a_pod_waits_while_an_upgrade_has_reached_only_some_config_maps(mount):
+    for part, version in (("hooks", "2"), ("hooks-setup", "1")):
+        (mount / f"..1/{part}.version").write_text(version)
+    process = start(mount)
+    assert process.stdout.readline().startswith("Waiting")
+    publish(mount, 2)
+    assert result(process)[0].splitlines()[-1] == "2 2"
+
+
 @pytest.mark.parametrize("reads_before", range(6))
 def test_an_upgrade_during_the_copy_gives_the_new_version_whole(mount, monkeypatch, reads_before):
     read_one_version, read_bytes, reads = runpy.run_path(str(LOADER))["read_one_version"], Path.read_bytes, []

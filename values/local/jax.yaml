@@ -1,3 +1,3 @@
-# JAX on the embedded cluster. Lay it over tf-distributed.yaml.
+# tf-distributed with JAX on the embedded cluster. Lay it over tf-distributed.yaml.
 framework: jax
 image: {repository: localhost/jax}

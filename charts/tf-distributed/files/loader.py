@@ -1,6 +1,6 @@
-"""What `python3 /opt/chart/hooks AREA.NAME` starts in a pod: it is __main__.py in the hooks' ConfigMap.
+"""What `python3 /opt/chart/hooks AREA.NAME` starts in a pod: it is __main__.py in the hooks' ConfigMaps.
 
-An upgrade changes that ConfigMap under running pods. So a pod's first container copies one version of it into state/,
+An upgrade changes those under running pods. So a pod's first container copies one version of them into state/,
 and every hook in that pod runs from the copy. In a key, "--" stands for a slash.
 """
 
@@ -10,6 +10,7 @@ import contextlib
 import runpy
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 
@@ -22,6 +23,16 @@ def read_one_version(mount: Path) -> dict[str, bytes]:
             files = {path.name: path.read_bytes() for path in (mount / version).iterdir()}
             if link.readlink() == version:
                 return files
+
+
+def read_when_all_parts_agree(mount: Path) -> dict[str, bytes]:
+    """An upgrade changes the ConfigMaps one by one. Each has a key that names its version."""
+    while True:
+        files = read_one_version(mount)
+        if len({content for key, content in files.items() if key.endswith(".version")}) <= 1:
+            return files
+        print("Waiting for an upgrade to reach all of the hooks' ConfigMaps", flush=True)
+        time.sleep(1)
 
 
 def write_whole(files: dict[str, bytes], snapshot: Path) -> None:
@@ -43,7 +54,7 @@ def main() -> None:
     mount = Path(__file__).parent
     snapshot = mount.parent / "state" / "code"
     if not snapshot.exists():
-        write_whole(read_one_version(mount), snapshot)
+        write_whole(read_when_all_parts_agree(mount), snapshot)
     runpy.run_path(str(snapshot / "hooks" / "__main__.py"), run_name="__main__")
 
 
