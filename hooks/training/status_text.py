@@ -52,7 +52,9 @@ def rows(status: Mapping[str, Any]) -> Iterator[tuple[str, list[str]]]:
     yield "Size", [", ".join(count(number, role) for role, number in status["size"].items())] if status["size"] else []
     if "wall_seconds" in brief:
         changes = f"{count(brief['restarts'], 'restart')} and {count(brief['resizes'], 'resize')}"
-        yield "Time", [f"{span(brief['wall_seconds'])}, with {changes}"]
+        # Goodput also counts the wait before the first leader, and its parts should add up to this.
+        seconds = sum(brief["goodput"]["seconds"].values()) if brief["goodput"] else brief["wall_seconds"]
+        yield "Time", [f"{span(seconds)}, with {changes}"]
     yield "Goodput", [goodput(brief["goodput"])] if brief.get("goodput") else []
     yield "Profile", [brief["verdict"]] if brief.get("verdict") else []
     yield "Events", [event(entry) for entry in brief.get("events", [])]
