@@ -26,8 +26,8 @@ def with_released_hook(namespace: Namespace, job: Object) -> Object:
     namespace.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "released"}, "data": data})
     job = copy.deepcopy(job)
     pod = job["spec"]["template"]["spec"]
-    (volume,) = (volume for volume in pod["volumes"] if volume["name"] == "hooks")
-    volume["configMap"] = {"name": "released", "items": [{"key": key, "path": path} for key, path in paths.items()]}
+    source = {"name": "released", "items": [{"key": key, "path": path} for key, path in paths.items()]}
+    pod["volumes"] = [{"name": "hooks", "configMap": source} if it["name"] == "hooks" else it for it in pod["volumes"]]
     pod["containers"][0]["args"].remove("--job=$(JOB_NAME)")
     return job
 
