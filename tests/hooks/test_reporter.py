@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from hooks.errors import EXIT_STOPPED
+from hooks.errors import EXIT_FAILED_TOGETHER, EXIT_STOPPED
 from hooks.training import obstacles, upgrade
 from hooks.training.obstacles import INDEX, JOB, ROLE
 from hooks.training.reporter import QUEUE, Listener, Reporter, shortened
@@ -213,20 +213,22 @@ def test_a_new_reporter_keeps_the_figures_and_takes_the_ending_from_the_pod_with
     end(api.worker, "Failed", "Job has failed indexes")
     ended = {"exitCode": 4, "message": "worker-1 exited with code 7. Its last output:\nprivate"}
     api.pod(0, "Failed", containerStatuses=container("tensorflow", terminated=ended))
-    assert reporter(api).report() == 0
+    assert reporter(api).report() == EXIT_FAILED_TOGETHER
     assert api.shown().startswith("train: failed Reason worker-1 exited with code 7. Step 1,200")
     assert "The figures are those of 2026-01-01 10:10:00" in api.shown()
     assert "private" not in json.dumps(api.data)
 
     api.delete("pods", "worker-0")
-    assert reporter(api).report() == 0
+    assert reporter(api).report() == EXIT_FAILED_TOGETHER
     assert "exited with code 7" in api.shown()
     api.job("worker", 2)["metadata"]["uid"] = "again"
     assert reporter(api).report() is None
     assert api.shown().startswith("train: pending Reason the leader does not answer Step unknown")
 
 
-@pytest.mark.parametrize(("role", "code", "expected"), [("ps", 0, "failed Reason why"), ("evaluator", None, "pending")])
+@pytest.mark.parametrize(
+    ("role", "code", "expected"), [("ps", EXIT_FAILED_TOGETHER, "failed Reason why"), ("evaluator", None, "pending")]
+)
 def test_with_no_leader_any_job_but_the_evaluators_fails_the_run(api, role, code, expected):
     end(api.job(role, 1), "FailureTarget", "why")
     assert reporter(api, jobs=("worker", role)).report() == code
@@ -309,7 +311,8 @@ def test_the_last_brief_outlasts_the_leader(last_line):
 )
 def test_the_reporter_starts_again_with_the_run(api, run, has_ended, left):
     api.worker["metadata"]["annotations"] = {upgrade.RULES: json.dumps({"replicas": 2, "backoff_limit": 0})}
-    api.own["status"]["succeeded"] = int(has_ended)
+    if has_ended:
+        end(api.own, run or "Failed")
     if run:
         end(api.worker, run)
     else:

@@ -16,8 +16,14 @@ spec:
   {{- if .Values.run.suspend }}
   suspend: true
   {{- end }}
-  {{- /* Whatever becomes of its pods, it must not look like a failed run. */}}
+  {{- /* It ends as the run does, whatever else becomes of its pods, so that all of a release's Jobs agree. */}}
   backoffLimit: 2147483647
+  podFailurePolicy:
+    rules:
+      - action: FailJob
+        onExitCodes:
+          operator: In
+          values: [4]
   template:
     metadata:
       {{- /* A sidecar would hold the Job open. */}}

@@ -174,7 +174,7 @@ code: nothing says what the {{ $role }} runs. Give a command, such as --set 'com
 
 {{- define "tf-distributed.problems.run" -}}
 {{- $name := .Values.run.name }}
-{{- $taken := list "backup" "captures" "checkpoints" "logs" "output" "plugins" "stacks" }}
+{{- $taken := list "backup" "captures" "checkpoints" "keras" "logs" "plugins" "task-logs" "task-stacks" }}
 {{- if not (or (kindIs "string" $name) (kindIs "invalid" $name)) }}
   {{- /* Also a whole number: 007 and 1e3 have become 7 and 1000, which may be other runs. */}}
 run.name: YAML read this as {{ toJson $name }}, which may not be what you typed. Put it in quotes, or use --set-string.

@@ -227,5 +227,6 @@ training.upgrade:
 - kube.py
 - patience.py
 - training/__init__.py
+- training/obstacles.py
 - training/upgrade.py
 - training/wire.py

@@ -15,7 +15,7 @@ import threading
 import time
 from typing import Any
 
-from hooks.errors import EXIT_STOPPED
+from hooks.errors import EXIT_FAILED_TOGETHER, EXIT_STOPPED
 from hooks.kube import ApiError, Cluster, Object, now
 from hooks.plan import EVALUATOR, role_of
 from hooks.training import history, obstacles, status_text
@@ -158,7 +158,7 @@ class Reporter:
 
         code: int | None = None
         if state in ENDED and not live:
-            note, code = "The run has ended.", 0
+            note, code = "The run has ended.", EXIT_FAILED_TOGETHER if state == "failed" else 0
         elif is_stopping and state == "suspended" and not live:
             note, code = "This stands until the run is resumed.", EXIT_STOPPED
         elif gives_way or (is_stopping and not (is_suspended and live)):  # a suspended leader saves first

@@ -13,6 +13,7 @@ import time
 from typing import Any
 
 from hooks.kube import Cluster, Object
+from hooks.training.obstacles import ending
 from hooks.training.wire import Wire
 
 RULES = "tf-distributed/rules"  # an annotation of each Job
@@ -40,7 +41,7 @@ def clear_away(cluster: Cluster, jobs: list[str], status_job: str | None, rules:
     if job and must_start_again(job, rules):
         print("The run had ended, and starts again")
         delete(cluster, [*jobs, status_job] if status_job else jobs)
-    elif not job and status_job and reporter and reporter["status"].get("succeeded"):  # someone deleted the run's Jobs
+    elif not job and status_job and reporter and ending(reporter):  # someone deleted the run's Jobs
         delete(cluster, [status_job])
 
 
