@@ -32,6 +32,7 @@ GENERATOR = 0x20  # in a code object's flags
 IDLE, REST, AIM, SWITCH = 0.2, 0.02, 0.005, 0.0002  # seconds
 
 once, awake = _thread.allocate_lock(), _thread.allocate_lock()
+usual: list[float] = []  # the switch interval, during a look
 
 
 def describe(frame: FrameType | None, is_main: bool) -> tuple[str, str] | None:
@@ -62,20 +63,24 @@ def describe(frame: FrameType | None, is_main: bool) -> tuple[str, str] | None:
     return (doing, found.replace("#", "_")) if found else None  # TraceMe takes what follows a # for arguments
 
 
+def relax() -> None:
+    if usual and abs(sys.getswitchinterval() - SWITCH) < 2e-6:  # unless the program has just set its own
+        sys.setswitchinterval(usual[0] + 5e-7)  # Python rounds down to microseconds
+    usual.clear()
+
+
 def look(main: int) -> list[str]:
     """Python lets a thread in at once only while the others are in native code, and otherwise after 5 ms.
 
     Shorter stretches of Python would never be seen, so for a moment before each look it is asked to be quicker.
     """
-    usual = sys.getswitchinterval()
+    usual.append(sys.getswitchinterval())
     sys.setswitchinterval(SWITCH)
-    quick = sys.getswitchinterval()
     try:
         time.sleep(AIM * (hash(str(time.monotonic())) % 100) / 100)  # uneven, so as not to keep time with the step
         places = {thread: describe(frame, thread == main) for thread, frame in sys._current_frames().items()}
     finally:
-        if sys.getswitchinterval() == quick:
-            sys.setswitchinterval(usual + 5e-7)  # Python rounds down to microseconds
+        relax()
     return [f"{'Main' if thread == main else 'Thread'} {at[0]} {at[1]}" for thread, at in places.items() if at]
 
 
@@ -111,6 +116,7 @@ def start(framework: str) -> None:
         _thread.start_new_thread(sample, (_thread.get_ident(),))
     except RuntimeError:
         return
+    os.register_at_fork(after_in_child=relax)
     # An exiting Python ends a thread by unwinding it, which the framework's native code would answer with an abort.
     process = os.getpid()
     atexit.register(lambda: os.getpid() == process and awake.acquire(timeout=1))

@@ -1,0 +1,142 @@
+"""The sampler, beside a stand-in for each framework's TraceMe. The verdict's benchmark runs it with the real ones."""
+
+import os
+import subprocess
+import textwrap
+
+import pytest
+
+from hooks.report.places import SAMPLE
+from tools.paths import BIN, ROOT
+
+TRACER = """
+import time
+is_on, questions, seen = False, 0, set()
+
+def traceme_enabled():
+    global questions
+    questions += 1
+    return is_on
+
+class TraceMe:
+    def __init__(self, name):
+        seen.add(name)
+
+def execute(function):
+    function()
+
+def func_graph_from_py_func(function):
+    function()
+
+def wait(done):
+    while not done():
+        time.sleep(0.001)
+"""
+MODULES = {
+    "tensorflow": ("tensorflow.python.profiler.internal._pywrap_traceme", ""),
+    "jax": (
+        "jax._src.profiler",
+        "class TraceAnnotation(TraceMe):\n    is_enabled = staticmethod(traceme_enabled)\ndel TraceMe, traceme_enabled",
+    ),
+}
+START = """import _thread, contextlib, os, queue, sys, threading, time
+from hooks.program import sampler
+sampler.start("{framework}")
+import {module} as framework
+def saw(*words): return any(name.startswith(words) for name in list(framework.seen))
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(program, framework="tensorflow"):
+        module, extra = MODULES[framework]
+        path = tmp_path / "site-packages" / f"{module.replace('.', '/')}.py"
+        path.parent.mkdir(parents=True)
+        path.write_text(TRACER + extra)
+        text = START.format(framework=framework, module=module) + textwrap.dedent(program)
+        (tmp_path / "train.py").write_text(text + "\nprint(*list(framework.seen), sep='\\n')")
+        env = {**os.environ, "PYTHONPATH": f"{ROOT}:{tmp_path / 'site-packages'}"}
+        command = [BIN / "python3.9", tmp_path / "train.py"]
+        result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60, check=False)
+        assert (result.returncode, result.stderr) == (0, "")
+        return {SAMPLE.match(line).groups() for line in result.stdout.splitlines() if line}
+
+    return run
+
+
+@pytest.mark.parametrize("framework", MODULES)
+def test_a_profile_gets_the_users_function_and_line_and_what_it_does_there(run, framework):
+    samples = run(
+        """
+        def augment():
+            while not saw("Main runs augment"): [n for n in range(10**4)]
+        def nap():
+            while not saw("Main runs nap"): time.sleep(0.01)
+        def step(): framework.wait(lambda: saw("Main calls step"))
+        def model():
+            while not saw("Main compiles model"): time.sleep(0.01)
+        def batches():
+            while not saw("Main loads batches"): time.sleep(0.01)
+            yield
+        @contextlib.contextmanager
+        def timed():
+            yield
+            while not saw("Main runs timed", "Main loads timed"): time.sleep(0.01)
+        def decode():
+            while not saw("Thread loads decode"): time.sleep(0.01)
+            ready.put(1)
+        framework.is_on, ready = True, queue.Queue()
+        augment(), nap(), step(), framework.func_graph_from_py_func(model), next(batches())
+        with timed(): pass
+        _thread.start_new_thread(framework.execute, (decode,))
+        ready.get()
+        """,
+        framework,
+    )
+    assert samples >= {
+        ("Main", "runs", "augment", "train.py", "8"),
+        ("Main", "runs", "nap", "train.py", "10"),
+        ("Main", "calls", "step", "train.py", "11"),
+        ("Main", "compiles", "model", "train.py", "13"),
+        ("Main", "loads", "batches", "train.py", "15"),
+        ("Main", "runs", "timed", "train.py", "20"),
+        ("Thread", "loads", "decode", "train.py", "22"),
+    }
+
+
+def test_with_no_capture_the_program_is_left_alone(run):
+    assert not run("""
+        sampler.start("tensorflow")
+        framework.wait(lambda: framework.questions > 1)
+        assert (threading.active_count(), _thread._count()) == (1, 1)
+    """)
+
+
+def test_a_capture_leaves_the_programs_switch_interval_as_it_was(run):
+    assert run("""
+        sys.setswitchinterval(0.003)
+        before, framework.is_on = sys.getswitchinterval(), True
+        framework.wait(lambda: framework.questions > 5)
+        with sampler.awake:
+            assert sys.getswitchinterval() == before
+    """)
+
+
+def test_a_tracer_that_fails_does_not_fail_the_program(run):
+    assert not run("""
+        framework.wait(_thread._count)
+        framework.TraceMe, framework.is_on = lambda name: 1 / 0, True
+        framework.wait(lambda: not _thread._count())
+    """)
+
+
+def test_a_child_forked_in_the_middle_of_a_look_exits_with_the_usual_switch_interval(run):
+    assert run("""
+        usual, framework.is_on = sys.getswitchinterval(), True
+        framework.wait(lambda: framework.seen)
+        while sys.getswitchinterval() == usual: time.sleep(0)
+        if not os.fork():
+            sys.exit(sys.getswitchinterval() != usual)
+        assert os.wait()[1] == 0
+    """)

@@ -1,0 +1,36 @@
+"""Write small profiles by hand, with the events and names that TensorFlow and JAX give theirs."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from hooks.training.profiler import message
+
+Stats = Mapping[str, int | str]
+
+
+class Event(NamedTuple):
+    name: str
+    start_ms: float
+    ms: float
+    stats: Stats = {}
+
+
+def plane(name: str, lines: Mapping[str, Iterable[Event]], timestamp_ns: int = 0) -> bytes:
+    """Planes that are joined make a profile."""
+    names: dict[str, int] = {}
+    stat_names: dict[str, int] = {}
+
+    def encode(event: Event) -> bytes:
+        key = names.setdefault(event.name, len(names) + 1)
+        encoded = message({1: key, 2: round(event.start_ms * 1e9), 3: round(event.ms * 1e9)})
+        for stat, value in event.stats.items():
+            key = stat_names.setdefault(stat, len(stat_names) + 1)
+            encoded += message({4: message({1: key, 4 if isinstance(value, int) else 5: value})})
+        return message({4: encoded})
+
+    parts = [message({2: name})]
+    for title, events in lines.items():
+        parts.append(message({3: message({2: title, 3: timestamp_ns}) + b"".join(map(encode, events))}))
+    for number, table in (4, names), (5, stat_names):
+        parts += [message({number: message({1: key, 2: message({1: key, 2: text})})}) for text, key in table.items()]
+    return message({1: b"".join(parts)})
