@@ -200,6 +200,8 @@ def test_a_loop_inside_the_step_is_not_taken_for_the_steps():
         pool += [Event("while.1", start, 45, {"hlo_op": "while.1"}), Event("add", start + 45, 5, {"hlo_op": "add"})]
     verdict = verdict_on(plane("/host:CPU", {"pool": pool}))
     assert (verdict["step_ms"], [operation["name"] for operation in verdict["top_ops"]]) == (50, ["dot", "add"])
+    calls = [Event("PjitFunction(step)", start, 1) for start in (0, 50)]
+    assert verdict_on(plane("/host:CPU", {"python": calls, "pool": pool[:22]}))["step_ms"] is None
 
 
 def on_gpu(kernel_ms, nccl_ms):
