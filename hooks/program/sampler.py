@@ -9,6 +9,7 @@ from __future__ import annotations
 import _signal
 import _thread
 import atexit
+import gc
 import os
 import sys
 import time
@@ -63,6 +64,17 @@ def describe(frame: FrameType | None, is_main: bool) -> tuple[str, str] | None:
     return (doing, found.replace("#", "_")) if found else None  # TraceMe takes what follows a # for arguments
 
 
+def frames() -> dict[int, FrameType]:
+    """Python 3.11 can deadlock if it collects garbage in the middle of this."""
+    if not gc.isenabled():
+        return sys._current_frames()
+    gc.disable()
+    try:
+        return sys._current_frames()
+    finally:
+        gc.enable()
+
+
 def relax() -> None:
     if usual and abs(sys.getswitchinterval() - SWITCH) < 2e-6:  # unless the program has just set its own
         sys.setswitchinterval(usual[0] + 5e-7)  # Python rounds down to microseconds
@@ -78,7 +90,7 @@ def look(main: int) -> list[str]:
     sys.setswitchinterval(SWITCH)
     try:
         time.sleep(AIM * (hash(str(time.monotonic())) % 100) / 100)  # uneven, so as not to keep time with the step
-        places = {thread: describe(frame, thread == main) for thread, frame in sys._current_frames().items()}
+        places = {thread: describe(frame, thread == main) for thread, frame in frames().items()}
     finally:
         relax()
     return [f"{'Main' if thread == main else 'Thread'} {at[0]} {at[1]}" for thread, at in places.items() if at]
@@ -110,7 +122,8 @@ def sample(main: int) -> None:
 
 def start(framework: str) -> None:
     """Call it from the program's main thread, before or after the import. Only the first call counts."""
-    if framework == "torch" or not once.acquire(False):
+    has_no_lock = "t" in sys.abiflags  # free-threaded: reading another thread's frames could crash it
+    if framework == "torch" or has_no_lock or not once.acquire(False):
         return
     try:
         _thread.start_new_thread(sample, (_thread.get_ident(),))

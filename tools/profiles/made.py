@@ -1,6 +1,7 @@
 """Write small profiles by hand, with the events and names that TensorFlow and JAX give theirs."""
 
 from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from hooks.training.profiler import message
@@ -12,7 +13,7 @@ class Event(NamedTuple):
     name: str
     start_ms: float
     ms: float
-    stats: Stats = {}
+    stats: Stats = MappingProxyType({})
 
 
 def plane(name: str, lines: Mapping[str, Iterable[Event]], timestamp_ns: int = 0) -> bytes:
