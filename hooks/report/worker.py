@@ -33,8 +33,8 @@ def summarise(profile: Profile) -> tuple[dict[str, Any], Counter[str]]:
     timed = sorted(zip(events[::2], events[1::2])) if events and source == "markers" else []
     marked = [duration for _, duration in timed[1:-1]]  # XProf's step time, which leaves out those at the ends
     length = timeline.end - timeline.start
-    # Steps that fill little of the profile do not speak for it.
-    has_steps = bool(edges) and 0 < length / 3 <= edges[-1] - edges[0]
+    # Steps that fill little of the profile, or take under a microsecond, do not speak for it.
+    has_steps = bool(edges) and edges[-1] - edges[0] >= max(length / 3, len(edges) * 1e6)
     edges = edges if has_steps else [timeline.start, timeline.end]
     places = Places(profile.host, timeline, edges[0], edges[-1])
     splits = [places.correct(timeline.split(*span)) for span in zip(edges, edges[1:])]

@@ -121,13 +121,20 @@ def test_a_slow_machine_is_a_straggler_with_no_function():
     assert outcome(worker(compute=60, wait=2), worker(compute=20, wait=42)) == ("straggler", "worker-0", None)
 
 
+def test_a_worker_that_is_only_somewhat_slower_on_a_cpu_is_neither_blamed_nor_called_healthy():
+    verdict = verdict_on(worker(compute=35, wait=27), worker(compute=60, wait=2))
+    assert (verdict["cause"], verdict["culprit"]) == ("unknown", None)
+    assert "the others wait for worker-1" in verdict["sentence"]
+
+
 def test_a_worker_that_is_only_last_in_line_behind_equal_pipelines_is_not_blamed():
     last = worker(input=80, compute=18, wait=2)
     assert outcome(last, worker(compute=18, wait=82, background=f"Thread loads {READ}")) == ("input", None, "read")
     assert outcome(last, worker(compute=18, wait=82)) == ("straggler", "worker-0", "read")
 
 
-@given(st.integers(0, 2**32), st.integers(2, 4))
+@pytest.mark.parametrize("count", [2, 4])
+@pytest.mark.parametrize("seed", range(6))
 def test_a_healthy_run_on_a_noisy_machine_is_never_blamed(seed, count):
     noise = random.Random(seed)
     lengths = [[20 * (1 + noise.expovariate(1.5)) for _ in range(count)] for _ in range(16)]

@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hooks.training import profiler
+from tools.kube import wait_for
 from tools.paths import LOCAL, ROOT
 from tools.ports import free_port
 from tools.standins.web import Reply, serving
 
 LIBRARIES = ["tensorflow-cpu==2.22.0", "jax==0.10.2", "xprof==2.24.4"]
-STEPS, SHORTEST_MS, LONGEST_MS = 12, 1500, 6000
+STEPS, TIMED_STEPS, SHORTEST_MS, LONGEST_MS = 12, 5, 1500, 10_000
 
 
 def frameworks() -> Path:
@@ -39,9 +40,9 @@ def environment() -> Iterator[dict[str, str]]:
 
 def capture(case: Path, ports: list[int]) -> None:
     """For about a dozen steps, which is what the verdict advises."""
-    began, steps = time.monotonic(), (case / "begun").stat().st_size
-    time.sleep(0.5)
-    step_ms = (time.monotonic() - began) * 1000 / max((case / "begun").stat().st_size - steps, 1)
+    began, goal = time.monotonic(), (case / "begun").stat().st_size + TIMED_STEPS
+    wait_for(f"the steps of {case.name}", lambda: (case / "begun").stat().st_size >= goal)
+    step_ms = (time.monotonic() - began) * 1000 / ((case / "begun").stat().st_size - goal + TIMED_STEPS)
     targets = [f"127.0.0.1:{port}" for port in ports[: json.loads((case / "truth.json").read_text())["workers"]]]
     if refusals := profiler.record(targets, str(case), round(min(max(STEPS * step_ms, SHORTEST_MS), LONGEST_MS))):
         print(f"{case.name}: {refusals}", file=sys.stderr)

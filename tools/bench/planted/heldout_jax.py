@@ -1,7 +1,7 @@
 """JAX programs that were written after the verdict's rules were settled. Do not tune the rules on them."""
 
 import itertools
-import re
+import random
 import time
 from collections.abc import Callable
 from functools import partial
@@ -17,13 +17,13 @@ from tools.bench.planted.stage import Case, Part, pace
 Model = tuple[Callable[[Any, Any], Any], tuple[int, ...], tuple[int, ...]]  # a loss, and the shapes of its arguments
 
 
-def clean(seconds: float) -> None:
+def shuffle(seconds: float) -> None:
     end = time.monotonic() + seconds
     while time.monotonic() < end:
-        re.sub(r"\s+", " ", "some   untidy \t text " * 20)
+        random.sample(range(500), 100)
 
 
-def read_shard(seconds: float) -> None:
+def upload(seconds: float) -> None:
     time.sleep(seconds)
 
 
@@ -36,22 +36,21 @@ class Loader:
         return self.batch
 
 
-def attention(weight: Any, words: Any) -> Any:
-    scores = jax.nn.softmax(jnp.einsum("bqd,bkd->bqk", words @ weight, words))
-    return jnp.mean((scores @ words) ** 2)
+def clusters(weight: Any, rows: Any) -> Any:
+    return -jax.nn.logsumexp(-jnp.square(rows[:, None] - weight).sum(-1), axis=1).mean()
 
 
-def scanned(weight: Any, rows: Any) -> Any:
-    return jax.lax.scan(lambda state, _: (jax.nn.gelu(state @ weight), None), rows, length=8)[0].mean()
+def waves(weight: Any, rows: Any) -> Any:
+    return jnp.abs(jnp.cos(jnp.sin(rows @ weight) @ weight.T) - rows).mean()
 
 
-def wide(weight: Any, rows: Any) -> Any:
-    return jnp.tanh(rows @ weight).sum()
+def regression(weight: Any, rows: Any) -> Any:
+    return jnp.square(rows @ weight - 1).sum() / 1e6
 
 
-ATTENTION: Model = attention, (64, 64), (32, 384, 64)
-SCANNED: Model = scanned, (96, 96), (8192, 96)
-WIDE: Model = wide, (1536, 1536), (2, 1536)
+CLUSTERS: Model = clusters, (48, 32), (8192, 32)
+WAVES: Model = waves, (32, 128), (16384, 32)
+REGRESSION: Model = regression, (1000, 2000), (2, 1000)
 
 
 def prepare(model: Model, is_shared: bool) -> tuple[Any, Any, Any]:
@@ -88,41 +87,29 @@ def train(
     jax.block_until_ready(weight)
 
 
-def scheduled(part: Part) -> None:
-    """The learning rate is a static argument, and new in every step."""
-    update, weight, batch = prepare((attention, (8, 8), (2, 8, 8)), is_shared=False)
-    step = jax.jit(lambda weight, rows, rate: update(weight, rows * rate), static_argnums=2)
+def closure(part: Part) -> None:
+    """jax.jit is given a new function in every step."""
+    update, weight, batch = prepare((waves, (8, 8), (2, 8)), is_shared=False)
     for number in part:
-        weight = step(weight, batch, 1 / number)
+        weight = jax.jit(lambda weight, scale=number: update(weight, batch / scale))(weight)
 
 
+MEANS, FIELD = partial(train, model=CLUSTERS), partial(train, model=WAVES)
+ALONE: dict[str, Any] = {"is_alone": True}
 CASES = {
-    "attention": Case(partial(train, model=ATTENTION), "compute"),
-    "scanned": Case(partial(train, model=SCANNED), "compute", has_markers=True),
-    "ahead": Case(partial(train, model=SCANNED, waits_every=5), "compute"),
-    "overlapped": Case(
-        partial(train, model=ATTENTION, work=read_shard, steps=(0.3,), is_loader=True, is_shared=False, waits_every=8),
-        *("compute", None, None, True, True),
-    ),
-    "cleaning": Case(partial(train, model=SCANNED, work=clean, steps=(1.5, 0)), "straggler", "worker-0", "clean"),
-    "slow-shard": Case(
-        partial(train, model=ATTENTION, work=read_shard, steps=(0.1, 2), is_loader=True),
-        *("straggler", "worker-1", "read_shard", True),
-    ),
-    "late": Case(
-        partial(train, model=ATTENTION, work=read_shard, steps=(0, 3), waits_every=4),
-        *("straggler", "worker-1", "read_shard"),
-    ),
-    "loader": Case(partial(train, model=SCANNED, work=clean, steps=(2, 2), is_loader=True), "input", None, "clean"),
+    "clusters": Case(MEANS, "compute"),
+    "waves": Case(FIELD, "compute", has_markers=True),
+    "ahead": Case(partial(FIELD, waits_every=4), "compute"),
+    "overlapped": Case(partial(MEANS, work=upload, steps=(0.2,), is_shared=False, waits_every=6), "compute", **ALONE),
+    "shuffling": Case(partial(FIELD, work=shuffle, steps=(2, 0)), "straggler", "worker-0", "shuffle", True),
+    "slow-shard": Case(partial(MEANS, work=upload, steps=(0.2, 3), is_loader=True), "straggler", "worker-1", "upload"),
+    "late": Case(partial(MEANS, work=upload, steps=(0.3, 4), waits_every=3), "straggler", "worker-1", "upload"),
+    "loader": Case(partial(FIELD, work=shuffle, steps=(2, 2), is_loader=True), "input", None, "shuffle"),
     "shards": Case(
-        partial(train, model=ATTENTION, work=read_shard, steps=(3,), is_loader=True, is_shared=False, waits_every=4),
-        *("input", None, "read_shard", True, True),
+        partial(MEANS, work=upload, steps=(2,), is_loader=True, is_shared=False), "input", None, "upload", True, **ALONE
     ),
-    "reports": Case(partial(train, model=ATTENTION, work=clean, steps=(1.5, 1.5)), "host", None, "clean", True),
-    "polling": Case(
-        partial(train, model=SCANNED, work=read_shard, steps=(1,), is_shared=False),
-        *("host", None, "read_shard", False, True),
-    ),
-    "wide": Case(partial(train, model=WIDE), "communication"),
-    "scheduled": Case(scheduled, "compile", is_alone=True),
+    "reports": Case(partial(MEANS, work=shuffle, steps=(2, 2)), "host", None, "shuffle", True),
+    "polling": Case(partial(FIELD, work=upload, steps=(5, 5), waits_every=2), "host", None, "upload"),
+    "regression": Case(partial(train, model=REGRESSION), "communication"),
+    "closure": Case(closure, "compile", **ALONE),
 }

@@ -1,6 +1,6 @@
 """TensorFlow programs that were written after the verdict's rules were settled. Do not tune the rules on them."""
 
-import json
+import csv
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,14 +15,15 @@ strategy, keras = tf.distribute.MultiWorkerMirroredStrategy(), tf.keras
 Model = tuple[Callable[[Any], Any], Any]  # a step, and a batch for it
 
 
-def tokenize(seconds: float) -> None:
+def parse(seconds: float) -> None:
     end = time.monotonic() + seconds
     while time.monotonic() < end:
-        json.loads(json.dumps({"words": ["a", "few", "short", "words"] * 5}))
+        [float(cell) for row in csv.reader(["0.5,1e3,7"] * 30) for cell in row]
 
 
-def download(seconds: float) -> None:
-    time.sleep(seconds)
+def copy(seconds: float) -> None:
+    for _ in range(4):
+        time.sleep(seconds / 4)
 
 
 def trainer(weights: list[Any], loss: Callable[[Any], Any], is_shared: bool, **options: Any) -> Any:
@@ -40,29 +41,29 @@ def trainer(weights: list[Any], loss: Callable[[Any], Any], is_shared: bool, **o
     return tf.function(update, **options)
 
 
-def convolution(is_shared: bool = True, images: int = 24, **options: Any) -> Model:
-    filters = [tf.Variable(tf.random.normal([3, 3, 16, 16], stddev=0.05)) for _ in range(3)]
+def experts(is_shared: bool = True, rows: int = 6, **options: Any) -> Model:
+    gate, weights = tf.Variable(tf.random.normal([64, 6])), tf.Variable(tf.random.normal([6, 64, 64], stddev=0.1))
 
     def loss(batch: Any) -> Any:
-        for kernel in filters:
-            batch = tf.nn.relu(tf.nn.conv2d(batch, kernel, 1, "SAME"))
-        return tf.reduce_mean(batch)
+        answers = tf.nn.elu(tf.einsum("bd,edh->beh", batch, weights))
+        return tf.reduce_mean(tf.square(answers * tf.nn.softmax(batch @ gate)[..., None]))
 
-    return trainer(filters, loss, is_shared, **options), tf.random.normal([images, 48, 48, 16])
+    return trainer([gate, weights], loss, is_shared, **options), tf.random.normal([rows * 1024, 64])
 
 
-def recurrence(is_shared: bool = True, **options: Any) -> Model:
-    cell = tf.Variable(tf.random.normal([128, 128], stddev=0.05))
+def coder(is_shared: bool = True, **options: Any) -> Model:
+    kernel = tf.Variable(tf.random.normal([4, 4, 8, 24], stddev=0.05))
 
     def loss(batch: Any) -> Any:
-        return tf.reduce_mean(tf.foldl(lambda state, word: tf.tanh(state @ cell + word), batch))
+        code = tf.nn.softplus(tf.nn.conv2d(batch, kernel, 2, "SAME"))
+        return tf.nn.l2_loss(tf.nn.conv2d_transpose(code, kernel, batch.shape, 2) - batch) / 1e6
 
-    return trainer([cell], loss, is_shared, **options), tf.random.normal([12, 1024, 128])
+    return trainer([kernel], loss, is_shared, **options), tf.random.normal([32, 64, 64, 8])
 
 
-def embedding() -> Model:
-    table = tf.Variable(tf.zeros([40_000, 64]))
-    return trainer([table], lambda words: tf.reduce_sum(tf.gather(table, words)), True), tf.range(64)
+def linear() -> Model:
+    weight = tf.Variable(tf.zeros([1500, 1500]))
+    return trainer([weight], lambda row: tf.nn.l2_loss(row @ weight), True), tf.ones([1, 1500])
 
 
 def train(
@@ -85,8 +86,8 @@ def train(
     if via == "generator":
         source = tf.data.Dataset.from_generator(records, output_signature=tf.TensorSpec([], tf.int32))
     elif via:
-        source = tf.data.Dataset.range(10**9).map(lambda index: tf.numpy_function(decode, [index], tf.int64))
-    batches = iter(source.map(lambda _: batch).prefetch(1)) if source is not None else None
+        source = tf.data.Dataset.range(10**9).map(lambda index: tf.py_function(decode, [index], tf.int64), 1)
+    batches = iter(source.map(lambda _: batch).prefetch(2)) if source is not None else None
     for number in part:
         if batches is None and seconds and number % every == 0:
             work(seconds)
@@ -94,23 +95,22 @@ def train(
 
 
 def unbalanced(part: Part) -> None:
-    train(part, partial(convolution, images=(48, 8)[part.rank]))
+    train(part, partial(experts, rows=(12, 2)[part.rank]))
 
 
-def resized(part: Part) -> None:
+def strings(part: Part) -> None:
     """The pipeline is slow with no Python in it."""
-    step, batch = convolution(is_shared=False, images=4)
-    large = tf.random.normal([4, 500, 500, 16])
-    images = tf.data.Dataset.from_tensors(large).repeat()
-    images = images.map(lambda image: tf.image.resize(image, batch.shape[1:3], "lanczos3", antialias=True))
-    for _, image in zip(part, images.prefetch(1), strict=False):
-        step(image)
+    step, batch = experts(is_shared=False, rows=1)
+    texts = tf.data.Dataset.from_tensors(tf.fill([60_000], "1 2 3")).repeat()
+    data = texts.map(lambda text: batch * tf.reduce_min(tf.strings.to_number(tf.strings.split(text).values)))
+    for _, rows in zip(part, data, strict=False):
+        step(rows)
 
 
-def rebuilt(part: Part) -> None:
-    step, batch = recurrence(is_shared=False)
-    for _ in part:
-        tf.function(lambda rows: step.python_function(rows))(batch[:3, :16])
+def shrinking(part: Part) -> None:
+    step, batch = experts(is_shared=False, rows=1)
+    for number in part:
+        step(batch[number:])
 
 
 def fit(part: Part, seconds: float = 0) -> None:
@@ -119,55 +119,45 @@ def fit(part: Part, seconds: float = 0) -> None:
             return 10**5
 
         def __getitem__(self, index: int) -> Any:
-            download(seconds)
-            return np.ones([32, 32, 32, 3], np.float32), np.zeros(32)
+            copy(seconds)
+            return np.ones([48, 256, 16], np.float32), np.zeros(48)
 
     def ends(*_: Any, **_logs: Any) -> None:
         model.stop_training = not part.goes_on()
 
     layers = keras.layers
-    model = keras.Sequential([layers.Conv2D(32, 3), layers.Conv2D(32, 3), layers.Flatten(), layers.Dense(1)])
-    model.compile("sgd", "mae")
+    model = keras.Sequential(
+        [layers.Conv1D(64, 7), layers.BatchNormalization(), layers.GlobalMaxPool1D(), layers.Dense(1)]
+    )
+    model.compile("adamw", "log_cosh")
     model.fit(Files(), verbose=0, callbacks=[keras.callbacks.LambdaCallback(on_train_batch_end=ends)])
 
 
 def stuck(part: Part) -> None:
     while not (part.folder / "stop").exists():
         part.goes_on()
-        download(0.02)
+        copy(0.02)
 
 
 ALONE: dict[str, Any] = {"is_alone": True}
+EXPERTS, CODER = partial(train, model=experts), partial(train, model=coder)
 CASES = {
-    "convolution": Case(partial(train, model=convolution), "compute"),
-    "recurrence": Case(partial(train, model=recurrence), "compute", has_markers=True),
-    "compiled": Case(partial(train, model=partial(recurrence, False, jit_compile=True)), "compute", **ALONE),
-    "fed": Case(partial(train, model=convolution, work=download, steps=(0.2, 0.2), via="function"), "compute"),
-    "logging": Case(partial(train, model=convolution, work=tokenize, steps=(0.3, 0), every=10), "compute"),
+    "experts": Case(EXPERTS, "compute"),
+    "coder": Case(CODER, "compute", has_markers=True),
+    "compiled": Case(partial(train, model=partial(experts, False, jit_compile=True)), "compute", **ALONE),
+    "fed": Case(partial(EXPERTS, work=copy, steps=(0.3, 0.1), via="function"), "compute", has_markers=True),
+    "logging": Case(partial(CODER, work=parse, steps=(0, 0.4), every=8), "compute"),
     "fit": Case(fit, "compute", **ALONE),
-    "tokenizing": Case(
-        partial(train, model=convolution, work=tokenize, steps=(0, 1.5)), "straggler", "worker-1", "tokenize"
-    ),
-    "saving": Case(
-        partial(train, model=recurrence, work=download, steps=(6, 0), every=4),
-        "straggler",
-        "worker-0",
-        "download",
-        True,
-    ),
-    "far-storage": Case(
-        partial(train, model=recurrence, work=download, steps=(3, 0.2), via="function"),
-        *("straggler", "worker-0", "download"),
-    ),
+    "parsing": Case(partial(CODER, work=parse, steps=(0.2, 2)), "straggler", "worker-1", "parse"),
+    "saving": Case(partial(EXPERTS, work=copy, steps=(6, 0), every=3), "straggler", "worker-0", "copy", True),
+    "far-storage": Case(partial(CODER, work=copy, steps=(5, 0.2), via="function"), "straggler", "worker-0", "copy"),
     "unbalanced": Case(unbalanced, "straggler", "worker-0", has_markers=True),
-    "records": Case(
-        partial(train, model=convolution, work=tokenize, steps=(3, 3), via="generator"), "input", None, "tokenize"
-    ),
-    "resized": Case(resized, "input", has_markers=True, **ALONE),
-    "fit-files": Case(partial(fit, seconds=0.3), "input", None, "download", **ALONE),
-    "metrics": Case(partial(train, model=recurrence, work=tokenize, steps=(1.5, 1.5)), "host", None, "tokenize", True),
-    "uploads": Case(partial(train, model=convolution, work=download, steps=(4, 4), every=3), "host", None, "download"),
-    "embedding": Case(partial(train, model=embedding), "communication", has_markers=True),
-    "rebuilt": Case(rebuilt, "compile", has_markers=True, **ALONE),
+    "records": Case(partial(EXPERTS, work=parse, steps=(5, 5), via="generator"), "input", None, "parse"),
+    "strings": Case(strings, "input", has_markers=True, **ALONE),
+    "fit-files": Case(partial(fit, seconds=0.3), "input", None, "copy", **ALONE),
+    "metrics": Case(partial(CODER, work=parse, steps=(2, 2)), "host", None, "parse", True),
+    "uploads": Case(partial(EXPERTS, work=copy, steps=(5, 5), every=3), "host", None, "copy"),
+    "linear": Case(partial(train, model=linear), "communication", has_markers=True),
+    "shrinking": Case(shrinking, "compile", has_markers=True, **ALONE),
     "stuck": Case(stuck, "unknown", **ALONE),
 }

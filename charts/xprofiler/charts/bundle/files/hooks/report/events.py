@@ -173,9 +173,10 @@ class Profile:
                     times = self.annotation(plane, event)
                 elif kind == "traced":
                     times = places[key] = traced.setdefault(name, array("d"))
-                else:  # tf.data works in the background: only a wait for it counts
-                    is_wanted = kind and (kind in ("input", "pipeline") or not is_pipeline)
-                    times = places[key] = self.host[kind, name] if is_wanted else None
+                elif kind and kind != "input" and is_pipeline:  # in the background: only a wait for it counts
+                    times = places[key] = self.host["pipeline", ""]
+                else:
+                    times = places[key] = self.host[kind, name] if kind else None
             if times is not None:
                 times.append(origin + event.offset_ps)
                 times.append(event.duration_ps)

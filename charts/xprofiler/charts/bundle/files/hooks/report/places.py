@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 SAMPLE = re.compile(r"(\w+) (\w+) (.+?) \((.*):(\d{1,9})\)$")
 # The tracer gives a file's name without its folder, so these stand for the standard library's and the frameworks'.
 NOT_THE_USERS = re.compile(
-    r"\$(<|(threading|queue|api|array|core|pjit|pxla|dispatch|compiler|profiler|trace|execute"
+    r"\$(<|(threading|queue|api|array\w*|core|pjit|pxla|dispatch|compiler|profiler|trace|execute"
     r"|context|lax\w*|\w*_?(ops?|utils?|function))\.py:)"
 )
 LOOKS, DEEPEST, MOST_FUNCTIONS = 2000, 200, 5

@@ -139,6 +139,10 @@ def decide(everyone: list[Worker], is_whole: bool) -> Finding:
     if uneven:
         fraction, task, part = max(uneven)
         return unknown(f"{task} spends {fraction:.0%} of each step {DOING[part]}, but nobody waits for it", part)
+    waits = median(usual(worker, "communication") for worker in [it for it in workers if it is not best] or workers)
+    if waits - best["quartiles_ms"]["communication"][1] / best["step_ms"] >= HOLDS_UP:
+        why = f"the others wait for {best['task']}, but it is slower by no more than a busy machine could explain"
+        return unknown(why, "slow machine", f"They spend {waits:.0%} or more of most steps in collectives.")
     if share(best, "compute") >= HEALTHY and best["split_ms"]["compute"] > 0:
         sentence = f"The run is healthy: {share(best, 'compute'):.0%} of each step goes to the model's operations"
         rest = ", ".join(f"{name} {share(best, name):.0%}" for name in BLAME)

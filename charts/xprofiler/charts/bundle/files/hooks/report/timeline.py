@@ -62,7 +62,12 @@ def find_steps(host: Track, device: Track) -> tuple[Times | None, str]:
         heaviest = max(calls.values(), key=total, default=array("d"))
         if len(heaviest) > 2 * FEWEST_STEPS and total(heaviest) >= sum(map(total, calls.values())) / 4:
             return heaviest, "calls"
-    return repeated(select(device or host, *OPERATIONS)), "operations"
+    anchor = repeated(select(device or host, *OPERATIONS))
+    # In a capture of only a few calls, what repeats much more often is a loop inside the step.
+    called = select(host, "function") or {name: it for name, it in select(host, "call").items() if "Pjit" in name}
+    count = max((len(merged([times])) for times in called.values()), default=0)
+    is_inner = anchor and 0 < count <= FEWEST_STEPS and len(anchor) // 2 > 2 * (count + 1)
+    return None if is_inner else anchor, "operations"
 
 
 class Timeline:

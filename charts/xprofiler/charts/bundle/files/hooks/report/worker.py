@@ -30,9 +30,11 @@ def summarise(profile: Profile) -> tuple[dict[str, Any], Counter[str]]:
     timeline = Timeline(profile, device)
     events, source = find_steps(profile.host, device)
     edges = sorted(events[::2]) if events else []
+    timed = sorted(zip(events[::2], events[1::2])) if events and source == "markers" else []
+    marked = [duration for _, duration in timed[1:-1]]  # XProf's step time, which leaves out those at the ends
     length = timeline.end - timeline.start
-    # Steps that fill little of the profile do not speak for it.
-    has_steps = bool(edges) and 0 < length / 3 <= edges[-1] - edges[0]
+    # Steps that fill little of the profile, or take under a microsecond, do not speak for it.
+    has_steps = bool(edges) and edges[-1] - edges[0] >= max(length / 3, len(edges) * 1e6)
     edges = edges if has_steps else [timeline.start, timeline.end]
     places = Places(profile.host, timeline, edges[0], edges[-1])
     splits = [places.correct(timeline.split(*span)) for span in zip(edges, edges[1:])]
@@ -46,7 +48,7 @@ def summarise(profile: Profile) -> tuple[dict[str, Any], Counter[str]]:
         "steps": len(splits) if has_steps else 0,
         "steps_from": source if has_steps else None,
         "step_ms": round((edges[-1] - edges[0]) / len(splits) / 1e9, 3) if has_steps else None,
-        "marked_ms": round(total(events) / len(events) * 2 / 1e9, 3) if events and source == "markers" else None,
+        "marked_ms": round(sum(marked) / len(marked) / 1e9, 3) if marked else None,
         "split_ms": split,
         "quartiles_ms": {part: [round(ms[quarter], 3), round(ms[~quarter], 3)] for part, ms in columns.items()},
         "functions": places.functions(split),
