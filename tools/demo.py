@@ -11,14 +11,17 @@ import urllib.parse
 from dataclasses import dataclass
 from pathlib import Path
 
+import yaml
+
 from tools.helm import HelmError, Values
 from tools.kube import KubectlError, Namespace, forwarded_url, wait_for
-from tools.paths import BIN, KUBECONFIG, LOCAL, VALUES
+from tools.paths import BIN, CHARTS, KUBECONFIG, LOCAL, VALUES
 from tools.ports import free_port
 from tools.progress import step
 from tools.runs import Run
 
 STATE = LOCAL / "demo"
+FRAMEWORKS = CHARTS / "tf-distributed/files/frameworks.yaml"
 # kubectl's port-forward ends with the pod that it picked, so it runs in a loop.
 FORWARD = 'while :; do "$@"; sleep 1; done'
 # What each framework needs on a cluster that can pull images.
@@ -113,7 +116,7 @@ class Demo:
 
     def show(self) -> str:
         folder = self.train()
-        if not self.namespace.find("cronjobs", instance="train"):  # this framework cannot be captured
+        if "noCapture" in yaml.safe_load(FRAMEWORKS.read_text())[self.framework]:
             return f"{self.view()}/#scalars&regexInput={folder}"
         (session,) = re.findall(r"^Captured \d+ workers into .+/(.+)$", self.capture(), re.MULTILINE)
         query = urllib.parse.urlencode({"run": f"train/logs/{session}", "tag": "overview_page"})

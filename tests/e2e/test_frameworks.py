@@ -17,9 +17,8 @@ JAX, PYTORCH = VALUES / "local/jax.yaml", VALUES / "local/pytorch.yaml"
 
 
 def is_captured(run):
-    if run.namespace.find("cronjobs", instance=run.release):
-        outcome, log = run.capture()
-        assert (outcome, "Captured 2 workers" in log) == ("Complete", True), log
+    outcome, log = run.capture()
+    assert (outcome, "Captured 2 workers" in log) == ("Complete", True), log
 
 
 @pytest.mark.parametrize(
