@@ -11,7 +11,7 @@ from typing import Any
 
 from hooks.program import sampler
 
-TURNS, SECONDS = 24, 0.15
+TURNS, SECONDS = 60, 0.1
 
 
 def tensorflow(width: int) -> tuple[Callable[[], Any], Any]:
