@@ -17,7 +17,7 @@ MAKEFLAGS += --no-print-directory
 help: ## List the targets
 	awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-demo: $(if $(KUBE_CONTEXT),,cluster-check) copies-check ## Train, capture, and print the viewer's URL; takes FRAMEWORK, and KUBE_CONTEXT for your cluster
+demo: $(if $(KUBE_CONTEXT),,cluster-check) copies-check ## Train, capture, and print the verdict and its URL; takes FRAMEWORK, and KUBE_CONTEXT for your cluster
 	$(DEMO) --stop
 	$(if $(KUBE_CONTEXT),$(INSTALL) cli,$(MAKE) cluster-up)
 	$(DEMO) $(if $(KUBE_CONTEXT),--context "$(KUBE_CONTEXT)")
@@ -31,11 +31,11 @@ e2e: cluster-up ## Test both charts on the embedded cluster; UPGRADE_FROM=commit
 	$(IMAGES) --load
 	$(PYTEST) -v -n 3 --dist loadgroup --durations 10 -m "not slow" tests/e2e
 
-e2e-slow: cluster-up ## Train through random faults and resizes; takes SEED and COUNT
+e2e-slow: cluster-up ## Test every framework, and train through random faults; takes SEED and COUNT
 	$(INSTALL) helm3
 	$(IMAGES) --load
 	$(IMAGES) --load pytorch
-	$(PYTEST) -v -m slow tests/e2e
+	$(PYTEST) -v -n 2 -m slow tests/e2e
 
 lint: copies-check ## Check style, types, shell scripts, the charts, and that generated files are current
 	$(INSTALL) cli lint

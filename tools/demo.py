@@ -1,4 +1,4 @@
-"""Train on two workers, capture a profile from both, and print the URL that shows it. PyTorch shows its loss."""
+"""Train on two workers, one of them slow, and print the verdict and the report's URL. PyTorch shows its loss."""
 
 import argparse
 import contextlib
@@ -7,7 +7,6 @@ import re
 import signal
 import subprocess
 import sys
-import urllib.parse
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -95,7 +94,7 @@ class Demo:
                 "env": {"RUN_DIR": f"/shared/{folder}"},
             }
             helm.install("train", "tf-distributed", *place, values)
-            print("    " + Run(self.namespace).wait_for_log(r"step 100 loss \S+", timeout=900)[0])
+            print("    " + Run(self.namespace).wait_for_log(r"step 20 loss \S+", timeout=900)[0])
         return folder
 
     def capture(self) -> str:
@@ -115,12 +114,16 @@ class Demo:
             return start_forwarding(self.namespace)
 
     def show(self) -> str:
-        folder = self.train()
         if "noCapture" in yaml.safe_load(FRAMEWORKS.read_text())[self.framework]:
+            folder = self.train()
             return f"{self.view()}/#scalars&regexInput={folder}"
-        (session,) = re.findall(r"^Captured \d+ workers into .+/(.+)$", self.capture(), re.MULTILINE)
-        query = urllib.parse.urlencode({"run": f"train/logs/{session}", "tag": "overview_page"})
-        return f"{self.view()}/?{query}#profile"
+        print("This demo slows worker-1 on purpose, so that there is something to find.")
+        self.train("--slow-worker=1")
+        log = self.capture()
+        (session,) = re.findall(r"^Captured \d+ workers into .+/(.+)$", log, re.MULTILINE)
+        url = f"{self.view()}/report/?run=train/logs/{session}"
+        print(f"\nThe verdict: {log.strip().splitlines()[-1]}\n")
+        return url
 
 
 def main() -> None:

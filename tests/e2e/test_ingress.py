@@ -62,5 +62,7 @@ def test_a_profile_opens_over_tls_under_a_prefix_and_only_with_the_password(name
         overview = "/team/profiles/data/plugin/profile/data?run=run/session&host=worker0&tag=overview_page"
         assert float(get(overview).json()[1]["p"]["steptime_ms_average"]) > 0
         assert "TensorBoard" in get("/team/profiles").text
+        assert "of each step" in get("/team/profiles/report?run=run/session").text
+        assert get("/team/profiles/report/", None).status_code == 401
         assert [get(overview, auth).status_code for auth in (None, ("ada", "wrong"))] == [401, 401]
         assert get("/data/plugin/profile/runs").status_code == 404

@@ -55,7 +55,8 @@ async def watch(plan: Plan, folder: Path, pid: int) -> tuple[float, float]:
 
 def measure(size: int) -> tuple[float, float]:
     """The leader's peak memory in MB, and the kB of summary that it writes in a second."""
-    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with tempfile.TemporaryDirectory() as name:
         folder, place = Path(name), ("worker-0", "127.0.0.1", name, "chief")
         plan = Plan("crowd", "multiWorker", {"worker": size}, {}, free_port(), free_port(), *place, 0, 600, 1, 0)

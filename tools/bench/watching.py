@@ -41,12 +41,12 @@ def step_time(namespace: Namespace) -> Row:
     run.install(PYTHON, {"script": script, "args": ["0", end, work]})
     namespace.kubectl("run", "plain", "--image=localhost/python:dev", "--", "python3", "-c", script, "1", end, work)
     time.sleep(max(float(end) - time.time(), 0))
-    (watched, lines), (plain, _) = (
-        map(
-            float, wait_for("a result", lambda p=pod: re.findall(r"result (.+) (.+)", namespace.logs(p, "--tail=2")))[0]
-        )  # type: ignore[misc]
-        for pod in (run.pod_name("worker-0"), "plain")
-    )
+
+    def result_of(pod: str) -> list[float]:
+        found = wait_for("a result", lambda: re.search(r"result (.+) (.+)", namespace.logs(pod, "--tail=2")))
+        return list(map(float, found.groups()))
+
+    (watched, lines), (plain, _) = result_of(run.pod_name("worker-0")), result_of("plain")
     assert run.summary()["progress"]["step"]
     result = f"{watched * 1e3:.2f} ms against {plain * 1e3:.2f} ms, {watched / plain:.3f} x"
     return f"step time at {lines:,.0f} lines a second, against a plain pod", result, "1.02 x"

@@ -3,8 +3,8 @@
 import sys
 import time
 
-turn, end, durations = int(sys.argv[1]), float(sys.argv[2]), []
-work = int(sys.argv[3])
+turn, end, work = int(sys.argv[1]), float(sys.argv[2]), int(sys.argv[3])
+durations: list[float] = []
 while (now := time.time()) < end:
     if int(now) % 2 != turn or now % 1 > 0.95 or now < end - 40:
         time.sleep(0.02)
