@@ -135,6 +135,8 @@ class Reporter:
     def report(self) -> int | None:
         """Write the status once. Return an exit code if that was the last time."""
         is_stopping = self.is_stopping
+        if is_stopping:
+            self.free_the_namespace()
         if (is_stopping or self.keys is None) and not self.read():
             return EXIT_STOPPED if is_stopping else None
         jobs = {job["metadata"]["name"]: job for job in self.cluster.find("jobs", self.options.selector)}
@@ -172,6 +174,13 @@ class Reporter:
             note += f" The figures are those of {status_text.moment(brief['updated_at'])}."
         self.write(status | {"note": note})
         return code
+
+    def free_the_namespace(self) -> None:
+        """Kubernetes deletes a namespace's pods first, and its Jobs only when those have gone. But a Job that counts
+        failures by index holds on to a pod until it has made the next one, which that namespace no longer allows."""
+        if self.cluster.is_being_deleted():
+            for job in self.options.jobs:
+                self.cluster.delete("jobs", job)
 
     def run(self) -> int:
         pause = 1.0

@@ -135,3 +135,13 @@ def test_under_a_quota_with_no_room_to_spare_the_tasks_come_first(namespace):
     says(status, "train: unknown .* has left its share of the quota to the run")
     (run.shared / "end").touch()
     says(status, "train: succeeded")
+
+
+def test_a_namespace_can_be_deleted_under_a_running_run(namespace):
+    run = Run(namespace)
+    run.install({"image": {"repository": "localhost/python"}, "script": "import time; print('up'); time.sleep(999)"})
+    run.wait_for_log("up")
+    wait_for(
+        "the reporter", lambda: "running" in namespace.kubectl("get", "configmap", "train-status", "--output=yaml")
+    )
+    namespace.kubectl("delete", "namespace", namespace.name, "--timeout=240s")

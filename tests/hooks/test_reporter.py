@@ -56,6 +56,9 @@ class Api(MemoryNamespace):
     def delete(self, resource, name):
         self.objects.pop((resource, name), None)
 
+    def is_being_deleted(self):
+        return False
+
     def shown(self):
         """What the command in the notes prints, on one line."""
         return " ".join((self.data.get(self.data["key"]) or self.data["hint"]).split())

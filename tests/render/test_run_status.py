@@ -7,10 +7,12 @@ from tools.paths import VALUES
 CHART = "tf-distributed"
 
 
-def test_the_reporter_may_change_one_config_map_and_the_program_nothing(render):
+def test_the_reporter_may_change_only_its_config_map_and_the_runs_jobs_and_the_program_nothing(render):
     manifests = render(CHART)
-    writing = [rule for rule in manifests.named("Role", "train-status")["rules"] if rule["verbs"] != ["list"]]
-    assert [(rule["resources"], rule["resourceNames"]) for rule in writing] == [(["configmaps"], ["train-status"])]
+    rules = manifests.named("Role", "train-status")["rules"]
+    writing = [(rule["resources"], rule["resourceNames"]) for rule in rules if {*rule["verbs"]} - {"list", "get"}]
+    job = manifests.one("Job", "worker")["metadata"]["name"]
+    assert writing == [(["configmaps"], ["train-status"]), (["jobs"], [job])]
     assert manifests.pod("status")["spec"]["serviceAccountName"] == "train-status"
     assert not any(manifests.pod(name)["spec"]["automountServiceAccountToken"] for name in ("worker", "copy"))
     assert manifests.one("ConfigMap", "status")["data"].keys() == {"key", "hint"}

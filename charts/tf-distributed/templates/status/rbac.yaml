@@ -27,6 +27,17 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list]
+  {{- /* The run's Jobs would keep a namespace that is being deleted from ever going. */}}
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [delete]
+    resourceNames:
+      {{- range $role, $_ := include "tf-distributed.roles" . | fromYaml }}
+      - {{ include "tf-distributed.fullname" $ }}-{{ $role }}-{{ include "tf-distributed.generation" $ }}
+      {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

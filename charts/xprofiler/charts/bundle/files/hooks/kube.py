@@ -74,6 +74,13 @@ class Cluster:
         """None if there is no such object."""
         return self.call_if_there("get", resource, name)
 
+    def is_being_deleted(self) -> bool:
+        """Whether the namespace is. A Role may grant `get` on it."""
+        return (
+            "deletionTimestamp"
+            in self.send("get", "namespaces", f"/api/v1/namespaces/{self.namespace}", None)["metadata"]
+        )
+
     def find(self, resource: str, labels: str = "", fields: str = "", limit: int | None = None) -> list[Object]:
         """The objects that match both selectors: all of them, or the first `limit`."""
         query = {"labelSelector": labels, "fieldSelector": fields, "limit": str(limit or PAGE_SIZE)}
