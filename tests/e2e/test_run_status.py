@@ -144,4 +144,5 @@ def test_a_namespace_can_be_deleted_under_a_running_run(namespace):
     wait_for(
         "the reporter", lambda: "running" in namespace.kubectl("get", "configmap", "train-status", "--output=yaml")
     )
-    namespace.kubectl("delete", "namespace", namespace.name, "--timeout=240s")
+    namespace.kubectl("delete", "namespace", namespace.name, "--wait=false")
+    wait_for("every pod to go, which is what Kubernetes waits for", lambda: not namespace.find("pods"))

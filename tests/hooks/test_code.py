@@ -116,7 +116,8 @@ def test_what_tar_packs_runs_with_its_modules_links_and_executable_bits(tmp_path
     code = subprocess.check_output(f"tar cz -C {source} . | base64", shell=True)
     program = "import os; os.chdir('empty'); import alias, twin; print(alias.SIZE, twin.SIZE, os.environ['PYTHONPATH'])"
     result = serve(tmp_path / "pod", code, "./run.sh", sys.executable, "-c", program, env={"PYTHONPATH": "/images"})
-    assert result.stdout.splitlines()[-1] == f"7 7 {ROOT}/hooks/program:{tmp_path}/pod/code:/images", result.stderr
+    path = f"{ROOT}/hooks/program:{tmp_path}/pod/code:/images:{tmp_path}/pod/state/modules"
+    assert result.stdout.splitlines()[-1] == f"7 7 {path}", result.stderr
 
 
 def test_a_restarted_server_keeps_what_it_changed_and_gets_its_arguments_as_typed(tmp_path):
