@@ -2,6 +2,7 @@
 
 A key under a `# --` comment is a setting, typed by its default. Any other key is a section, which is closed.
 `# @schema` lines above the description are YAML: JSON Schema keywords that add to or replace the inferred ones.
+An `enum` may name one of the chart's files, and is then that file's keys.
 A key that tools/released/ lacks is never required, because `helm upgrade --reuse-values` does not supply it.
 """
 
@@ -9,6 +10,7 @@ import argparse
 import json
 import sys
 from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -61,7 +63,7 @@ def accept_digits(schema: Schema) -> Schema:
     return {**schema, "type": ["integer", "string"], "pattern": f"^({digits})$"}
 
 
-def section(node: Any, defaults: dict[str, Any], released: dict[str, Any], lines: list[str]) -> Schema:
+def section(node: Any, defaults: dict[str, Any], released: dict[str, Any], lines: list[str], chart: Path) -> Schema:
     properties, required = {}, []
     for key_node, value_node in node.value:
         key, default = key_node.value, defaults[key_node.value]
@@ -71,12 +73,14 @@ def section(node: Any, defaults: dict[str, Any], released: dict[str, Any], lines
         if start is None:
             if not isinstance(default, dict):
                 sys.exit(f"values.yaml, line {key_node.start_mark.line + 1}: {key} needs a `# --` comment")
-            properties[key] = section(value_node, default, released.get(key, {}), lines)
+            properties[key] = section(value_node, default, released.get(key, {}), lines, chart)
             required.append(key)
             continue
         schema = inferred(key, default)
         keywords = [line.removeprefix("# @schema ") for line in comment[:start] if line.startswith("# @schema ")]
         schema |= yaml.safe_load("\n".join(keywords)) or {}
+        if isinstance(schema.get("enum"), str):
+            schema["enum"] = list(yaml.safe_load((chart / schema["enum"]).read_text()))
         description = " ".join(line.removeprefix("# --").removeprefix("#").strip() for line in comment[start:])
         properties[key] = {"description": description, **accept_digits(schema)}
         # A null removes a default. That is harmless for a map, a list or an empty text, and an error otherwise.
@@ -89,8 +93,8 @@ def section(node: Any, defaults: dict[str, Any], released: dict[str, Any], lines
     return {"type": "object", "additionalProperties": False, "required": required, "properties": properties}
 
 
-def generate(text: str, released: dict[str, Any]) -> str:
-    schema = section(yaml.compose(text), yaml.safe_load(text), released, text.splitlines())
+def generate(text: str, released: dict[str, Any], chart: Path = Path()) -> str:
+    schema = section(yaml.compose(text), yaml.safe_load(text), released, text.splitlines(), chart)
     # An umbrella chart hands all of its globals down, and may switch a subchart with `condition: NAME.enabled`.
     schema["required"].remove("global")
     schema["properties"]["global"]["additionalProperties"] = True
@@ -103,7 +107,7 @@ def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     for values in sorted(CHARTS.glob("*/values.yaml")):
         released = yaml.safe_load((RELEASED / f"{values.parent.name}.yaml").read_text())
-        values.with_name("values.schema.json").write_text(generate(values.read_text(), released))
+        values.with_name("values.schema.json").write_text(generate(values.read_text(), released, values.parent))
 
 
 if __name__ == "__main__":

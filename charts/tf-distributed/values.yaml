@@ -10,7 +10,7 @@ nameOverride: ""
 # -- Replaces the full name, which is the release's name.
 fullnameOverride: ""
 
-# @schema enum: [tensorflow, jax, pytorch]
+# @schema enum: files/frameworks.yaml
 # -- What the program is written with, which decides the variables that tell it of its peers. `jax` and `pytorch` need
 # an `image` or `setup.packages` that has them.
 framework: tensorflow

@@ -14,17 +14,16 @@ import os
 import sys
 import time
 
+from .frameworks import FRAMEWORKS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from types import FrameType
     from typing import Any
 
-# Each framework's module, its TraceMe, and what says that a profile is being taken, where TraceMe itself does not.
-TRACERS = (
-    ("tensorflow.python.profiler.internal._pywrap_traceme", "TraceMe", "traceme_enabled"),
-    ("jax._src.profiler", "TraceAnnotation", ""),
-)
+TRACERS = [each.tracer for each in FRAMEWORKS.values() if each.tracer]
+UNTRACED = {each.module for each in FRAMEWORKS.values() if not each.tracer}
 FRAMEWORK = ("tensorflow/", "keras/", "tf_keras/", "jax/", "jaxlib/")
 WAITING = ("/threading.py", "/queue.py", "/selectors.py", "/multiprocessing/connection.py")
 TRACING = ("func_graph_from_py_func", "trace_to_jaxpr", "lower_jaxpr_to_module", "compile_or_get_cached")
@@ -123,7 +122,7 @@ def sample(main: int) -> None:
 def start(framework: str) -> None:
     """Call it from the program's main thread, before or after the import. Only the first call counts."""
     has_no_lock = "t" in sys.abiflags  # free-threaded: reading another thread's frames could crash it
-    if framework == "torch" or has_no_lock or not once.acquire(False):
+    if framework in UNTRACED or has_no_lock or not once.acquire(False):
         return
     try:
         _thread.start_new_thread(sample, (_thread.get_ident(),))

@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from hooks.program.frameworks import FRAMEWORKS
 from hooks.program.stacks import FILE, SIGNAL, address
 
 ANSWER_SECONDS = 3
@@ -21,7 +22,7 @@ KEPT_THREADS, KEPT_FRAMES = 16, 12
 FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
 NOT_OWN = re.compile(r"^<(?!string)|/lib/python3[.\d]*/|-packages/|/(hooks/program|tf_distributed)/|/bin/[^/.]+$")
 # What a thread that waits for its peers is inside of, or else has on its line.
-IN_A_COLLECTIVE = re.compile(r"/torch/(distributed|autograd)/|/jax/_src/|/tensorflow/python/(eager|distribute)/")
+IN_A_COLLECTIVE = re.compile("|".join(framework.waits_in for framework in FRAMEWORKS.values()))
 FOR_PEERS = re.compile(r"reduce|gather|broadcast|barrier|recv|block_until_ready")
 BY_ITSELF = re.compile(r"sleep|acquire|(?<![bc])lock")
 

@@ -33,6 +33,9 @@ class Framework:
     sign = ""  # a variable of its rounds, where it needs adapting
     catchers: tuple[str, ...] = ()  # words in the name of the compiled library in which it swallows SIGTERM
     catches_after = ""
+    waits_in: str  # a pattern for the folders that a thread is in while it waits for other tasks
+    # The module with its TraceMe, that class, and what says that a profile is being taken, where the class does not.
+    tracer: tuple[str, str, str] | None = None
 
     def variables(self, place: Place, env: dict[str, str]) -> dict[str, str]:
         """What a program needs, besides TF_CONFIG and what is in `env` already."""
@@ -52,6 +55,8 @@ class Framework:
 class TensorFlow(Framework):
     title, module, distributions = "TensorFlow", "tensorflow", "(tensorflow|tf_nightly)(_[cgt]pu|_aarch64)?"
     catchers, catches_after = ("tensorflow",), "making its strategy"
+    waits_in = "/tensorflow/python/(eager|distribute)/"
+    tracer = ("tensorflow.python.profiler.internal._pywrap_traceme", "TraceMe", "traceme_enabled")
 
     def may_pass_sigterm_on(self) -> bool:
         import gc
@@ -68,6 +73,7 @@ class Jax(Framework):
     title, module, distributions = "JAX", "jax", "jax"
     catchers, catches_after = ("jax", "xla_extension"), "jax.distributed.initialize()"
     later, sign = ("keras",), PROFILER_PORT
+    waits_in, tracer = "/jax/_src/", ("jax._src.profiler", "TraceAnnotation", "")
     has_compiled = False
 
     def variables(self, place: Place, env: dict[str, str]) -> dict[str, str]:
@@ -166,6 +172,7 @@ class Jax(Framework):
 class PyTorch(Framework):
     title, module, distributions = "PyTorch", "torch", "torch"
     later, sign = ("torch._dynamo", "keras"), "PET_NODE_RANK"
+    waits_in = "/torch/(distributed|autograd)/"
 
     def variables(self, place: Place, env: dict[str, str]) -> dict[str, str]:
         meeting = {"MASTER_ADDR": place.host, "MASTER_PORT": place.meeting_port}
