@@ -17,13 +17,33 @@ from pathlib import Path
 from typing import Any
 
 from hooks import libraries
-from hooks.viewer.sessions import NOTE, NOTE_BYTES, PROFILE_SUFFIXES, File, Session, StorageError, folder_of, run_of
+from hooks.viewer.sessions import (
+    LAYOUT,
+    NOTE,
+    NOTE_BYTES,
+    PROFILE_SUFFIXES,
+    TRACE_SUFFIXES,
+    File,
+    Session,
+    StorageError,
+    first_few,
+    folder_of,
+    only_traces,
+    run_of,
+)
 
 TIMEOUT_SECONDS = 10
 LISTING_SECONDS = 2  # one page asks about its session many times
+STATISTICS = "ALL_HOSTS.op_stats.pb"  # XProf's name for them, whichever host they are for
+LOCK = ".statistics.lock"
+LOCK_SECONDS = 120  # after which its holder is taken to have died
 IDENTITY = "Annotate the ServiceAccount for Workload Identity, or set credentials.secretName."
 ROLE = "Grant roles/storage.objectUser on it: XProf writes its working files beside each profile."
 PERMISSIONS = [f"storage.objects.{verb}" for verb in ("list", "get", "create", "delete")]
+
+
+class ContendedError(StorageError):
+    """Someone else has changed the object, or has just written it."""
 
 
 def metadata_token() -> str:
@@ -61,25 +81,34 @@ def as_file(item: dict[str, str]) -> File:
     return File(item["name"].rpartition("/")[2], int(item["size"]), timestamp(item), int(item["generation"]))
 
 
+def misplaced(folder: str, file: File) -> str:
+    fix = "Move it" if folder else "Move it, or set logdir to the folder above plugins/profile"
+    return f"{folder}/{file.name} is not at {LAYOUT}, where XProf looks in a bucket. {fix}.".lstrip("/")
+
+
 class Bucket:
     hides_faults = False
 
     def __init__(self, url: str) -> None:
         self.name, _, path = url.removeprefix("gs://").partition("/")
         self.prefix = f"{path.strip('/')}/".lstrip("/")
-        self.api = os.environ.get("STORAGE_EMULATOR_HOST", "https://storage.googleapis.com") + "/storage/v1"
+        self.api = os.environ.get("STORAGE_EMULATOR_HOST", "https://storage.googleapis.com")
         self.key = os.environ.get("GOOGLE_APPLICATION_CREDENTIALS")
         if self.key:
             libraries.ensure("google")  # the standard library cannot sign with RSA
         self.token, self.token_expiry = "", 0.0
         self.listings: dict[str, tuple[float, list[dict[str, str]]]] = {}
+        self.problems: list[str] = []
+        self.saved: dict[str, tuple[str, str | None]] = {}  # by run: whose statistics we left, and their generation
 
-    def get(self, resource: str, query: dict[str, Any], limit: int | None = None) -> bytes:
+    def send(self, resource: str, query: dict[str, Any], method: str = "GET", limit: int | None = None) -> bytes:
+        """A POST uploads an empty object."""
         if time.monotonic() > self.token_expiry:
             self.token = key_token(Path(self.key)) if self.key else metadata_token()
             self.token_expiry = time.monotonic() + 180  # the metadata server's tokens last at least 5 minutes
-        url = f"{self.api}/b/{self.name}/{resource}?{urllib.parse.urlencode(query, doseq=True)}"
-        request = urllib.request.Request(url, headers={"Authorization": f"Bearer {self.token}"})
+        api, body = (f"{self.api}/upload", b"") if method == "POST" else (self.api, None)
+        url = f"{api}/storage/v1/b/{self.name}/{resource}?{urllib.parse.urlencode(query, doseq=True)}"
+        request = urllib.request.Request(url, body, {"Authorization": f"Bearer {self.token}"}, method=method)
         try:
             with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as reply:
                 return bytes(reply.read(limit))
@@ -90,19 +119,28 @@ class Bucket:
                 raise StorageError(f"the bucket {self.name} does not exist. Check logdir.") from None
             if error.code in (401, 403):
                 raise StorageError(f"access to the bucket {self.name} was denied. {ROLE} {IDENTITY}") from None
-            raise StorageError(f"Cloud Storage answered {error.code} for the bucket {self.name}.") from None
+            kind = ContendedError if error.code in (412, 429) else StorageError
+            raise kind(f"Cloud Storage answered {error.code} for the bucket {self.name}.") from None
         except (OSError, http.client.HTTPException) as error:
             raise StorageError(f"Cloud Storage cannot be reached: {error}") from None
 
-    def call(self, resource: str, query: dict[str, Any]) -> Any:
+    def call(self, resource: str, query: dict[str, Any], method: str = "GET") -> Any:
         try:
-            return json.loads(self.get(resource, query))
+            return json.loads(self.send(resource, query, method))
         except ValueError as error:
             raise StorageError(f"Cloud Storage cannot be reached: {error}") from None
 
+    def resource(self, run: str, name: str) -> str:
+        return "o/" + urllib.parse.quote(f"{self.prefix}{folder_of(run)}/{name}", safe="")
+
     def read(self, run: str, name: str, limit: int | None = None) -> bytes:
-        key = urllib.parse.quote(f"{self.prefix}{folder_of(run)}/{name}", safe="")
-        return self.get(f"o/{key}", {"alt": "media"}, limit)
+        return self.send(self.resource(run, name), {"alt": "media"}, limit=limit)
+
+    def describe(self, run: str, name: str) -> dict[str, str]:
+        """Empty if there is no such object."""
+        with contextlib.suppress(FileNotFoundError):
+            return dict(self.call(self.resource(run, name), {}))
+        return {}
 
     def note(self, run: str) -> bytes:
         with contextlib.suppress(FileNotFoundError):
@@ -124,15 +162,20 @@ class Bucket:
 
     def scan(self) -> list[Session]:
         """The server does the filtering, so this costs one request for each 1,000 profile files."""
-        files = defaultdict(list)
-        for item in self.objects(prefix=self.prefix, matchGlob="**plugins/profile/*/*.xplane.{pb,riegeli}"):
-            run = run_of(item["name"].removeprefix(self.prefix).rpartition("/")[0])
-            if run and item["name"].endswith(PROFILE_SUFFIXES):  # emulators ignore the glob
-                files[run].append(as_file(item))
-        return [Session(run, tuple(sorted(found))) for run, found in files.items()]
+        files, traced = defaultdict(list), set()
+        endings = ",".join(PROFILE_SUFFIXES + TRACE_SUFFIXES)
+        for item in self.objects(prefix=self.prefix, matchGlob=f"**{{{endings}}}"):
+            folder = item["name"].removeprefix(self.prefix).rpartition("/")[0]
+            if item["name"].endswith(PROFILE_SUFFIXES):
+                files[folder].append(as_file(item))
+            elif item["name"].endswith(TRACE_SUFFIXES):  # emulators ignore the glob
+                traced.add(folder)
+        loose = (misplaced(folder, found[0]) for folder, found in files.items() if not run_of(folder))
+        self.problems = first_few([*loose, *map(only_traces, traced - files.keys())])
+        return [Session(run, tuple(sorted(found))) for folder, found in files.items() if (run := run_of(folder))]
 
     def warnings(self) -> list[str]:
-        return []
+        return self.problems
 
     def listing(self, run: str) -> list[dict[str, str]]:
         now = time.monotonic()
@@ -155,5 +198,35 @@ class Bucket:
         marks = [item for item in self.listing(session.run) if item["name"].endswith("/cache_version.txt")]
         return all(timestamp(mark) > session.modified for mark in marks)
 
+    def alias(self, run: str) -> str:
+        return run
+
+    def lock(self, run: str) -> str:
+        """Wait until no other replica holds the session. Returns the generation of the object that says that we do."""
+        query = {"uploadType": "media", "name": f"{self.prefix}{folder_of(run)}/{LOCK}"}
+        while True:
+            held = self.describe(run, LOCK)
+            if not held or time.time() - timestamp(held) > LOCK_SECONDS:
+                with contextlib.suppress(ContendedError):
+                    ours = self.call("o", {**query, "ifGenerationMatch": held.get("generation", 0)}, "POST")
+                    return str(ours["generation"])
+            time.sleep(0.5)
+
+    @contextlib.contextmanager
+    def statistics(self, session: Session, host: str) -> Iterator[bool]:
+        """Every replica reads and writes the same object, so they take turns, and each trusts only what it left."""
+        run = session.run
+        lock = self.lock(run)
+        try:
+            yield self.saved.pop(run, None) == (host, self.describe(run, STATISTICS).get("generation"))
+            self.saved[run] = host, self.describe(run, STATISTICS).get("generation")
+        finally:
+            with contextlib.suppress(FileNotFoundError, StorageError):  # it was taken over, or will be
+                self.send(self.resource(run, LOCK), {"ifGenerationMatch": lock}, "DELETE")
+
+    def disk_bytes(self) -> int:
+        return 0
+
     def tidy(self, run: str) -> None:
         """XProf's working files stay in the bucket, where every replica can use them."""
+        self.saved.pop(run, None)

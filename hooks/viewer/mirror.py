@@ -22,3 +22,7 @@ def failure(status: Path) -> str | None:
         return None
     causes = (cause for pattern, cause in CAUSES.items() if re.search(pattern, errors))
     return f"S3: {next(causes, errors.splitlines()[-1][-300:])}"
+
+
+def problems(status: Path) -> list[str]:
+    return [found] if (found := failure(status)) else []

@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 PROFILE_SUFFIXES = (".xplane.pb", ".xplane.riegeli")
+TRACE_SUFFIXES = (".trace.json", ".trace.json.gz")  # which JAX writes beside a profile, and PyTorch in place of one
 LAYOUT = "<logdir>/**/plugins/profile/<session>/<host>.xplane.pb"
 NOTE = "capture.json"  # what tf-distributed's capture Job says of a session: its label and its verdict
 NOTE_BYTES = 2**20
 # Marks an entry of the list of runs that reports a problem: that list is the one place where people always look.
 NOTICE = "(!)"
+MOST_NOTICES = 5
+# XProf takes a name with these for a pattern, which may match another run, or refuses it as a path on Windows.
+MISREAD = re.compile(r"[][*?:\\]")
 
 
 class StorageError(Exception):
@@ -34,6 +41,16 @@ def run_of(folder: str) -> str | None:
     return "/".join([*parts[:-3], parts[-1]]) if parts[-3:-1] == ["plugins", "profile"] else None
 
 
+def only_traces(folder: str) -> str:
+    return f"{folder or 'the logdir'} has only a trace.json: XProf needs an .xplane.pb. Open the trace in Perfetto."
+
+
+def first_few(notices: Iterable[str]) -> list[str]:
+    found = sorted(notices)
+    rest = len(found) - MOST_NOTICES
+    return found[:MOST_NOTICES] + [f"{rest} more folders have such problems."] * (rest > 0)
+
+
 class File(NamedTuple):
     name: str
     size: int
@@ -45,6 +62,12 @@ class File(NamedTuple):
 class Session:
     run: str
     files: tuple[File, ...]
+    loose_in: str | None = None  # the folder of files that have no plugins/profile above them
+
+    @property
+    def folder(self) -> str:
+        """Within the logdir."""
+        return folder_of(self.run) if self.loose_in is None else self.loose_in
 
     @property
     def version(self) -> str:
@@ -80,6 +103,18 @@ class Storage(Protocol):
 
     def present(self, session: Session) -> bool:
         """Get the session ready for XProf. False if XProf must first drop what it made of older files."""
+
+    def alias(self, run: str) -> str:
+        """The name under which XProf finds the session."""
+
+    def statistics(self, session: Session, host: str) -> AbstractContextManager[bool]:
+        """Hold the statistics that XProf saves under one name for every host, while it makes a page for this one.
+
+        Yields whether the saved ones are this host's. If not, XProf must drop them.
+        """
+
+    def disk_bytes(self) -> int:
+        """How much of the pod's disk XProf's working files take."""
 
     def tidy(self, run: str) -> None:
         """Free the disk that XProf used for this session."""

@@ -89,7 +89,7 @@ def test_the_tree_follows_the_logdir_and_holds_only_links(tmp_path):
     assert {session.run for session in folder.scan()} == {"top", f"{AWKWARD}/deep/1"}
     folder.present(folder.session("top"))
     files = [path for path in tree.rglob("*") if not path.is_dir()]
-    assert {path.name for path in files} == {"events.out.tfevents.1", "worker0.xplane.pb"}
+    assert {path.readlink().name for path in files} == {"events.out.tfevents.1", "worker0.xplane.pb"}
     assert all(path.is_symlink() for path in files)
     shutil.rmtree(logdir)
     folder.scan()
@@ -258,7 +258,7 @@ def test_mirrors_follow_the_bucket_and_agree_on_versions(s3, tmp_path):
         assert not (live.logdir / "a/checkpoint").exists()
         assert live.note("a/1") == b"a note"
 
-        with (live.tree / "a/events.out.tfevents.1").open() as held_open:
+        with next(live.tree.glob("a/*tfevents*")).open() as held_open:
             (upload / "a/events.out.tfevents.1").write_text("one two")
             write_session(upload, "a/2")
             s3.rclone("sync", upload, remote)

@@ -101,13 +101,16 @@ viewer.keeper:
 - viewer/catalog.py
 - viewer/converter.py
 - viewer/dispatch.py
+- viewer/events.py
 - viewer/folder.py
 - viewer/keeper.py
 - viewer/keys.py
 - viewer/layout.py
+- viewer/logdir.py
 - viewer/memory.py
 - viewer/mirror.py
 - viewer/pages.py
+- viewer/projector.py
 - viewer/report.py
 - viewer/routes.py
 - viewer/server.py
