@@ -70,7 +70,7 @@ class Catalog:
         try:
             self.sessions = sorted(self.storage.scan(), key=lambda s: (s.modified, s.run), reverse=True)
             warnings = self.storage.warnings()
-        except StorageError as error:
+        except (StorageError, OSError) as error:
             warnings = [str(error)]
         for warning in set(warnings) - set(self.warnings):
             log.warning("%s", warning)
@@ -80,10 +80,7 @@ class Catalog:
     def poll(self, seconds: float) -> None:
         while True:
             time.sleep(seconds)
-            try:
-                self.newest_first(patience=math.inf)
-            except OSError as error:
-                log.warning("cannot update the tree of links: %s", error)
+            self.newest_first(patience=math.inf)
 
     def worth_warming(self, count: int) -> list[Session]:
         """Of the `count` newest sessions, those that are written out and have a usable file."""
@@ -94,7 +91,10 @@ class Catalog:
     def faults(self, session: Session) -> dict[str, str]:
         known, faults = self.inspected.get(session.run, (None, {}))
         if known != session:
-            faults = self.storage.faults(session)
+            try:
+                faults = self.storage.faults(session)
+            except OSError as error:  # it may pass, so it is not noted
+                return {file.name: f"not readable: {error.strerror}" for file in session.files}
             self.inspected[session.run] = session, faults
             if faults:
                 log.warning("%s: %s", session.run, describe(faults))

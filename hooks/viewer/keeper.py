@@ -16,11 +16,14 @@ from hooks.viewer.catalog import Catalog
 from hooks.viewer.converter import Converter
 from hooks.viewer.dispatch import Dispatcher
 from hooks.viewer.folder import Folder
+from hooks.viewer.frontend import Frontend
 from hooks.viewer.keys import Keys
 from hooks.viewer.layout import Layout
+from hooks.viewer.memory import Budget
 from hooks.viewer.report import Report
 from hooks.viewer.server import Server
 from hooks.viewer.sessions import LAYOUT
+from hooks.viewer.turns import Turns
 from hooks.viewer.verdicts import Verdicts
 
 log = logging.getLogger(__name__)
@@ -41,6 +44,7 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument("--viewer-port", type=int, default=9001)
     parser.add_argument("--judge-port", type=int, default=9002)
     parser.add_argument("--assets", type=Path, default="/opt/chart/plugin", help="where report.css and list.js are")
+    parser.add_argument("--page", type=Path, default="/opt/chart/plugin", help="where the files of files/page/ are")
     return parser
 
 
@@ -58,9 +62,11 @@ def open_catalog(options: argparse.Namespace) -> Catalog:
 
 def assemble(options: argparse.Namespace) -> Dispatcher:
     catalog, port, prefix = open_catalog(options), options.viewer_port, options.path_prefix
-    converter = Converter(catalog, port, prefix, options.memory_limit)
-    report = Report(catalog, Verdicts(options.logdir, options.judge_port, converter.budget), Layout(options.assets))
-    return Dispatcher(catalog, Keys(catalog, options.edition), converter, report, port, prefix, options.capture)
+    turns = Turns(Budget(options.memory_limit))
+    converter = Converter(catalog, port, prefix, turns)
+    report = Report(catalog, Verdicts(options.logdir, options.judge_port, turns), Layout(options.assets))
+    keys, frontend = Keys(catalog, options.edition), Frontend(options.page, options.capture)
+    return Dispatcher(catalog, keys, converter, report, frontend, port, prefix, options.capture)
 
 
 def main() -> None:

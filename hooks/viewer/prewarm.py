@@ -8,6 +8,7 @@ from collections import Counter
 from urllib.parse import urlencode
 
 from hooks.viewer.routes import PLUGIN, REPORT, TRACE, VERDICT
+from hooks.viewer.setbacks import Setbacks
 from hooks.viewer.web import Reply, fetch
 
 log = logging.getLogger(__name__)
@@ -25,48 +26,58 @@ class Prewarmer:
 
     def __init__(self, port: int, prefix: str, count: int) -> None:
         self.port, self.prefix, self.plugin, self.count = port, prefix, prefix + PLUGIN, count
-        self.attempts = Counter[str]()
+        self.warmed: set[str] = set()
+        self.setbacks = Setbacks(ATTEMPTS)
         self.outcomes = Counter(warmed=0, failed=0)
 
     def get(self, target: str, headers: dict[str, str] | None = None) -> Reply:
         reply = fetch(self.port, target, headers)
         if reply.status in (502, 503, 504):
-            raise ConnectionError("the warmer is not ready")
+            raise Failure("the warmer is not ready")
         if reply.status != 200:
             raise Failure(f"{reply.status} {reply.text().strip()[:500]}")
         return reply
 
+    def fill(self, target: str) -> None:
+        for _ in self.get(target).chunks():
+            pass
+
     def warm(self, run: str) -> None:
-        """The report comes first, as people open it first. If it fails, XProf's pages may still work."""
+        """The report comes first, as people open it first. If one page fails, the next may still work."""
         try:
             for path in (VERDICT, f"{REPORT}/"):
-                self.get(f"{self.prefix}{path}?{urlencode({'run': run})}")
+                self.fill(f"{self.prefix}{path}?{urlencode({'run': run})}")
         finally:
             self.warm_xprof(run)
 
     def warm_xprof(self, run: str) -> None:
         """Ask what the page asks. The list of tools comes first, since it is safe to ask of a damaged file."""
-        self.get(f"{self.plugin}run_tools?{urlencode({'run': run})}")
-        for tag in ("overview_page", TRACE):
-            hosts = self.get(f"{self.plugin}hosts?{urlencode({'run': run, 'tag': tag})}").json()
-            for host in hosts[:1]:
-                self.get(f"{self.plugin}data?{urlencode({'run': run, 'tag': tag, 'host': host['hostname']})}")
+        self.fill(f"{self.plugin}run_tools?{urlencode({'run': run})}")
+        try:
+            self.warm_tool(run, "overview_page")
+        finally:  # one host's trace can fit where all hosts' overview does not
+            self.warm_tool(run, TRACE)
+
+    def warm_tool(self, run: str, tag: str) -> None:
+        for host in self.get(f"{self.plugin}hosts?{urlencode({'run': run, 'tag': tag})}").json()[:1]:
+            self.fill(f"{self.plugin}data?{urlencode({'run': run, 'tag': tag, 'host': host['hostname']})}")
 
     def step(self) -> bool:
         """Warm the newest session that needs it, if there is one."""
         sessions = self.get("/_keeper/sessions", {"x-count": str(self.count)}).json()
-        self.attempts = Counter({version: self.attempts[version] for _, version in sessions})
+        self.warmed &= {version for _, version in sessions}
         for run, version in sessions:
-            if self.attempts[version] < ATTEMPTS:
+            if version not in self.warmed and not self.setbacks.seconds_left(version):
                 start = time.monotonic()
                 try:
                     self.warm(run)
-                except Failure as failure:
-                    self.attempts[version] += 1
+                except Exception as error:  # whatever is wrong with one session, the others must have their turn
+                    self.setbacks.add(version)
                     self.outcomes["failed"] += 1
-                    log.warning("Cannot warm %s: %s", run, failure)
+                    log.warning("Cannot warm %s: %s", run, error)
                 else:
-                    self.attempts[version] = ATTEMPTS
+                    self.setbacks.clear(version)
+                    self.warmed.add(version)
                     self.outcomes["warmed"] += 1
                     log.info("Warmed %s in %.1f s", run, time.monotonic() - start)
                 return True

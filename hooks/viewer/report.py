@@ -12,7 +12,7 @@ from hooks.viewer.layout import Layout
 from hooks.viewer.routes import VERDICT, Refusal, Route
 from hooks.viewer.sessions import Session
 from hooks.viewer.verdicts import Verdicts
-from hooks.viewer.web import Reply
+from hooks.viewer.web import Reply, Request
 
 PAGE_SIZE = 50
 LINK = (
@@ -41,17 +41,17 @@ class Report:
     def entry(self, session: Session) -> pages.Entry:
         return pages.Entry(session, self.catalog.note(session))
 
-    def answer(self, route: Route) -> Reply:
+    def answer(self, route: Route, request: Request) -> Reply:
         if route.path == VERDICT:
-            return Reply.of_json(self.verdicts.of(self.session(route.run)))
+            return Reply.of_json(self.verdicts.of(self.session(route.run), request))
         against = self.entry(self.session(route.query["against"])) if "against" in route.query else None
         if not route.run:
             return self.listing(int(route.query.get("page", 1)), against)
         entry = self.entry(self.session(route.run))
-        verdict = self.verdicts.of(entry.session)
+        verdict = self.verdicts.of(entry.session, request)
         if not against:
             return self.layout.page(entry.name, pages.one(entry, verdict))
-        earlier = self.verdicts.of(against.session)
+        earlier = self.verdicts.of(against.session, request)
         content = pages.two((against, earlier), (entry, verdict), compare(verdict, earlier)["against"])
         return self.layout.page(f"{entry.name} against {against.name}", content)
 

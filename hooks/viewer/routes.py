@@ -11,7 +11,9 @@ REPORT, VERDICT = "/report", "/report/verdict.json"
 TRACE = "trace_viewer@"
 TRACE_RESOLUTION = 8000  # XProf's default, and what a window of about 3,000 pixels asks for
 SESSION_ENDPOINTS = ("run_tools", "hosts", "module_list", "data", "data_csv")
-STATIC = re.compile(rf"(/|{PLUGIN})[\w-]+\.(js|css|html|svg|wasm|woff2)|/font-roboto/[\w-]+\.woff2")
+STATIC = re.compile(
+    rf"(/|{PLUGIN}|/data/plugin/graph_libraries/)[\w-]+\.(js|css|html|svg|wasm|woff2)|/font-roboto/[\w-]+\.woff2"
+)
 
 
 class Refusal(Exception):
@@ -104,6 +106,10 @@ def parse(target: str, prefix: str, capture: bool) -> Route:
     if route.endpoint not in SESSION_ENDPOINTS:
         return route
 
+    if (route.endpoint, query.get("tag"), query.get("names_only")) == ("data", "perf_counters", "1"):
+        # The names of a chip's counters come from XProf's own files, and the page asks for them with an empty run.
+        query = {name: query.get(name, "") for name in ("device_type", "names_only", "tag")}
+        return Route(path, query, f"{prefix}{quote(path)}?{urlencode(query)}")
     query["run"] = query.get("run", "").removesuffix("/")
     if not is_plain_path(query["run"]) or re.search(r"[/\\\0]", query.get("module_name", "")):
         raise Refusal(400, "run and module_name must name something inside the logdir.")

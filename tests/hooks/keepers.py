@@ -38,6 +38,7 @@ def judge():
 @contextlib.contextmanager
 def serving_keeper(*flags):
     common = ["--path-prefix=/team", f"--memory-limit={2**32}", f"--assets={CHARTS}/xprofiler/files/report"]
+    common += [f"--page={CHARTS}/xprofiler/files/page"]
     # Nothing listens on port 1, so a test that names no viewer or judge reaches none.
     dispatcher = keeper.assemble(keeper.parser().parse_args([*common, "--viewer-port=1", "--judge-port=1", *flags]))
     with Server("127.0.0.1", 0, dispatcher.answer) as server:

@@ -18,7 +18,7 @@ from hooks.report import verdict
 from hooks.report.comparison import compare
 from hooks.viewer.catalog import Note, read_note
 from hooks.viewer.layout import prose, tag
-from hooks.viewer.memory import IDLE_BYTES, verdict_bytes
+from hooks.viewer.memory import IDLE_BYTES, reading_bytes
 from hooks.viewer.sessions import File, Session
 from tests.hooks.keepers import judge, serving_keeper, write_note
 from tools.kube import wait_for
@@ -91,8 +91,9 @@ def test_a_list_of_500_sessions_needs_no_judge_and_shows_what_their_captures_sai
         assert "the label" in get(pod)[1]
 
 
-def test_a_profile_that_cannot_fit_is_refused_with_the_limit_that_would_do(logdir, judge_flag):
-    with keeper_of(logdir, judge_flag, f"--memory-limit={IDLE_BYTES + verdict_bytes(len(FIRST)) - 1}") as pod:
+def test_a_profile_that_cannot_fit_is_refused_with_the_limit_that_would_do(logdir, judge_flag, monkeypatch):
+    monkeypatch.setattr("hooks.viewer.memory.ALWAYS_TRIED_BYTES", 0)
+    with keeper_of(logdir, judge_flag, f"--memory-limit={IDLE_BYTES + reading_bytes(len(FIRST)) - 1}") as pod:
         status, text = get(pod, run="a/1")
     assert status == 422
     limit = int(re.search(r"w0.xplane.pb .* resources.limits.memory of at least (\d+)Mi", text)[1])
@@ -113,9 +114,8 @@ def test_a_session_that_keeps_killing_the_judge_is_set_aside(logdir):
     with socket.create_server(("127.0.0.1", 0)) as dying:
         threading.Thread(target=lambda: [dying.accept()[0].close() for _ in range(2)], daemon=True).start()
         with keeper_of(logdir, f"--judge-port={dying.getsockname()[1]}") as pod:
-            answers = {get(pod, run="a/1") for _ in range(3)}  # a third question would get no answer
-    ((status, text),) = answers
-    assert (status, "the judge died while reading it" in text) == (500, True)
+            answers = [get(pod, run="a/1") for _ in range(3)]  # a third question would get no answer
+    assert [status for status, text in answers if "the judge died while reading it" in text] == [500, 500, 422]
 
 
 def test_a_missing_judge_is_told_from_a_viewer_that_is_starting(logdir):

@@ -59,6 +59,7 @@ viewer.companion:
 - viewer/metrics.py
 - viewer/prewarm.py
 - viewer/routes.py
+- viewer/setbacks.py
 - viewer/web.py
 viewer.judge:
 - __init__.py
@@ -103,18 +104,22 @@ viewer.keeper:
 - viewer/dispatch.py
 - viewer/events.py
 - viewer/folder.py
+- viewer/frontend.py
 - viewer/keeper.py
 - viewer/keys.py
 - viewer/layout.py
 - viewer/logdir.py
 - viewer/memory.py
 - viewer/mirror.py
+- viewer/needs.py
 - viewer/pages.py
 - viewer/projector.py
 - viewer/report.py
 - viewer/routes.py
 - viewer/server.py
 - viewer/sessions.py
+- viewer/setbacks.py
+- viewer/turns.py
 - viewer/verdicts.py
 - viewer/web.py
 - xplane.py

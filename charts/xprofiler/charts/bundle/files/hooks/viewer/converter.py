@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import re
 import threading
 import time
-from collections import Counter
 from urllib.parse import urlencode
 
+from hooks.viewer import needs
 from hooks.viewer.catalog import Catalog, describe
-from hooks.viewer.memory import MIB, Budget, conversion_bytes
+from hooks.viewer.memory import IDLE_BYTES, MIB
 from hooks.viewer.routes import PLUGIN, TRACE, Refusal, Route
-from hooks.viewer.sessions import Session
-from hooks.viewer.web import Reply, fetch
+from hooks.viewer.sessions import Session, digest
+from hooks.viewer.turns import Turns, Work
+from hooks.viewer.web import Reply, Request, fetch
 
 KEPT_SESSIONS = 20  # whose working files stay on the pod's disk
-CRASHES_ALLOWED = 2  # one may be another session's doing
 # XProf saves the statistics behind these tools under one name, whichever host they were made for.
 STATISTICS_TOOLS = frozenset(
     {"overview_page", "input_pipeline_analyzer", "framework_op_stats", "kernel_stats", "pod_viewer", "op_profile"}
@@ -22,47 +23,58 @@ STATISTICS_TOOLS = frozenset(
 )
 
 
-def memory_for(route: Route, session: Session) -> int:
-    size = sum(file.size for file in session.files_of(route.hosts))
-    return conversion_bytes(size, trace=route.query.get("tag", "").startswith("trace_viewer"))
-
-
-def crash_message(route: Route, session: Session) -> str:
-    return (
-        f"{session.run}: the viewer died while reading it. A file is damaged, or resources.limits.memory is "
-        f"too low: this page takes up to {memory_for(route, session) // MIB} MiB."
-    )
-
-
 class Converter:
-    def __init__(self, catalog: Catalog, port: int, prefix: str, memory_limit: int) -> None:
+    def __init__(self, catalog: Catalog, port: int, prefix: str, turns: Turns) -> None:
         self.catalog, self.storage, self.port, self.plugin = catalog, catalog.storage, port, prefix + PLUGIN
-        self.budget = Budget(memory_limit)
+        self.turns, self.budget = turns, turns.budget
         self.locks: dict[str, threading.Lock] = {}
         self.last_used: dict[str, float] = {}
         self.listed: dict[str, str] = {}
         self.statistics_host: dict[str, str] = {}
-        self.crashes = Counter[str]()
 
-    def answer(self, route: Route, session: Session, headers: dict[str, str]) -> Reply:
+    def answer(self, route: Route, session: Session, request: Request) -> Reply:
+        while True:
+            work = self.work(route, session)
+            with self.turns.take(work, request):
+                session = self.storage.session(session.run) or session  # the wait may have been long
+                if self.work(route, session).memory <= work.memory:
+                    return self.in_turn(route, session, request.headers)
+
+    def work(self, route: Route, session: Session) -> Work:
+        """Refuses what could only fail."""
+        self.refuse_if_damaged(route, session)
+        files = needs.files_read(route, session)
+        memory = least = needs.memory(route, files)
+        if memory > self.budget.total and len(files) > needs.CORES and self.reads_a_host_per_core():
+            least = needs.memory(route, files[: needs.CORES])
+        size = sum(file.size for file in files) // MIB
+        self.budget.require(least, f"{session.run}: this page reads {size} MiB of profiles, and")
+        obituary = (
+            f"{session.run}: the viewer died while reading it. A file is damaged, or resources.limits.memory is "
+            f"too low: this page takes up to {(memory + IDLE_BYTES) // MIB + 1}Mi."
+        )
         # One request at a time for a session: XProf writes and deletes its working files with no lock.
-        with self.locks.setdefault(session.run, threading.Lock()):
-            session = self.storage.session(session.run) or session  # the wait may have been long
-            self.refuse_if_damaged(route, session)
-            self.make_room(session.run)
-            current = self.storage.present(session)
-            if route.endpoint == "hosts":
-                return fetch(self.port, route.target, headers)
-            with self.budget.hold(memory_for(route, session)):
-                start = time.monotonic()
-                try:
-                    reply = self.convert(route, session, headers, current)
-                except ConnectionRefusedError:
-                    raise
-                except ConnectionError:
-                    self.crashes[session.version] += 1
-                    self.tidy(session.run)
-                    raise Refusal(500, crash_message(route, session)) from None
+        lock = self.locks.setdefault(session.run, threading.Lock())
+        return Work(digest(route.endpoint, route.query.get("tag"), session.run, files), lock, memory, obituary)
+
+    def reads_a_host_per_core(self) -> bool:
+        """XProf 2.24 does. Plugin 2.21 reads all hosts at once, and does not tell its version."""
+        reply = fetch(self.port, f"{self.plugin}version")
+        return reply.status == 200 and [int(part) for part in re.findall(r"\d+", reply.text())] >= [2, 24]
+
+    def in_turn(self, route: Route, session: Session, headers: dict[str, str]) -> Reply:
+        self.make_room(session.run)
+        current = self.storage.present(session)
+        if route.endpoint == "hosts":
+            return fetch(self.port, route.target, headers)
+        start = time.monotonic()
+        try:
+            reply = self.convert(route, session, headers, current)
+        except ConnectionRefusedError:
+            raise
+        except ConnectionError:
+            self.tidy(session.run)  # of what it left half-written
+            raise
         reply.headers["x-conversion-seconds"] = f"{time.monotonic() - start:.3f}"
         return reply
 
@@ -104,8 +116,6 @@ class Converter:
         unusable = wanted <= faults.keys() if self.storage.hides_faults else wanted & faults.keys()
         if unusable:
             raise Refusal(422, f"{session.run}: {describe(faults)}.")
-        if self.crashes[session.version] >= CRASHES_ALLOWED:
-            raise Refusal(422, crash_message(route, session))
 
     def make_room(self, run: str) -> None:
         self.last_used[run] = time.monotonic()

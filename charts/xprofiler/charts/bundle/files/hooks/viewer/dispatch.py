@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 from hooks.viewer import routes
 from hooks.viewer.catalog import Catalog
 from hooks.viewer.converter import Converter
+from hooks.viewer.frontend import Frontend
 from hooks.viewer.keys import Keys
 from hooks.viewer.report import Report, with_link
 from hooks.viewer.routes import REPORT, Refusal
 from hooks.viewer.sessions import NOTICE, StorageError, digest
+from hooks.viewer.turns import AskAgain
 from hooks.viewer.web import Reply, Request, fetch
 
 log = logging.getLogger(__name__)
@@ -31,6 +34,7 @@ class Dispatcher:
     keys: Keys
     converter: Converter
     report: Report
+    frontend: Frontend
     viewer_port: int
     prefix: str
     capture: bool
@@ -49,6 +53,9 @@ class Dispatcher:
             return Reply.of_text(500, str(error))
         except ConnectionError:
             return UNAVAILABLE
+        except Exception as error:  # with no answer, the gateway would take this viewer for dead
+            log.exception("cannot answer %s", request.target)
+            return Reply.of_text(500, f"The keeper failed: {type(error).__name__}: {error}")
 
     def dispatch(self, request: Request) -> Reply:
         path, mark, query = request.target.partition("?")
@@ -62,7 +69,15 @@ class Dispatcher:
             return Reply(302, headers={"location": f"{self.prefix}/{mark}{query}"})
         if path == self.prefix + REPORT:  # its links are relative
             return Reply(302, headers={"location": f"{path}/{mark}{query}"})
-        return self.page(request)
+        return self.page_in_turn(request)
+
+    def page_in_turn(self, request: Request) -> Reply:
+        if again := re.fullmatch("(.*)&turn=([0-9a-f]+)", request.target):
+            request = replace(request, target=again[1], turn=again[2])
+        try:
+            return self.page(request)
+        except AskAgain as asked:  # nginx would add this reply's Cache-Control to the page's
+            return Reply(204, headers={"x-accel-redirect": f"{request.target}&turn={asked.turn}", "cache-control": ""})
 
     def page(self, request: Request) -> Reply:
         route = routes.parse(request.target, self.prefix, self.capture)
@@ -73,18 +88,20 @@ class Dispatcher:
             raise Refusal(404, route.run if NOTICE in route.run else f"There is no profile in {route.run}.")
         key = self.keys.of_answer(route, session, request.headers)
         if route.is_report:
-            reply = self.report_page(route)
+            reply = self.report_page(route, request)
         elif session:
-            reply = self.converter.answer(route, session, request.headers)
+            reply = self.converter.answer(route, session, request)
         else:
             reply = fetch(self.viewer_port, route.target, request.headers, request.method, request.body or None)
             reply = with_link(reply) if route.path in ("", "/index.html") else reply
+        if self.frontend.amends(route):
+            reply = self.frontend.amend(route, reply)
         self.keys.mark(reply, key, route, request.headers)
         return reply
 
-    def report_page(self, route: routes.Route) -> Reply:
+    def report_page(self, route: routes.Route, request: Request) -> Reply:
         try:
-            return self.report.answer(route)
+            return self.report.answer(route, request)
         except ConnectionRefusedError:
             if self.health().status != 200:
                 raise
@@ -107,5 +124,7 @@ class Dispatcher:
         return Reply(204)
 
     def sessions_to_warm(self, request: Request) -> Reply:
+        if (health := self.health()).status != 200:  # or its sessions would be blamed
+            return health
         sessions = self.catalog.worth_warming(int(request.headers.get("x-count", 0)))
         return Reply.of_json([[session.run, self.keys.of_session(session)] for session in sessions])

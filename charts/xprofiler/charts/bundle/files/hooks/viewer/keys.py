@@ -38,7 +38,8 @@ class Keys:
 
     def mark(self, reply: Reply, key: str, route: Route, headers: dict[str, str]) -> None:
         """Let the reply be kept, unless the files have changed since the gateway asked, or while XProf read them."""
-        if reply.status == 200 and key and key == headers.get("x-cache-key") == self.now(route, headers):
+        can_be_kept = reply.status == 200 and reply.length is not None  # with no length, nginx would keep a cut body
+        if can_be_kept and key and key == headers.get("x-cache-key") == self.now(route, headers):
             reply.headers.pop("expires", None)
             reply.headers["etag"] = f'"{key}"'
             reply.headers["x-accel-expires"] = str(DATA_SECONDS if route.run else STATIC_SECONDS)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import select
 import socket
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -35,14 +36,24 @@ class Handler(BaseHTTPRequestHandler):
             return
         headers = {name.lower(): value for name, value in self.headers.items() if name.lower() not in HOP_HEADERS}
         method = "GET" if self.command == "HEAD" else self.command
-        reply = self.server.answer(Request(method, self.path, headers, self.rfile.read(int(length))))
-        with contextlib.suppress(ConnectionError):  # people close tabs
+        reply = self.server.answer(Request(method, self.path, headers, self.rfile.read(int(length)), self.has_left))
+        with contextlib.suppress(ConnectionError, socket.timeout):  # people close tabs
             self.send_response(reply.status)
-            for name, value in {"cache-control": "no-store", **reply.headers}.items():
-                self.send_header(name, value)
-            self.send_header("content-length", str(len(reply.body)))
+            for name, value in {"cache-control": "no-store", **reply.headers, "content-length": reply.length}.items():
+                if value not in ("", None):
+                    self.send_header(name, str(value))
             self.end_headers()
-            self.wfile.write(b"" if self.command == "HEAD" else reply.body)
+            for chunk in () if self.command == "HEAD" else reply.chunks():
+                self.wfile.write(chunk)
+
+    def has_left(self) -> bool:
+        """A connection carries one request, so all that can still arrive on it is its end."""
+        connection = select.poll()
+        connection.register(self.connection, select.POLLIN)
+        try:
+            return bool(connection.poll(0)) and not self.connection.recv(1, socket.MSG_PEEK)
+        except ConnectionError:
+            return True
 
     do_GET = do_HEAD = do_POST = answer
 

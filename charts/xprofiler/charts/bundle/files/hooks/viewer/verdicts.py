@@ -5,26 +5,24 @@ from __future__ import annotations
 import json
 import socket
 import threading
-from collections import Counter
 from typing import Any
 
-from hooks.viewer.memory import IDLE_BYTES, MIB, Budget, verdict_bytes
+from hooks.viewer.memory import MIB, reading_bytes
 from hooks.viewer.routes import Refusal
 from hooks.viewer.sessions import Session
-from hooks.viewer.web import TIMEOUT_SECONDS
+from hooks.viewer.turns import Turns, Work
+from hooks.viewer.web import TIMEOUT_SECONDS, Request
 
 KEPT = 32
-CRASHES_ALLOWED = 2  # one may be another session's doing
 
 Verdict = dict[str, Any]
 
 
 class Verdicts:
-    def __init__(self, logdir: str, port: int, budget: Budget) -> None:
-        self.logdir, self.port, self.budget = logdir, port, budget
+    def __init__(self, logdir: str, port: int, turns: Turns) -> None:
+        self.logdir, self.port, self.turns = logdir, port, turns
         self.locks: dict[str, threading.Lock] = {}
         self.kept: dict[str, Verdict] = {}
-        self.crashes = Counter[str]()
 
     def ask(self, **question: object) -> Verdict:
         """Raises ConnectionRefusedError if the judge is not there, and another ConnectionError if it died."""
@@ -41,25 +39,19 @@ class Verdicts:
             raise Refusal(422, answer["error"])
         return dict(answer["verdict"])
 
-    def of(self, session: Session) -> Verdict:
-        with self.locks.setdefault(session.run, threading.Lock()):
-            verdict = self.kept.get(session.version) or self.make(session)
+    def of(self, session: Session, request: Request) -> Verdict:
+        if verdict := self.kept.get(session.version):
+            return verdict
+        with self.turns.take(self.work(session), request):
+            names = [file.name for file in session.files]
+            verdict = self.kept.get(session.version) or self.ask(logdir=self.logdir, run=session.run, files=names)
             self.kept = dict([*self.kept.items(), (session.version, verdict)][-KEPT:])
         return verdict
 
-    def make(self, session: Session) -> Verdict:
+    def work(self, session: Session) -> Work:
         largest = max(session.files, key=lambda file: file.size)
-        needed = verdict_bytes(largest.size)
-        if needed > self.budget.total:
-            fix = f"resources.limits.memory of at least {(needed + IDLE_BYTES) // MIB + 1}Mi"
-            raise Refusal(422, f"{session.run}: {largest.name} has {largest.size // MIB} MiB. A verdict needs {fix}.")
-        if self.crashes[session.version] < CRASHES_ALLOWED:
-            try:
-                with self.budget.hold(needed):
-                    return self.ask(logdir=self.logdir, run=session.run, files=[file.name for file in session.files])
-            except ConnectionRefusedError:
-                raise
-            except ConnectionError:
-                self.crashes[session.version] += 1
+        needed = reading_bytes(largest.size)
+        self.turns.budget.require(needed, f"{session.run}: {largest.name} has {largest.size // MIB} MiB. A verdict")
         cause = "A file is damaged, or resources.limits.memory is too low."
-        raise Refusal(500, f"{session.run}: the judge died while reading it. {cause}")
+        obituary = f"{session.run}: the judge died while reading it. {cause}"
+        return Work(session.version, self.locks.setdefault(session.run, threading.Lock()), needed, obituary)
