@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import threading
 import time
+from contextlib import nullcontext
 from urllib.parse import urlencode
 
 from hooks.viewer import needs
@@ -24,13 +25,12 @@ STATISTICS_TOOLS = frozenset(
 
 
 class Converter:
-    def __init__(self, catalog: Catalog, port: int, prefix: str, turns: Turns) -> None:
+    def __init__(self, catalog: Catalog, port: int, prefix: str, turns: Turns, disk_limit: int) -> None:
         self.catalog, self.storage, self.port, self.plugin = catalog, catalog.storage, port, prefix + PLUGIN
-        self.turns, self.budget = turns, turns.budget
+        self.turns, self.budget, self.disk_limit = turns, turns.budget, disk_limit
         self.locks: dict[str, threading.Lock] = {}
         self.last_used: dict[str, float] = {}
         self.listed: dict[str, str] = {}
-        self.statistics_host: dict[str, str] = {}
 
     def answer(self, route: Route, session: Session, request: Request) -> Reply:
         while True:
@@ -66,7 +66,7 @@ class Converter:
         self.make_room(session.run)
         current = self.storage.present(session)
         if route.endpoint == "hosts":
-            return fetch(self.port, route.target, headers)
+            return self.ask("hosts", route.query, headers)
         start = time.monotonic()
         try:
             reply = self.convert(route, session, headers, current)
@@ -86,28 +86,29 @@ class Converter:
         needs_modules = route.query.get("tag") not in ("overview_page", TRACE)
         if needs_modules and self.listed.get(session.run) != session.version:
             self.list_tools(session, headers)
-        if len(session.files) > 1 and route.query.get("tag") in STATISTICS_TOOLS:
-            host = route.query.get("host", "")
-            current = current and self.statistics_host.get(session.run) == host
-            self.statistics_host[session.run] = host
-        target = route.target if current else route.target.replace("?", "?use_saved_result=false&", 1)
-        reply = fetch(self.port, target, headers)
+        is_shared = len(session.files) > 1 and route.query.get("tag") in STATISTICS_TOOLS
+        with self.storage.statistics(session, route.query.get("host", "")) if is_shared else nullcontext(True) as saved:
+            afresh = {} if current and saved else {"use_saved_result": "false"}
+            reply = self.ask(route.endpoint, {**route.query, **afresh}, headers)
         if reply.status == 404 and self.listed.get(session.run) != session.version:
             self.list_tools(session, headers)  # of a damaged file, XProf says only "No Data"
         return reply
 
     def list_tools(self, session: Session, headers: dict[str, str]) -> Reply:
-        target = f"{self.plugin}run_tools?{urlencode({'run': session.run})}"
-        reply = fetch(self.port, target, headers)
+        reply = self.ask("run_tools", {"run": session.run}, headers)
         if reply.status == 500:  # plugin 2.21.1 knows only the sessions that it has listed
             fetch(self.port, f"{self.plugin}runs")
-            reply = fetch(self.port, target, headers)
+            reply = self.ask("run_tools", {"run": session.run}, headers)
         if reply.status == 200:
             if "overview_page" not in reply.json():
                 names = ", ".join(file.name for file in session.files[:3])
                 raise Refusal(422, f"{session.run}: XProf cannot read {names}. A file is damaged, or is no profile.")
             self.listed[session.run] = session.version
         return reply
+
+    def ask(self, endpoint: str, query: dict[str, str], headers: dict[str, str]) -> Reply:
+        query = {**query, "run": self.storage.alias(query["run"])}
+        return fetch(self.port, f"{self.plugin}{endpoint}?{urlencode(query)}", headers)
 
     def refuse_if_damaged(self, route: Route, session: Session) -> None:
         faults = self.catalog.faults(session)
@@ -118,8 +119,12 @@ class Converter:
             raise Refusal(422, f"{session.run}: {describe(faults)}.")
 
     def make_room(self, run: str) -> None:
+        """Half of the disk stays free for the page that is about to be made."""
         self.last_used[run] = time.monotonic()
-        for old, _ in sorted(self.last_used.copy().items(), key=lambda item: item[1])[:-KEPT_SESSIONS]:
+        for old, _ in sorted(self.last_used.copy().items(), key=lambda item: item[1]):
+            is_full = self.disk_limit and self.storage.disk_bytes() > self.disk_limit / 2
+            if len(self.last_used) <= KEPT_SESSIONS and not is_full:
+                return
             if self.locks[old].acquire(blocking=False):
                 try:
                     self.tidy(old)
@@ -129,5 +134,4 @@ class Converter:
     def tidy(self, run: str) -> None:
         self.last_used.pop(run, None)
         self.listed.pop(run, None)
-        self.statistics_host.pop(run, None)
         self.storage.tidy(run)

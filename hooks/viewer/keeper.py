@@ -36,6 +36,7 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument("--mirror-status", type=Path, help="for a mirrored folder: the file that mirror.sh writes")
     parser.add_argument("--poll-seconds", type=float, default=0, help="how often to look for new event files")
     parser.add_argument("--memory-limit", type=int, required=True, help="TensorBoard's, in bytes")
+    parser.add_argument("--disk-limit", type=int, default=0, help="TensorBoard's, in bytes; 0 for none")
     parser.add_argument("--edition", default="", help="changes when TensorBoard would give other answers")
     parser.add_argument("--path-prefix", default="")
     parser.add_argument("--capture", action="store_true", help="allow capture from the page")
@@ -63,7 +64,7 @@ def open_catalog(options: argparse.Namespace) -> Catalog:
 def assemble(options: argparse.Namespace) -> Dispatcher:
     catalog, port, prefix = open_catalog(options), options.viewer_port, options.path_prefix
     turns = Turns(Budget(options.memory_limit))
-    converter = Converter(catalog, port, prefix, turns)
+    converter = Converter(catalog, port, prefix, turns, options.disk_limit)
     report = Report(catalog, Verdicts(options.logdir, options.judge_port, turns), Layout(options.assets))
     keys, frontend = Keys(catalog, options.edition), Frontend(options.page, options.capture)
     return Dispatcher(catalog, keys, converter, report, frontend, port, prefix, options.capture)

@@ -55,7 +55,7 @@ class Route:
 
 
 def is_plain_path(text: str) -> bool:
-    return not re.search(r"[\\\0]", text) and not {"", ".", ".."} & set(text.split("/"))
+    return "\0" not in text and not {"", ".", ".."} & set(text.split("/"))
 
 
 def same_trace(query: dict[str, str]) -> dict[str, str]:
@@ -96,7 +96,7 @@ def parse(target: str, prefix: str, capture: bool) -> Route:
     if "/plugin/profile" not in path:
         return Route(path, {}, target)
 
-    if not is_plain_path(path[1:]) or not f"{path}/".startswith(PLUGIN):
+    if "\\" in path or not is_plain_path(path[1:]) or not f"{path}/".startswith(PLUGIN):
         raise Refusal(404, "There is no such page.")
     if query.get("session_path") or query.get("run_path") or "generate_cache" in path:
         raise Refusal(403, "session_path and run_path are turned off: they would read outside the logdir.")

@@ -42,12 +42,20 @@ def test_a_run_stays_inside_the_logdir(query):
     assert refusal(f"{PLUGIN}data?{query}") == 400
 
 
+@pytest.mark.parametrize("run", ["", "../x"])
+def test_the_names_of_a_chips_counters_need_no_run_and_take_none_along(run):
+    route = parse(f"{PLUGIN}data?run={run}&tag=perf_counters&host=&names_only=1&device_type=v6e", "", False)
+    assert (route.run, route.target) == ("", f"{PLUGIN}data?device_type=v6e&names_only=1&tag=perf_counters")
+    assert refusal(f"{PLUGIN}data?run={run}&tag=perf_counters") == 400
+    assert refusal(f"{PLUGIN}data?run={run}&tag=overview_page&names_only=1") == 400
+
+
 def test_tensorboard_gets_only_the_value_that_was_checked():
     assert parse(f"{PLUGIN}data?run=a&run=../b", "", False).target == f"{PLUGIN}data?run=a"
 
 
-@given(st.text(st.characters(codec="utf-8", exclude_characters="/\\\0"), min_size=1).filter(lambda t: t.strip(".")))
-@example('mes données "$HOME" {{x}} 100% a+b&c=d')
+@given(st.text(st.characters(codec="utf-8", exclude_characters="/\0"), min_size=1).filter(lambda t: t.strip(".")))
+@example('mes données "$HOME" {{x}} 100% a+b&c=d \\')
 def test_any_name_of_a_run_arrives_as_it_was_sent(name):
     route = parse(f"/p{PLUGIN}hosts?run={quote(name)}", "/p", False)
     assert route.run == name

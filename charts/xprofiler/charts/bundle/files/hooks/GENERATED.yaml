@@ -84,6 +84,8 @@ viewer.judge:
 - viewer/__init__.py
 - viewer/bucket.py
 - viewer/judge.py
+- viewer/logdir.py
+- viewer/projector.py
 - viewer/sessions.py
 - xplane.py
 viewer.keeper:

@@ -55,7 +55,11 @@ class Catalog:
         return self.storage.session(run) if run else None
 
     def note(self, session: Session) -> Note:
-        return read_note(self.storage.note(session.run), session)
+        try:
+            return read_note(self.storage.note(session.run), session)
+        except (StorageError, OSError) as error:  # the lists of all sessions go on without it
+            log.warning("%s: cannot read its note: %s", session.run, error)
+            return Note()
 
     def newest_first(self, patience: float = OLDEST_LIST_SECONDS) -> list[Session]:
         """Scan again, unless scans are slow and the last one ended less than `patience` seconds ago."""

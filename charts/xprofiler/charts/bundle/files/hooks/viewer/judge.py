@@ -15,6 +15,7 @@ from typing import Any
 
 from hooks.report.verdict import judge
 from hooks.viewer.bucket import Bucket
+from hooks.viewer.logdir import Logdir
 from hooks.viewer.sessions import StorageError, folder_of
 
 
@@ -22,7 +23,9 @@ def verdict_on(logdir: str, run: str, files: list[str]) -> dict[str, Any]:
     if logdir.startswith("gs://"):
         bucket = Bucket(logdir)
         return judge((name, functools.partial(bucket.read, run, name)) for name in files)
-    return judge((name, Path(logdir, folder_of(run), name).read_bytes) for name in files)
+    session = Logdir(Path(logdir)).session(run)
+    folder = Path(logdir, session.folder if session else folder_of(run))
+    return judge((name, (folder / name).read_bytes) for name in files)
 
 
 class Handler(socketserver.StreamRequestHandler):
