@@ -2,6 +2,7 @@
 
 A chart gets the hooks that its templates name, as "AREA.NAME" in quotes, and what those import. They go into
 its subchart `bundle`: a release, which must fit in 1 MiB, stores all of a chart's own files, and none of a subchart's.
+So does the locked list of images/viewer.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from tools.paths import CHARTS, ROOT
 
 HOOKS = ROOT / "hooks"
 BUNDLE = "charts/bundle"
+VIEWER_LOCK = "files/viewer/requirements.txt"
 FOLDERS = ("templates/common", BUNDLE)
 MARK = "Generated from {} by `make generate`. Do not edit."
 BUNDLE_CHART = """apiVersion: v2
@@ -63,6 +65,9 @@ def copies(chart: Path, imports: grimp.ImportGraph) -> dict[Path, str]:
     files |= {folder / name: (HOOKS / name).read_text() for names in index.values() for name in names}
     header = f"# {MARK.format('hooks/')} That goes for this whole folder.\n"
     files[folder / "GENERATED.yaml"] = f"{header}# The files that each hook needs:\n{yaml.safe_dump(index)}"
+    if f'"{VIEWER_LOCK}"' in templates:
+        lock = "images/viewer/requirements.txt"
+        files[chart / BUNDLE / VIEWER_LOCK] = f"# {MARK.format(lock)}\n{(ROOT / lock).read_text()}"
     files[chart / BUNDLE / "Chart.yaml"] = header + BUNDLE_CHART
     return files
 

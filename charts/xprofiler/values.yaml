@@ -24,6 +24,9 @@ s3:
   endpoint: ""
   # -- The region of an `s3://` logdir's bucket.
   region: ""
+  # @schema minimum: 1
+  # -- The most disk that the mirror of an `s3://` logdir takes in each pod, in MiB. It holds the newest folders that fit.
+  mirrorMiB: 4096
   image:
     # -- The rclone image, which mirrors an `s3://` logdir into each viewer pod, since XProf cannot read S3.
     repository: rclone/rclone
@@ -42,7 +45,8 @@ preflight:
   enabled: true
 
 image:
-  # -- The viewer's image, with TensorBoard and the profile plugin. images/viewer builds a small one.
+  # -- The viewer's image, with TensorBoard and the profile plugin. images/viewer builds a small one. The
+  # official `python` image works too: each pod then installs that list when it starts.
   repository: us-central1-docker.pkg.dev/deeplearning-images/reproducibility/xprofiler
   # -- The tag of the viewer's image.
   tag: "tb-plugin-2.21.1"
@@ -51,6 +55,9 @@ image:
   # @schema enum: [Always, IfNotPresent, Never]
   # -- The pull policy of the viewer's image.
   pullPolicy: IfNotPresent
+# -- More flags for TensorBoard, as `[--samples_per_plugin=scalars=5000]`. Those that the chart sets or relies on, such
+# as `--host` and `--logdir`, are refused.
+extraArgs: []
 
 # -- The number of viewer pods when autoscaling is off. 0 stops the gateway, the warmer and the proxy agent too.
 replicaCount: 1
@@ -68,7 +75,8 @@ autoscaling:
   targetCPUUtilizationPercentage: 60
 
 # -- Resources of TensorBoard in each viewer and in the warmer. A conversion needs 25 to 36 times the profile's size in
-# memory, and those that do not fit under the limit together take turns.
+# memory: those that do not fit under the limit together take turns, and one that cannot fit alone is refused. Unless
+# set here, the CPU limit is 2 or the request if that is more (`limits.cpu: 0` gives none), and ephemeral storage is 4Gi.
 resources:
   requests:
     cpu: 500m
@@ -251,7 +259,8 @@ hooks:
   # @schema type: [object, array]
   # -- Variables for the hooks, such as `PIP_INDEX_URL` or `HTTPS_PROXY`.
   env: {}
-  # -- Resources of each hook's container, the keeper's among them, and of the S3 mirror.
+  # -- Resources of each hook's container, the keeper's among them, and of the S3 mirror. Unless set here, the CPU
+  # limit is 1, or the request if that is more.
   resources:
     requests:
       cpu: 50m

@@ -45,21 +45,22 @@ class Folder:
 
     def scan(self) -> list[Session]:
         survey = self.source.survey()
-        self.events.follow(survey.events)
-        problems = [*survey.problems, *map(shown, self.projector.follow(survey.projectors))]
-        self.problems = mirror.problems(self.mirror_status) if self.mirror_status else []
-        self.problems += first_few(problems)
+        problems = [*survey.problems, *self.events.follow(survey.events), *self.projector.follow(survey.projectors)]
+        self.problems = mirror.problems(self.mirror_status, survey.sessions) if self.mirror_status else []
+        self.problems += first_few(map(shown, problems))
         # TensorBoard offers XProf's page, where the notices are, only if it finds a session's folder.
         self.grow({session.run for session in survey.sessions} or {NOTICE for _ in self.problems})
         return survey.sessions
 
     def grow(self, runs: set[str]) -> None:
         """A session starts as an empty folder: its files are checked and linked when someone opens it."""
-        for run in runs - self.runs:
-            self.place(run).mkdir(parents=True, exist_ok=True)
         for run in self.runs - runs:
             self.remove(run)
-        self.runs = runs
+        self.runs &= runs
+        for run in runs - self.runs:
+            with contextlib.suppress(OSError):  # the next scan tries again, and whoever opens it is told why
+                self.place(run).mkdir(parents=True, exist_ok=True)
+                self.runs.add(run)
 
     def warnings(self) -> list[str]:
         return self.problems

@@ -97,7 +97,7 @@ class Logdir:
             except OSError as error:
                 if folder != "lost+found":
                     cause = f"is not readable by user {os.getuid()}: {error.strerror}"
-                    survey.problems.append(f"{shown(folder) or self.root} {cause}")
+                    survey.problems.append(f"{folder or self.root} {cause}")
                 continue
             prefix = folder and f"{folder}/"
             pending += ((prefix + name, passed) for name in contents.folders)
@@ -116,9 +116,9 @@ class Logdir:
         if contents.has_projector:
             survey.projectors.append(folder)
         if not contents.profiles:
-            survey.problems += [only_traces(shown(folder))] * contents.has_trace
+            survey.problems += [only_traces(folder)] * contents.has_trace
         elif shown(folder) != folder:
-            survey.problems.append(f"{shown(folder)} has a name that is not UTF-8. Rename it.")
+            survey.problems.append(f"{folder} has a name that is not UTF-8. Rename it.")
         elif run := run_of(folder):
             survey.sessions.append(Session(run, tuple(sorted(contents.profiles))))
         elif session := self.session(folder or TOP):
@@ -131,7 +131,7 @@ class Logdir:
         """Those that seem to mean a run, such as one to where the trainer had the volume, and not a data set."""
         names = {name for session in sessions for name in session.run.split("/")}
         return [
-            f"{shown(path)} is a link to {shown(text)}, outside the logdir. Use a relative link that stays inside."
+            f"{path} is a link to {text}, outside the logdir. Use a relative link that stays inside."
             for path, text in strays.items()
             if path.endswith(PROFILE_SUFFIXES)
             or Path(text).name in names

@@ -1,9 +1,14 @@
-"""What files/mirror.sh says of its last run: a file that is empty, or holds rclone's errors."""
+"""What files/mirror.sh says of its last run: rclone's errors, if any, and the files that it left out."""
 
 from __future__ import annotations
 
+import contextlib
+import math
 import re
+from collections import Counter
 from pathlib import Path
+
+from hooks.viewer.sessions import PROFILE_SUFFIXES, TRACE_SUFFIXES, Session, first_few, only_traces, run_of
 
 IDENTITY = "Set credentials.secretName, or annotate the ServiceAccount for IRSA."
 CAUSES = {
@@ -24,5 +29,27 @@ def failure(status: Path) -> str | None:
     return f"S3: {next(causes, errors.splitlines()[-1][-300:])}"
 
 
-def problems(status: Path) -> list[str]:
-    return [found] if (found := failure(status)) else []
+def left_out(skipped: list[str], sessions: list[Session]) -> list[str]:
+    """`skipped` has a line of `size;path` for each file, the newest first."""
+    sizes, traced, profiled = Counter[str](), set(), {session.folder for session in sessions}
+    for size, _, path in (line.partition(";") for line in skipped):
+        folder = path.rpartition("/")[0]
+        if path.endswith(TRACE_SUFFIXES):
+            traced.add(folder)
+        else:
+            sizes[folder] += int(size)
+            profiled.update([folder] * path.endswith(PROFILE_SUFFIXES))
+    notices = first_few(map(only_traces, traced - profiled))
+    if sizes:
+        newest, more = next(iter(sizes)), math.ceil(sum(sizes.values()) / 2**20)
+        others = f" and {len(sizes) - 1} older" * (len(sizes) > 1)
+        name = run_of(newest) or newest or "the logdir's own files"
+        notices.insert(0, f"S3: the mirror has no room for {name}{others}. Raise s3.mirrorMiB by {more}.")
+    return notices
+
+
+def problems(status: Path, sessions: list[Session]) -> list[str]:
+    notices = [found] if (found := failure(status)) else []
+    with contextlib.suppress(FileNotFoundError):  # no try has worked yet
+        notices += left_out(status.with_name("skipped").read_text(errors="replace").split("\n")[:-1], sessions)
+    return notices

@@ -20,7 +20,7 @@ ANY_TAINT = [{"operator": "Exists"}]
 def second_node(namespace):
     """A Node with no kubelet. Its taint keeps other tests' pods off it."""
     name = f"node2-{uuid.uuid4().hex[:6]}"
-    room = {"cpu": "64", "memory": "256Gi", "pods": "100"}
+    room = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "100"}
     spec = {"taints": [{"key": "no-kubelet", "effect": "NoSchedule"}]}
     namespace.apply(
         {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": {HOSTNAME: name}}, "spec": spec}

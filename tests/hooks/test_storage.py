@@ -249,7 +249,7 @@ def test_mirrors_follow_the_bucket_and_agree_on_versions(s3, tmp_path):
         for name, seconds in ("once", "0"), ("live", "1"):
             (tmp_path / name).mkdir()
             folders.append(Folder(tmp_path / name / "data", tmp_path / f"{name}-tree", tmp_path / name / "status"))
-            command = ["sh", MIRROR, "sync", remote, tmp_path / name, seconds]
+            command = ["sh", MIRROR, "sync", remote, tmp_path / name, seconds, "100"]
             mirrors.append(subprocess.Popen(command, env=s3.environment()))
             wait_for("the first sync", folders[-1].mirror_status.exists)
         once, live = folders

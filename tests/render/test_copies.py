@@ -95,7 +95,7 @@ def test_the_charts_have_no_symbolic_link():
 
 
 def test_stale_extra_and_missing_copies_are_named_and_then_mended(tmp_path):
-    for folder in ("charts", "common", "hooks", "tools"):
+    for folder in ("charts", "common", "hooks", "images", "tools"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
 
     def copies(*flags):

@@ -2,7 +2,7 @@
 logdir: pvc://train-shared
 image: {repository: localhost/viewer, tag: dev, pullPolicy: Never}
 resources:
-  requests: {cpu: 50m, memory: 256Mi}
+  requests: {cpu: 50m, memory: 256Mi, ephemeral-storage: 1Gi}
 gateway:
   image: {repository: localhost/nginx, tag: dev, pullPolicy: Never}
   resources:

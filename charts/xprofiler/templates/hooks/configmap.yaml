@@ -1,5 +1,5 @@
 {{- /* The code of the pods that start after the release's objects exist. The earlier checks bring their own. */}}
-{{- $hooks := list "viewer.keeper" "viewer.judge" "viewer.check" }}
+{{- $hooks := list "viewer.keeper" "viewer.judge" "viewer.install" "viewer.check" }}
 {{- if .Values.gateway.enabled }}
   {{- $hooks = append $hooks "viewer.companion" }}
 {{- end }}

@@ -2,6 +2,7 @@
 {{- define "xprofiler.problems" -}}
 {{- include "xprofiler.problems.logdir" . }}
 {{- include "xprofiler.problems.pods" . }}
+{{- include "xprofiler.problems.extraArgs" . }}
 {{- include "xprofiler.problems.access" . }}
 {{- include "xprofiler.problems.routes" . }}
 {{- include "xprofiler.problems.proxy" . }}
@@ -58,11 +59,11 @@ autoscaling.minReplicas: {{ int .Values.autoscaling.minReplicas }} is above auto
 {{- if and .Values.followClaim (kindIs "map" $podAffinity) $podAffinity.requiredDuringSchedulingIgnoredDuringExecution }}
 affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution: the scheduler would look for one pod that matches both this and followClaim. Make the term a preferred one, or turn followClaim off.
 {{- end }}
-{{- $names := list "plugin" "hooks" }}
+{{- $names := list "plugin" "hooks" "locked-packages" }}
 {{- if and .Values.credentials.secretName (eq (include "xprofiler.logdir.scheme" .) "s3") }}
   {{- $names = append $names "credentials" }}
 {{- end }}
-{{- $paths := list "/opt/chart/plugin" "/opt/chart/hooks" }}
+{{- $paths := list "/opt/chart/plugin" "/opt/chart/hooks" "/opt/chart/packages" }}
 {{- range include "xprofiler.viewer.mounts" . | fromYamlArray }}
   {{- $names = append $names .name }}
   {{- $paths = append $paths .mountPath }}
@@ -75,6 +76,35 @@ volumes: the chart itself uses the name {{ quote .name }}. Choose another.
 {{- range .Values.volumeMounts }}
   {{- if has (toString .mountPath | clean) $paths }}
 volumeMounts: the chart itself uses the mountPath {{ clean .mountPath | quote }}. Choose another.
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* TensorBoard takes any start of a flag's name for the flag, and some flags with one dash. */}}
+{{- define "xprofiler.problems.extraArgs" -}}
+{{- $guarded := dict
+  "logdir logdir_spec db db_import grpc_data_provider master_tpu_unsecure_channel" "TensorBoard would read from another place than the chart does. Set logdir"
+  "host bind_all port reuse_port" "TensorBoard must listen only where the keeper filters its requests. Use service, ingress or httpRoute"
+  "path_prefix" "the gateway and the probes need it too. Set pathPrefix"
+  "reload_interval" "the keeper and the mirror need it too. Set pollSeconds"
+  "flagfile extra_data_server_flags" "the chart could not check the flags in it. Give each flag as an item"
+  "inspect event_file version_tb help helpfull helpshort helpxml only_check_args pdb run_with_pdb" "TensorBoard would not serve. Remove it" }}
+{{- range $i, $argument := .Values.extraArgs }}
+  {{- include "xprofiler.check.text" (dict "key" (printf "extraArgs[%d]" $i) "value" $argument) }}
+  {{- $flag := toString $argument | regexFind `^\s*-[^=\s]*` | trim }}
+  {{- $name := regexReplaceAll "^-+" $flag "" | lower | replace "-" "_" }}
+  {{- $reason := "" }}
+  {{- range $names, $why := $guarded }}
+    {{- if and $flag (not $reason) (contains (print " " $name) (print " " $names)) }}
+      {{- $reason = $why }}
+    {{- end }}
+  {{- end }}
+  {{- if and $flag (not $name) }}
+extraArgs[{{ $i }}]: {{ quote $flag }} is not a flag. Write each as --name=value.
+  {{- else if $reason }}
+extraArgs[{{ $i }}]: {{ quote $flag }} is refused, because {{ $reason }}.
+  {{- else if and $flag (not (regexMatch `^--?[\w-]+(=|$)` (toString $argument))) }}
+extraArgs[{{ $i }}]: {{ quote $flag }} and its value are one item with a space in it. Write {{ $flag }}=VALUE.
   {{- end }}
 {{- end }}
 {{- end }}

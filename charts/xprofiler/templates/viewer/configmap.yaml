@@ -1,4 +1,4 @@
-# The plugins of files/viewer/ as an installed package, which is how TensorBoard finds them, and the report page's files.
+# The plugins of files/viewer/ as an installed package, which is how TensorBoard finds them, and the pages' files.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -8,7 +8,7 @@ metadata:
     {{- include "xprofiler.labels" . | nindent 4 }}
     app.kubernetes.io/component: viewer
 data:
-  {{- range $path, $_ := .Files.Glob "files/{viewer,report}/*.{py,css,js}" }}
+  {{- range $path, $_ := .Files.Glob "files/{viewer,report,page}/*.{py,css,js}" }}
   {{ base $path }}: |
     {{- $.Files.Get $path | trim | nindent 4 }}
   {{- end }}
@@ -20,3 +20,4 @@ data:
     [tensorboard_plugins]
     xprof_worker = xprof_worker:Loader
     report_judge = report_judge:Loader
+    graph_libraries = graph_libraries:Plugin

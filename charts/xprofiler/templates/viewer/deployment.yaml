@@ -21,9 +21,11 @@ not see its CPU. Each has TensorBoard on loopback, the keeper before it, and for
   {{- $tree = print $tree (ternary $folder "" .Values.captureFromPage) }}
 {{- end }}
 
-{{- $hooks := list "viewer.keeper" "viewer.judge" }}
+{{- $hooks := list "viewer.keeper" "viewer.judge" "viewer.install" }}
 {{- $code := include "xprofiler.hooks.data" (dict "root" $ "hooks" $hooks) | sha256sum }}
-{{- $files := (include (print .Template.BasePath "/viewer/configmap.yaml") . | fromYaml).data | toJson | sha256sum }}
+{{- $plugin := (include (print .Template.BasePath "/viewer/configmap.yaml") . | fromYaml).data }}
+{{- $files := list $plugin (.Subcharts.bundle.Files.Get "files/viewer/requirements.txt") | toJson | sha256sum }}
+{{- $mirrorMiB := dig "mirrorMiB" 4096 .Values.s3 | int }}
 
 {{- range $component := and .Values.gateway.enabled .Values.prewarm.enabled | ternary (list "viewer" "warmer") (list "viewer") }}
 {{- $isWarmer := eq $component "warmer" }}
@@ -80,7 +82,12 @@ spec:
         - name: viewer
           image: {{ $image | quote }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
-          command: [tensorboard]
+          command:
+            - sh
+            - -c
+            - |
+              {{- $.Files.Get "files/tensorboard.sh" | trim | include "xprofiler.unexpanded" | nindent 14 }}
+            - tensorboard.sh
           args:
             - {{ print "--logdir=" ($tree | default $logdir) | include "xprofiler.literal" }}
             - --host=127.0.0.1
@@ -89,9 +96,14 @@ spec:
             {{- with $prefix }}
             - --path_prefix={{ . }}
             {{- end }}
+            {{- range $.Values.extraArgs }}
+            - {{ include "xprofiler.literal" . }}
+            {{- end }}
           {{- /* One malloc arena nearly halves a conversion's peak memory. Huge pages win back the time that it costs. */}}
           {{- $defaults := dict "HOME" "/tmp" "PYTHONPATH" "/opt/chart/plugin" "MALLOC_ARENA_MAX" "1" "GLIBC_TUNABLES" "glibc.malloc.hugetlb=1" }}
-          {{- with include "xprofiler.env" (list $defaults $googleEnv $.Values.env) }}
+          {{- /* XProf's two clients of Cloud Storage would otherwise answer from listings and sizes that they remember. */}}
+          {{- $uncached := eq $scheme "gs" | ternary (dict "FSSPEC_GCS" `{"use_listings_cache": false}` "GCS_STAT_CACHE_MAX_AGE" "0") dict }}
+          {{- with include "xprofiler.env" (list $defaults $uncached $googleEnv $.Values.env) }}
           env:
             {{- . | nindent 12 }}
           {{- end }}
@@ -120,7 +132,7 @@ spec:
             preStop:
               sleep:
                 seconds: 5
-          {{- include "xprofiler.containerSettings" (dict "root" $ "resources" $.Values.resources) | nindent 10 }}
+          {{- include "xprofiler.container" (dict "root" $ "resources" $.Values.resources "cpu" 2 "disk" "4Gi") | nindent 10 }}
           volumeMounts:
             {{- include "xprofiler.viewer.mounts" $ | nindent 12 }}
             {{- with $.Values.volumeMounts }}
@@ -130,6 +142,8 @@ spec:
               mountPath: /opt/chart/plugin
             - name: hooks
               mountPath: /opt/chart/hooks
+            - name: locked-packages
+              mountPath: /opt/chart/packages
         - name: keeper
           image: {{ include "xprofiler.image" (dict "root" $ "image" $.Values.hooks.image) | quote }}
           imagePullPolicy: {{ $.Values.hooks.image.pullPolicy }}
@@ -150,7 +164,7 @@ spec:
             {{- if $.Values.captureFromPage }}
             - --capture
             {{- end }}
-          {{- $limit := dict "valueFrom" (dict "resourceFieldRef" (dict "containerName" "viewer" "resource" "limits.memory")) }}
+          {{- $limit := dict "valueFrom" (dict "resourceFieldRef" (dict "containerName" "viewer" "resource" "limits.memory" "divisor" "1")) }}
           {{- with include "xprofiler.env" (list (dict "MEMORY_LIMIT" $limit) $googleEnv $.Values.env $.Values.hooks.env) }}
           env:
             {{- . | nindent 12 }}
@@ -163,7 +177,7 @@ spec:
             preStop:
               sleep:
                 seconds: 4
-          {{- include "xprofiler.containerSettings" (dict "root" $ "resources" $.Values.hooks.resources) | nindent 10 }}
+          {{- include "xprofiler.container" (dict "root" $ "resources" $.Values.hooks.resources "disk" "256Mi") | nindent 10 }}
           volumeMounts:
             {{- include "xprofiler.viewer.mounts" $ | nindent 12 }}
             {{- with $.Values.volumeMounts }}
@@ -188,9 +202,13 @@ spec:
             - {{ replace "s3://" ":s3:" $logdir | include "xprofiler.literal" }}
             - /var/mirror
             - {{ int $.Values.pollSeconds | quote }}
+            - {{ quote $mirrorMiB }}
           env:
             {{- include "xprofiler.env" (list $bucketEnv $.Values.env) | nindent 12 }}
-          {{- include "xprofiler.containerSettings" (dict "root" $ "resources" $.Values.hooks.resources) | nindent 10 }}
+          {{- /* The rest is for its listings and its log, and for files that grow between a listing and the copy. */}}
+          {{- $disk := dict "ephemeral-storage" (printf "%dMi" (add $mirrorMiB 256)) }}
+          {{- $resources := merge (dict "requests" $disk "limits" (deepCopy $disk)) ($.Values.hooks.resources | default dict | deepCopy) }}
+          {{- include "xprofiler.container" (dict "root" $ "resources" $resources) | nindent 10 }}
           volumeMounts:
             - name: mirror
               mountPath: /var/mirror
@@ -223,7 +241,7 @@ spec:
           configMap:
             name: {{ $name }}-viewer
             items:
-              {{- range list "xprof_worker.py" "report_judge.py" "report.css" "list.js" }}
+              {{- range omit $plugin "METADATA" "entry_points.txt" | keys | sortAlpha }}
               - key: {{ . }}
                 path: {{ . }}
               {{- end }}
@@ -231,6 +249,9 @@ spec:
                 path: xprof_worker-1.dist-info/METADATA
               - key: entry_points.txt
                 path: xprof_worker-1.dist-info/entry_points.txt
+        - name: locked-packages
+          configMap:
+            name: {{ $name }}-packages
         {{- if and $.Values.credentials.secretName (has $scheme (list "gs" "s3")) }}
         - name: credentials
           secret:

@@ -61,6 +61,15 @@ viewer.companion:
 - viewer/routes.py
 - viewer/setbacks.py
 - viewer/web.py
+viewer.install:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- libraries.py
+- patience.py
+- viewer/__init__.py
+- viewer/install.py
 viewer.judge:
 - __init__.py
 - __main__.py

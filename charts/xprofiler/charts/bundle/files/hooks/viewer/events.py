@@ -33,19 +33,26 @@ class Events:
             if path.is_symlink():
                 path.unlink()
 
-    def follow(self, found: dict[str, dict[str, int]]) -> None:
+    def follow(self, found: dict[str, dict[str, int]]) -> list[str]:
+        """`found` has each folder's files, with their inodes. Returns what is wrong with those that are left out."""
+        problems = []
         for folder in found.keys() | self.folders.keys():
-            links, inodes = self.folders.setdefault(folder, Links()), found.get(folder, {})
-            if links.inodes == inodes:
-                continue
-            replaced = any(name in links.used and links.inodes.get(name) != inode for name, inode in inodes.items())
-            for name in [name for name in links.inodes if replaced or name not in inodes]:
-                (self.tree / folder / links.name(name)).unlink(missing_ok=True)
-                del links.inodes[name]
-            if replaced:
-                links = self.folders[folder] = Links()
+            try:
+                self.link(folder, found.get(folder, {}))
+            except OSError as error:
+                problems.append(f"The event files in {folder or 'the logdir'} are left out: {error.strerror}.")
+        return problems
+
+    def link(self, folder: str, inodes: dict[str, int]) -> None:
+        links = self.folders.setdefault(folder, Links())
+        replaced = any(name in links.used and links.inodes.get(name) != inode for name, inode in inodes.items())
+        for name in [name for name in links.inodes if replaced or name not in inodes]:
+            (self.tree / folder / links.name(name)).unlink(missing_ok=True)
+            del links.inodes[name]
+        if replaced:
+            links = self.folders[folder] = Links()
+        for name in sorted(inodes.keys() - links.inodes.keys()):
             (self.tree / folder).mkdir(parents=True, exist_ok=True)
-            for name in sorted(inodes.keys() - links.inodes.keys()):
-                (self.tree / folder / links.name(name)).symlink_to(self.logdir / folder / name)
-                links.inodes[name] = inodes[name]
-                links.used.add(name)
+            (self.tree / folder / links.name(name)).symlink_to(self.logdir / folder / name)
+            links.inodes[name] = inodes[name]
+            links.used.add(name)
