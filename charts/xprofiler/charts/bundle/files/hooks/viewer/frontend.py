@@ -1,15 +1,40 @@
-"""Put the chart's own scripts, from files/page/, into XProf's pages. docs/tools.md says what they do."""
+"""Put the chart's own scripts, from files/page/, into XProf's pages. docs/tools.md says what they do.
+
+They go inline, which XProf's content security policy allows, and which costs no further request.
+"""
 
 from __future__ import annotations
 
-import re
+import gzip
 from pathlib import Path
+from typing import NamedTuple
 
 from hooks.viewer.routes import PLUGIN, Route
 from hooks.viewer.web import Reply
 
-# In the order in which they run.
-FOR_THE_PAGE = ("page.css",)
+
+class Amendment(NamedTuple):
+    scripts: tuple[str, ...]  # they share one scope, and run in this order
+    edits: dict[str, str]  # of XProf's own HTML
+    style: str = ""
+
+
+CHARTS = "data", "markup", "chart", "table", "pie", "axis", "plot", "library"
+MAIN = Amendment(
+    ("dom", *CHARTS, "requests", "address", "notices", "answers"),
+    {"loadChart('www.gstatic.com')": "chooseCharts(loadBundle)"},
+    "page.css",
+)
+TRACE = Amendment(("requests", "trace"), {})
+GRAPH = Amendment(
+    ("dom", "graph"), {'<script src="https://www.gstatic.com/': '<script data-src="https://www.gstatic.com/'}
+)
+
+
+def amendment_of(route: Route) -> Amendment | None:
+    if route.query.get("tag") == "graph_viewer" and route.query.get("format") == "html":
+        return GRAPH
+    return {PLUGIN[:-1]: MAIN, f"{PLUGIN}index.html": MAIN, f"{PLUGIN}trace_viewer_index.html": TRACE}.get(route.path)
 
 
 class Frontend:
@@ -18,15 +43,20 @@ class Frontend:
 
     def amends(self, route: Route) -> bool:
         """Only these answers need to be read whole."""
-        is_graph = route.query.get("tag") == "graph_viewer" and route.query.get("format") == "html"
-        return is_graph or route.endpoint in ("index.html", "config") or f"{route.path}/" == PLUGIN
+        return route.endpoint == "config" or bool(amendment_of(route))
 
     def amend(self, route: Route, reply: Reply) -> Reply:
-        if reply.status != 200 or not reply.headers.get("content-type", "").startswith("text/html"):
+        if reply.status != 200:
             return reply
-        text = re.sub("(?=</head>)", lambda _: self.inline(FOR_THE_PAGE), reply.text(), count=1)
-        headers = {name: value for name, value in reply.headers.items() if name != "content-encoding"}
-        return Reply(200, text.encode(), headers)
+        if not (amendment := amendment_of(route)):
+            return Reply.of_json({**reply.json(), "hideCaptureProfileButton": not self.capture})
+        text = reply.text()
+        for old, new in amendment.edits.items():
+            text = text.replace(old, new)
+        text = text.replace("</head>", f"{self.inline(amendment)}</head>", 1)
+        return Reply(200, gzip.compress(text.encode(), 6), {**reply.headers, "content-encoding": "gzip"})
 
-    def inline(self, names: tuple[str, ...]) -> str:
-        return "".join(f"<style>{(self.assets / name).read_text('utf-8')}</style>" for name in names)
+    def inline(self, amendment: Amendment) -> str:
+        code = "\n".join((self.assets / f"{name}.js").read_text("utf-8") for name in amendment.scripts)
+        style = (self.assets / amendment.style).read_text("utf-8") if amendment.style else ""
+        return f'<style>{style}</style><script>(() => {{"use strict";\n{code}}})()</script>'
