@@ -20,7 +20,8 @@ def problems(cluster: Cluster, options: argparse.Namespace, since: str) -> list[
         pods, warnings = cluster.find("pods", options.selector), cluster.find("events", fields="type=Warning")
         return [workload_problem(workload, pods, warnings, since) for workload in late]
     if not service.answers(options.health_url):
-        return [Problem("network", f"{options.health_url} does not answer with 200")]
+        mesh = "If a mesh demands mutual TLS, which this check's pod lacks, set readyCheck.enabled=false."
+        return [Problem("network", f"{options.health_url} does not answer with 200. {mesh}")]
     if options.proxy and not service.read_url(cluster, options.service):
         return [Problem("registration", f"Service {options.service} has no {service.URL_KEY} annotation")]
     return []

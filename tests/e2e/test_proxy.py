@@ -4,11 +4,13 @@ Agents of different namespaces refuse to share the one node, so every test that 
 """
 
 import json
+import re
 
 import pytest
 import requests
 
 from tests.e2e import objects
+from tests.e2e.policies import quota
 from tools.helm import HelmError
 from tools.kube import wait_for
 from tools.paths import VALUES
@@ -79,6 +81,7 @@ def site(module_namespace):
         objects.service("index", 8080),
     )
     namespace.kubectl("wait", "--for=condition=Ready", "pod/google", "pod/index", "--timeout=240s")
+    namespace.apply(quota(cpu="64", memory="128Gi"))  # every pod of a release must then state its limits
     with namespace.port_forward("pod/google", 8080) as proxy:
         site = Site(namespace, proxy)
         site.users_own = site.contents()
@@ -128,6 +131,11 @@ def test_a_profile_opens_through_the_proxys_hostname(module_namespace, site, pro
     assert float(overview[1]["p"]["steptime_ms_average"]) > 0
     trace = site.fetch(prod, "data/plugin/profile/data", tag="trace_viewer@", resolution=8000, **page).json()
     assert any("Collective" in event.get("name", "") for event in trace["traceEvents"])
+
+
+def test_the_report_opens_through_the_proxys_hostname(site, prod):
+    (link,) = set(re.findall(r'href="(\?run=[^"&]*)"', site.fetch(prod, "report/").text))
+    assert "of each step" in site.fetch(prod, f"report/{link}").text
 
 
 def test_the_proxy_has_rights_to_its_own_service_alone(module_namespace, prod):

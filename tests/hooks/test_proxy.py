@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import random
 import socket
 import subprocess
 import sys
@@ -356,6 +357,25 @@ def test_the_wrapper_restarts_the_agent_under_each_new_id_and_stops_with_it(worl
             wrapper.terminate()
         wrapper.communicate(timeout=60)  # the pipe closes when the agent too has ended
     assert (wrapper.returncode, len(world.proxy.backends)) == (0, 2)
+
+
+def test_a_reply_is_chunked_twice_as_by_googles_agent_and_arrives_whole(world):
+    page, posts, proxy = random.Random(0).randbytes(100_000), [], world.proxy
+    registrar = world.started()
+    world.proxy = lambda request: (request.path.endswith("agent/response") and posts.append(request)) or proxy(request)
+    url, backend = registrar.agent_file.read_text().split()
+    with serving(lambda _: Reply(200, page)) as viewer:
+        flags = f"--host={viewer}", f"--proxy={url}", f"--backend={backend}"
+        with subprocess.Popen([sys.executable, "-m", "tools.standins.agent", *flags], cwd=ROOT) as agent:
+            try:
+                reply = requests.get(
+                    f"http://{world.address}/", headers={"Host": registrar.serving.hostname}, timeout=60
+                )
+            finally:
+                agent.kill()
+    (post,) = posts
+    assert (reply.content, post.headers["Transfer-Encoding"]) == (page, "chunked")
+    assert b"Transfer-Encoding: chunked" in post.body.partition(b"\r\n\r\n")[0]
 
 
 def test_the_wrapper_fails_when_the_agent_does(world):

@@ -100,6 +100,7 @@ def test_the_owner_of_an_ephemeral_claim_counts_as_its_user():
 
 def add_workload(cluster, **status):
     spec = {"replicas": 1, "selector": {"matchLabels": VIEWER}}
+    spec["template"] = {"spec": {"containers": [{"name": "viewer"}, {"name": "keeper"}]}}
     status = {"observedGeneration": 2, "replicas": 1, "updatedReplicas": 1, **status}
     cluster.add("deployments", "xp", VIEWER, metadata={"generation": 2}, spec=spec, status=status)
 
@@ -180,6 +181,35 @@ def test_a_broken_pod_of_the_last_revision_does_not_fail_the_upgrade_that_replac
     add_pod(cluster, "old", **pull("InvalidImageName"))
     add_pod(cluster, "new", created=FUTURE, conditions=[{"type": "Ready", "status": "True"}])
     with pytest.raises(HookError, match="is not ready after"):
+        wait(timeout=0.05)
+
+
+def refused(message):
+    return [{"type": "ReplicaFailure", "status": "True", "message": f'pods "xp-1" is forbidden: {message}'}]
+
+
+@pytest.mark.parametrize(
+    ("message", "final"),
+    [
+        ("failed quota: team: must specify limits.cpu for: viewer", True),
+        ("maximum memory usage per Container is 2Gi, but limit is 4Gi", True),
+        ("cpu max limit to request ratio per Container is 4, but provided ratio is 20.000000", True),
+        ("exceeded quota: team, requested: limits.memory=4608Mi, used: limits.memory=0, limited: 4Gi", False),
+    ],
+)
+def test_a_pod_that_the_namespace_refuses_is_named_with_the_values_to_set(cluster, wait, message, final):
+    add_workload(cluster, replicas=0, updatedReplicas=0, conditions=refused(message))
+    headline = "cannot start" if final else "is not ready after 0.05 s"
+    fix = "set resources for viewer, hooks.resources for keeper"
+    with pytest.raises(HookError, match=f"the viewer {headline}.\nadmission: .*{message}.*{fix}"):
+        wait(timeout=60 if final else 0.05)
+
+
+@pytest.mark.parametrize("message", ["failed quota: team: must specify limits.cpu", "violates PodSecurity"])
+def test_a_refusal_of_the_last_revision_does_not_fail_the_upgrade_that_mends_it(cluster, wait, message):
+    add_workload(cluster, conditions=refused(message))
+    add_pod(cluster, **pull("ContainerCreating"))
+    with pytest.raises(HookError, match=r"is not ready after .*\nstarting"):
         wait(timeout=0.05)
 
 

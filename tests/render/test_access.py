@@ -6,7 +6,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tools.helm import HelmError
+from tools.helm import Helm, HelmError
+from tools.paths import CHARTS, VALUES
 
 INGRESS = {"enabled": True, "hosts": [{"host": "profiles.example.com"}]}
 ROUTE = {"enabled": True, "parentRefs": [{"name": "edge", "sectionName": "https"}], "hostnames": ["p.example.com"]}
@@ -24,6 +25,31 @@ EXTERNAL = {"auth": {"external": True}}
 )
 def test_a_way_in_from_outside_needs_a_login(refusal, values, key):
     assert re.search(rf"{key}: the viewer has no login.*auth.secretName.*auth.external", refusal("xprofiler", values))
+
+
+NODES = {"networkPolicy": {"from": [{"ipBlock": {"cidr": "10.128.0.0/20"}}]}}
+
+
+@pytest.mark.parametrize(
+    ("values", "fix"),
+    [
+        ({}, "networkPolicy.from[0].ipBlock.cidr"),
+        (NODES, None),
+        ({"proxy": {"hostNetwork": False}}, None),
+        ({"auth": {"secretName": "people"}}, None),
+        ({"proxy": {"enabled": False}, "ingress": INGRESS, **EXTERNAL}, "namespaceSelector"),
+        ({"proxy": {"enabled": False}, "networkPolicy": {"enabled": False}}, "networkPolicy.enabled=true"),
+    ],
+)
+def test_the_install_warns_with_the_fix_just_when_any_pod_could_read_the_profiles(render, values, fix):
+    layers = VALUES / "prod.yaml", values
+    policies = render("xprofiler", *layers).all("NetworkPolicy", "gateway")
+    is_guarded = any("from" in policy["spec"]["ingress"][0] for policy in policies) or "secretName" in str(values)
+    notes = (
+        Helm().with_values(["install", "r", CHARTS / "xprofiler", "--dry-run=client"], layers).rpartition("\nNOTES:")[2]
+    )
+    assert ("every pod in the cluster" in notes, is_guarded) == (bool(fix), not fix)
+    assert (fix or "port-forward") in notes
 
 
 def test_an_ingress_serves_the_prefix_over_tls_and_waits_for_slow_pages(render):
@@ -53,12 +79,12 @@ def test_an_ingress_serves_the_prefix_over_tls_and_waits_for_slow_pages(render):
 def test_a_route_serves_the_prefix_and_waits_for_slow_pages(render):
     route = render("xprofiler", EXTERNAL, {"httpRoute": ROUTE, "pathPrefix": "/profiles"}).one("HTTPRoute")
     assert route["spec"] == {
-        "parentRefs": ROUTE["parentRefs"],
+        "parentRefs": [{"group": "gateway.networking.k8s.io", "kind": "Gateway", **ROUTE["parentRefs"][0]}],
         "hostnames": ROUTE["hostnames"],
         "rules": [
             {
                 "matches": [{"path": {"type": "PathPrefix", "value": "/profiles"}}],
-                "backendRefs": [{"name": "xprofiler", "port": 80}],
+                "backendRefs": [{"group": "", "kind": "Service", "name": "xprofiler", "port": 80, "weight": 1}],
                 "timeouts": {"request": "600s"},
             }
         ],
@@ -94,4 +120,4 @@ def test_any_host_is_served_as_typed_or_refused_by_name(render, host):
     except HelmError as error:
         assert "ingress.hosts[0].host: " in str(error)
     else:
-        assert ingress["spec"]["rules"][0]["host"] == host.strip().lower()
+        assert ingress["spec"]["rules"][0].get("host", "") == host.strip().lower()

@@ -1,7 +1,7 @@
 """Google's proxy-forwarding-agent: it polls the proxy for requests, and relays each to one host.
 
 Like the real one, it ends on an unknown flag, keeps the Host header, gives up on a page after --proxy-timeout,
-and retries a failed poll for ever.
+and retries a failed poll for ever. It streams each reply: chunked, inside a POST that is chunked too.
 """
 
 import argparse
@@ -13,6 +13,8 @@ import threading
 import time
 import urllib.parse
 import urllib.request
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 
 from tools.standins.web import HOP_BY_HOP
 
@@ -23,7 +25,7 @@ def metadata(path: str) -> str:
         return str(reply.read().decode())
 
 
-def call(options: argparse.Namespace, path: str, request_id: str = "", body: bytes | None = None) -> bytes:
+def call(options: argparse.Namespace, path: str, request_id: str = "", body: Iterable[bytes] | None = None) -> bytes:
     identity = urllib.parse.urlencode({"format": "full", "audience": options.proxy})
     headers = {
         "Authorization": f"Bearer {json.loads(metadata('token'))['access_token']}",
@@ -36,6 +38,14 @@ def call(options: argparse.Namespace, path: str, request_id: str = "", body: byt
         return bytes(reply.read())
 
 
+def on_the_wire(reply: http.client.HTTPResponse) -> Iterator[bytes]:
+    kept = [f"{name}: {value}" for name, value in reply.getheaders() if name.lower() not in HOP_BY_HOP]
+    yield "\r\n".join([f"HTTP/1.1 {reply.status} {reply.reason}", "Transfer-Encoding: chunked", *kept, "", ""]).encode()
+    while chunk := reply.read(2**15):
+        yield b"%x\r\n%b\r\n" % (len(chunk), chunk)
+    yield b"0\r\n\r\n"
+
+
 def relay(options: argparse.Namespace, request_id: str) -> None:
     raw = io.BytesIO(call(options, "agent/request", request_id))
     method, target, _ = raw.readline().decode().split()
@@ -43,15 +53,12 @@ def relay(options: argparse.Namespace, request_id: str) -> None:
     connection = http.client.HTTPConnection(options.host, timeout=options.proxy_timeout)
     try:
         connection.request(method, target, raw.read() or None, headers)
-        reply = connection.getresponse()
-        kept = [f"{name}: {value}" for name, value in reply.getheaders() if name.lower() not in HOP_BY_HOP]
-        response = "\r\n".join([f"HTTP/1.1 {reply.status} {reply.reason}", *kept, "", ""]).encode() + reply.read()
+        response = on_the_wire(connection.getresponse())
     except OSError as error:
         print(f"proxy error: {error}", flush=True)
-        response = b"HTTP/1.1 502 Bad Gateway\r\n\r\n"
-    finally:
-        connection.close()
-    call(options, "agent/response", request_id, response)
+        response = iter([b"HTTP/1.1 502 Bad Gateway\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"])
+    with closing(connection):
+        call(options, "agent/response", request_id, response)
 
 
 def duration(text: str) -> float:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from email.message import Message
+from http.client import parse_headers
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 # What a relay must not pass on, because it frames each message itself.
@@ -47,8 +48,7 @@ App = Callable[[Request], Reply]
 def listen(app: App, host: str, port: int, tls: ssl.SSLContext | None = None) -> ThreadingHTTPServer:
     class Handler(BaseHTTPRequestHandler):
         def answer(self) -> None:
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            reply = app(Request(self.command, self.path, self.headers, body))
+            reply = app(Request(self.command, self.path, self.headers, self.body()))
             with suppress(ConnectionError):  # a client may give up on a long poll
                 self.send_response(reply.status)
                 for name, value in {**reply.headers, "Content-Length": str(len(reply.body))}.items():
@@ -56,7 +56,16 @@ def listen(app: App, host: str, port: int, tls: ssl.SSLContext | None = None) ->
                 self.end_headers()
                 self.wfile.write(b"" if self.command == "HEAD" else reply.body)
 
-        do_GET = do_HEAD = do_POST = answer
+        def body(self) -> bytes:
+            if self.headers["Transfer-Encoding"] != "chunked":
+                return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            chunks = []
+            while size := int(self.rfile.readline().partition(b";")[0], 16):
+                chunks.append(self.rfile.read(size + 2)[:-2])
+            parse_headers(self.rfile)  # the trailer
+            return b"".join(chunks)
+
+        do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = answer
 
         def log_message(self, *_: object) -> None:
             pass

@@ -8,6 +8,16 @@
 {{ include "xprofiler.fullname" . }}.{{ .Release.Namespace }}.svc:{{ int .Values.service.port }}
 {{- end }}
 
+{{/*
+"true" if every pod may reach the Service. Only the user knows where an ingress controller or a node's traffic comes from.
+Usage: include "xprofiler.access.isOpen" .
+*/}}
+{{- define "xprofiler.access.isOpen" -}}
+{{- $hostProxy := and .Values.proxy.enabled .Values.proxy.hostNetwork }}
+{{- $exposed := or .Values.ingress.enabled .Values.httpRoute.enabled (ne .Values.service.type "ClusterIP") $hostProxy }}
+{{- if or (not .Values.networkPolicy.enabled) (and $exposed (not .Values.networkPolicy.from)) }}true{{ end }}
+{{- end }}
+
 {{/* Two lines: a command, and the URL that it opens. Usage: include "xprofiler.access.portForward" . */}}
 {{- define "xprofiler.access.portForward" -}}
 kubectl --namespace {{ .Release.Namespace }} port-forward service/{{ include "xprofiler.fullname" . }} 6006:{{ int .Values.service.port }}

@@ -11,10 +11,11 @@ metadata:
   annotations:
     {{- . | nindent 4 }}
   {{- end }}
+{{- /* The API server fills defaults into these lists, and Argo CD takes any that are not rendered for drift. */}}
 spec:
   parentRefs:
     {{- range .Values.httpRoute.parentRefs }}
-    - {{ omit . "port" | include "xprofiler.yaml" | indent 6 | trim }}
+    - {{ omit . "port" | mergeOverwrite (dict "group" "gateway.networking.k8s.io" "kind" "Gateway") | include "xprofiler.yaml" | indent 6 | trim }}
       {{- if hasKey . "port" }}
       port: {{ int .port }}
       {{- end }}
@@ -31,8 +32,11 @@ spec:
             type: PathPrefix
             value: {{ include "xprofiler.pathPrefix" . | default "/" | quote }}
       backendRefs:
-        - name: {{ $name | quote }}
+        - group: ""
+          kind: Service
+          name: {{ $name | quote }}
           port: {{ int .Values.service.port }}
+          weight: 1
       {{- with int .Values.httpRoute.timeoutSeconds }}
       timeouts:
         request: {{ . }}s

@@ -20,18 +20,24 @@ spec:
   {{- with .Values.ingress.tls }}
   tls:
     {{- range . }}
-    - secretName: {{ .secretName | default "" | include "xprofiler.text" }}
+    - {{- with .secretName }}
+      secretName: {{ include "xprofiler.text" . }}
+      {{- end }}
       {{- with .hosts }}
       hosts:
         {{- range . }}
         - {{ trim . | lower | quote }}
         {{- end }}
       {{- end }}
+      {{- if not (or .secretName .hosts) }} {} # the controller's own certificate, for every host
+      {{- end }}
     {{- end }}
   {{- end }}
   rules:
     {{- range .Values.ingress.hosts }}
-    - host: {{ .host | default "" | trim | lower | quote }}
+    - {{- with .host | default "" | trim | lower }}
+      host: {{ quote . }}
+      {{- end }}
       http:
         paths:
           {{- range .paths | default (list (dict "path" (include "xprofiler.pathPrefix" $ | default "/"))) }}

@@ -29,6 +29,8 @@ spec:
       labels:
         {{- include "xprofiler.selectorLabels" . | nindent 8 }}
         app.kubernetes.io/component: status
+        {{- /* A sidecar never ends, and Helm would wait for it. */}}
+        sidecar.istio.io/inject: "false"
     spec:
       {{- include "xprofiler.podSettings" . | nindent 6 }}
       serviceAccountName: {{ $name }}-claim
@@ -61,7 +63,7 @@ spec:
           env:
             {{- . | nindent 12 }}
           {{- end }}
-          {{- include "xprofiler.containerSettings" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
+          {{- include "xprofiler.container" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
           volumeMounts:
             - name: hooks
               mountPath: /opt/chart/hooks

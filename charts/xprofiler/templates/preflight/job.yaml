@@ -26,6 +26,8 @@ spec:
       labels:
         {{- include "xprofiler.selectorLabels" . | nindent 8 }}
         app.kubernetes.io/component: preflight
+        {{- /* A sidecar never ends, and Helm would wait for it. */}}
+        sidecar.istio.io/inject: "false"
     spec:
       {{- include "xprofiler.podSettings" . | nindent 6 }}
       restartPolicy: Never
@@ -51,7 +53,7 @@ spec:
             - {{ int .Values.pollSeconds | quote }}
           env:
             {{- include "xprofiler.env" (list $bucketEnv .Values.env) | nindent 12 }}
-          {{- include "xprofiler.containerSettings" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
+          {{- include "xprofiler.container" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
           volumeMounts:
             - name: mirror
               mountPath: /var/mirror
@@ -79,7 +81,7 @@ spec:
           env:
             {{- . | nindent 12 }}
           {{- end }}
-          {{- include "xprofiler.containerSettings" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
+          {{- include "xprofiler.container" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
           volumeMounts:
             - name: hooks
               mountPath: /opt/chart/hooks

@@ -86,7 +86,7 @@ spec:
               command: [test, -e, /run/proxy/ready]
             periodSeconds: 3
             timeoutSeconds: 5
-          {{- include "xprofiler.containerSettings" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
+          {{- include "xprofiler.container" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
           volumeMounts:
             - name: hooks
               mountPath: /opt/chart/hooks
@@ -115,7 +115,7 @@ spec:
           env:
             {{- . | nindent 12 }}
           {{- end }}
-          {{- include "xprofiler.containerSettings" (dict "root" $ "resources" .Values.proxy.resources) | nindent 10 }}
+          {{- include "xprofiler.container" (dict "root" $ "resources" .Values.proxy.resources) | nindent 10 }}
           volumeMounts:
             - name: handover
               mountPath: /run/proxy

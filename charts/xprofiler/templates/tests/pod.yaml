@@ -9,6 +9,8 @@ metadata:
   labels:
     {{- include "xprofiler.labels" . | nindent 4 }}
     app.kubernetes.io/component: test
+    {{- /* A sidecar never ends, and Helm would wait for it. */}}
+    sidecar.istio.io/inject: "false"
   annotations:
     helm.sh/hook: test
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
@@ -34,7 +36,7 @@ spec:
       env:
         {{- . | nindent 8 }}
       {{- end }}
-      {{- include "xprofiler.containerSettings" (dict "root" $ "resources" .Values.hooks.resources) | nindent 6 }}
+      {{- include "xprofiler.container" (dict "root" $ "resources" .Values.hooks.resources) | nindent 6 }}
       volumeMounts:
         - name: hooks
           mountPath: /opt/chart/hooks

@@ -1,8 +1,6 @@
 {{- if .Values.networkPolicy.enabled }}
 {{- $name := include "xprofiler.fullname" . }}
 {{- $front := ternary "gateway" "viewer" .Values.gateway.enabled }}
-{{- $hostProxy := and .Values.proxy.enabled .Values.proxy.hostNetwork }}
-{{- $exposed := or .Values.ingress.enabled .Values.httpRoute.enabled (ne .Values.service.type "ClusterIP") $hostProxy }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -20,8 +18,7 @@ spec:
   ingress:
     - ports:
         - port: 8080
-      {{- /* Only the user knows where an ingress controller or a node's traffic comes from. */}}
-      {{- if or .Values.networkPolicy.from (not $exposed) }}
+      {{- if not (include "xprofiler.access.isOpen" .) }}
       from:
         - podSelector:
             matchLabels:

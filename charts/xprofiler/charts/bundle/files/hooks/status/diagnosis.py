@@ -12,6 +12,10 @@ NOT_PULLED = ("ErrImagePull", "ImagePullBackOff", *NEVER_PULLED)
 PULL_REFUSED = re.compile(r"not found|denied|unauthorized|forbidden", re.IGNORECASE)
 # What a container's failure means, by the container's name.
 AREAS = {"register": "registration"}
+# The value that holds a container's resources, by the container's name. Any other has hooks.resources.
+RESOURCES = {"viewer": "resources", "nginx": "gateway.resources", "agent": "proxy.resources"}
+# A ResourceQuota's and a LimitRange's words for a pod that they will never admit.
+UNFIT = re.compile(r"must specify|usage per (Container|Pod) is|limit to request ratio|must be less than or equal to")
 
 
 @dataclass(frozen=True)
@@ -24,11 +28,15 @@ class Problem:
         return f"{self.area}: {self.text}"
 
 
+def is_observed(workload: Object) -> bool:
+    return bool(workload.get("status", {}).get("observedGeneration") == workload["metadata"]["generation"])
+
+
 def is_rolled_out(workload: Object) -> bool:
     """Every pod is of the newest revision and one is available. More may be on their way, if the HPA asked."""
     status = workload.get("status", {})
     return bool(
-        status.get("observedGeneration") == workload["metadata"]["generation"]
+        is_observed(workload)
         and status.get("updatedReplicas", 0) == status.get("replicas", 0)
         and status.get("availableReplicas", 0) >= min(workload["spec"]["replicas"], 1)
     )
@@ -74,18 +82,32 @@ def pod_problem(pod: Object, warnings: list[Object], since: str) -> Problem:
     return Problem("starting", f"{name} is not ready. {warning.get('message', '')}".strip())
 
 
+def admission_problem(workload: Object, message: str) -> Problem:
+    text, unfit = f"{workload['metadata']['name']} cannot create a pod: {message}", bool(UNFIT.search(message))
+    if unfit or "exceeded quota" in message:
+        containers = workload["spec"]["template"]["spec"]["containers"]
+        keys = [f"{RESOURCES.get(each['name'], 'hooks.resources')} for {each['name']}" for each in containers]
+        text = f"{text.rstrip('.')}. Change the namespace's ResourceQuota or LimitRange, or set {', '.join(keys)}."
+    # A full quota can free up, as pods end.
+    return Problem("admission", text, unfit or "violates PodSecurity" in message)
+
+
 def workload_problem(workload: Object, pods: list[Object], warnings: list[Object], since: str) -> Problem:
     """`since` is when the check began."""
     name, selector = workload["metadata"]["name"], workload["spec"]["selector"]["matchLabels"].items()
     own = [pod for pod in pods if selector <= pod["metadata"]["labels"].items()]
     own = [pod for pod in own if "deletionTimestamp" not in pod["metadata"] and pod["status"]["phase"] != "Failed"]
     own.sort(key=lambda pod: pod["metadata"]["creationTimestamp"], reverse=True)
-    if refusal := condition(workload, "ReplicaFailure") or ({} if own else last_warning(workload, warnings)):
-        message = refusal["message"]
-        return Problem("admission", f"{name} cannot create a pod: {message}", "violates PodSecurity" in message)
+    refusal = condition(workload, "ReplicaFailure") or ({} if own else last_warning(workload, warnings))
+    # A Deployment also shows the refusals of the revision that this upgrade replaces.
+    is_current = is_observed(workload) and not workload["status"].get("updatedReplicas")
+    if refusal and is_current:
+        return admission_problem(workload, refusal["message"])
     for pod in own:
         if condition(pod, "Ready").get("status") != "True":
             problem = pod_problem(pod, warnings, since)
             # An older pod may be of the broken revision that this upgrade replaces.
             return problem if pod is own[0] else replace(problem, final=False)
+    if refusal:
+        return replace(admission_problem(workload, refusal["message"]), final=False)
     return Problem("starting", f"{name} is rolling out")
