@@ -9,7 +9,7 @@ from tools.paths import VALUES
 
 ANY_HOST = {"enabled": True, "hosts": [{"host": ""}], "tls": [{"hosts": ["a.example"]}]}
 ROUTE = {"enabled": True, "parentRefs": [{"name": "edge"}]}
-NO_IDS = {"podSecurityContext": {"runAsUser": None, "runAsGroup": None}}
+NO_IDS = {"podSecurityContext": {"runAsUser": None, "runAsGroup": None, "fsGroup": None}}
 EVERY_WAY_IN = {"ingress": ANY_HOST, "httpRoute": ROUTE, "auth": {"external": True}, "proxy": {"hostNetwork": False}}
 
 

@@ -14,7 +14,12 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{/* What the spec of every pod has. Usage: include "xprofiler.podSettings" . */}}
 {{- define "xprofiler.podSettings" -}}
 enableServiceLinks: false
-{{- range $field, $value := dict "securityContext" .Values.podSecurityContext "imagePullSecrets" .Values.imagePullSecrets "tolerations" .Values.tolerations }}
+{{- /* Helm drops a null only where it replaces a default. */}}
+{{- $security := dict }}
+{{- range $field, $value := .Values.podSecurityContext }}
+  {{- if not (kindIs "invalid" $value) }}{{ $_ := set $security $field $value }}{{ end }}
+{{- end }}
+{{- range $field, $value := dict "securityContext" $security "imagePullSecrets" .Values.imagePullSecrets "tolerations" .Values.tolerations }}
 {{- with $value }}
 {{ $field }}: {{- include "xprofiler.yaml" . | nindent 2 }}
 {{- end }}
