@@ -15,7 +15,7 @@ from hooks.viewer.web import Reply
 
 class Amendment(NamedTuple):
     scripts: tuple[str, ...]  # they share one scope, and run in this order
-    edits: dict[str, str]  # of XProf's own HTML
+    edits: dict[str, str]  # of XProf's own text
     style: str = ""
 
 
@@ -25,6 +25,8 @@ MAIN = Amendment(
     {"loadChart('www.gstatic.com')": "chooseCharts(loadBundle)"},
     "page.css",
 )
+# It would leave a step in the history that leads forward again, so that Back could never leave the page.
+ENTRY = Amendment((), {"location.href = 'index.html'": "location.replace('index.html')"})
 TRACE = Amendment(("requests", "trace"), {})
 GRAPH = Amendment(
     ("dom", "graph"), {'<script src="https://www.gstatic.com/': '<script data-src="https://www.gstatic.com/'}
@@ -34,7 +36,9 @@ GRAPH = Amendment(
 def amendment_of(route: Route) -> Amendment | None:
     if route.query.get("tag") == "graph_viewer" and route.query.get("format") == "html":
         return GRAPH
-    return {PLUGIN[:-1]: MAIN, f"{PLUGIN}index.html": MAIN, f"{PLUGIN}trace_viewer_index.html": TRACE}.get(route.path)
+    if f"{route.path}/" == PLUGIN:
+        return MAIN
+    return {"index.html": MAIN, "index.js": ENTRY, "trace_viewer_index.html": TRACE}.get(route.endpoint)
 
 
 class Frontend:

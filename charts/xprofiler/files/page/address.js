@@ -15,25 +15,43 @@ function keepAddress(onMove) {
   let hasMoved = false; // XProf's first moves only complete the address that was opened
 
   for (const event of ["pointerdown", "keydown"]) addEventListener(event, () => (hasMoved = true), true);
+  const write = (isStep, state, url) => own[isStep ? "pushState" : "replaceState"].call(parent.history, state, "", url);
+
+  // XProf drops the hash, and the state by which TensorBoard knows its own steps.
+  function byXProf(url) {
+    url.hash = parent.location.hash || "#profile";
+    url.searchParams.delete("firstLoad");
+    const isStep = hasMoved && !isShown(placeIn(url.search));
+    write(isStep, parent.history.state, url);
+    shown = placeIn(url.search);
+    onMove(isStep);
+  }
+
+  // TensorBoard writes back the query that it started with, as when someone looks at the scalars.
+  function byTensorBoard(isStep, state, url) {
+    const now = new URLSearchParams(parent.location.search);
+    for (const name of ["run", "tool", "tag", "host", "hosts"]) {
+      if (now.has(name)) url.searchParams.set(name, now.get(name));
+      else url.searchParams.delete(name);
+    }
+    write(isStep && url.href !== parent.location.href, state, url);
+  }
+
   for (const method of ["pushState", "replaceState"]) {
-    parent.history[method] = (state, title, given) => {
-      const url = new URL(given ?? "", parent.location);
-      // TensorBoard's own calls have a hash, or none to lose.
-      if (url.hash && url.hash !== "#profile") return own[method].call(parent.history, state, title, given);
-      url.hash = parent.location.hash || "#profile";
-      url.searchParams.delete("firstLoad");
-      const place = placeIn(url.search);
-      const isStep = String(given).includes("#") ? method === "pushState" : hasMoved && !isShown(place);
-      own[isStep ? "pushState" : "replaceState"].call(parent.history, state, title, url);
-      shown = place;
-      onMove(isStep);
+    parent.history[method] = (state, _, given) => {
+      const url = new URL(given ?? parent.location, parent.location);
+      if (state?.namespaceId || !given) byTensorBoard(method === "pushState", state, url);
+      else byXProf(url);
     };
   }
-  // The frame's own steps would each take another press of Back.
-  history.pushState = history.replaceState;
+  // Steps of the frame's own would each take another press of Back, and nothing is served at the paths that they name.
+  const start = location.pathname;
+  history.pushState = history.replaceState = (state, title, given) =>
+    History.prototype.replaceState.call(history, state, title, start + new URL(given ?? "", location).search);
+  history.replaceState(null, "", start); // a frame that Back has restored may name another place than TensorBoard does
 
   // XProf reads the address only when it starts.
-  const restart = () => isShown(placeIn(parent.location.search)) || location.replace(new URL("index.html", document.baseURI));
+  const restart = () => isShown(placeIn(parent.location.search)) || location.replace(start);
   parent.addEventListener("popstate", restart);
   addEventListener("pagehide", () => {
     parent.removeEventListener("popstate", restart);
