@@ -94,7 +94,8 @@ def configuration():
 
 
 class Gateway:
-    def __init__(self, logdir, pods, port, warm_port, reports):
+    def __init__(self, logdir, pods, port, warm_port, reports, restart):
+        self.restart = restart
         self.logdir, self.pods, self.warm_port, self.reports = logdir, pods, warm_port, reports
         self.url = f"http://127.0.0.1:{port}"
         self.viewers, self.warmer = [pod.tensorboard for pod in pods[:2]], pods[2].tensorboard
@@ -166,11 +167,17 @@ def gateway(configuration, judge_flag, tmp_path, monkeypatch):
         descriptors = [listener.fileno() for listener in listeners]
         command = [BIN / "nginx", "-e", "stderr", "-c", tmp_path / "nginx.conf"]
         environment = {"NGINX": "".join(f"{descriptor};" for descriptor in descriptors)}
-        nginx = stack.enter_context(subprocess.Popen(command, env=environment, pass_fds=descriptors))
-        stack.callback(nginx.kill)
-        for listener in listeners:
-            listener.close()
-        yield Gateway(logdir, pods, port, warm_port, reports)
+        started = []
+
+        def restart():
+            for nginx in started:
+                nginx.kill()
+                nginx.wait()
+            started[:] = [stack.enter_context(subprocess.Popen(command, env=environment, pass_fds=descriptors))]
+            stack.callback(started[0].kill)
+
+        restart()
+        yield Gateway(logdir, pods, port, warm_port, reports, restart)
 
 
 def age(folder, seconds):
@@ -216,8 +223,7 @@ def test_each_session_stays_on_one_viewer_and_moves_only_when_that_is_gone(gatew
         gateway.get(f"{PLUGIN}/data?tag=op_profile&run={run}")  # another spelling of the run
     first, second = (set(viewer.conversions()) for viewer in gateway.viewers)
     assert first and second and not first & second
-    gateway.pods[1].shutdown()
-    gateway.pods[1].server_close()
+    stop(gateway.pods[1:2])
     assert {gateway.page(run, "kernel_stats").status_code for run in runs} == {200}
 
 
@@ -393,3 +399,34 @@ def test_metrics_count_hits_misses_and_conversions(gateway):
     assert 'xprofiler_requests_total{source="people",cache="hit",status="2xx"} 2' in lines
     assert 'xprofiler_requests_total{source="people",cache="miss",status="2xx"} 1' in lines
     assert "xprofiler_conversion_seconds_count 1" in lines
+
+
+def stop(pods):
+    for pod in pods:
+        pod.shutdown()
+        pod.server_close()
+
+
+def test_what_people_have_opened_is_served_while_no_viewer_answers_and_after_a_restart_of_nginx(gateway):
+    start = ["/team/?run=a/1", "/team/data/plugins_listing", f"{PLUGIN}/runs", f"{PLUGIN}/bundle.js"]
+    targets = [*start, f"{PLUGIN}/data?run=a/1&tag=overview_page", "/team/report/?run=a/1"]
+    for target in targets:
+        gateway.get(target)
+    write_session(gateway.logdir, "a/1", w1=PROFILE)
+    write_session(gateway.logdir, "a/2")
+    newest = [(200, gateway.get(target).text) for target in targets]
+    assert "a/2" in newest[2][1] and "w1" in newest[4][1]
+    stop(gateway.pods)
+    for _ in ("before", "after"):
+        assert [(reply.status_code, reply.text) for reply in map(gateway.get, targets)] == newest
+        assert {gateway.get(target, auth=None).status_code for target in targets} == {401}
+        assert gateway.page("a/2").status_code == 502
+        assert [gateway.get(f"/team/{probe}", auth=None).status_code for probe in ("healthz", "readyz")] == [502, 200]
+        gateway.restart()
+
+
+def test_a_restart_of_nginx_costs_no_conversion(gateway):
+    gateway.page("a/1")
+    gateway.restart()
+    assert gateway.page("a/1").headers["X-Cache"] == "HIT"
+    assert gateway.conversions() == ["a/1"]

@@ -44,13 +44,20 @@ spec:
           ports:
             - name: http
               containerPort: 8080
-          readinessProbe:
+          {{- /* A new gateway waits until it can reach a viewer. After that it stays ready, since its cache can answer alone. */}}
+          startupProbe:
             httpGet:
               path: {{ $prefix }}/healthz
               port: http
             periodSeconds: 2
             timeoutSeconds: 30
-            failureThreshold: 30
+            failureThreshold: 1800
+          readinessProbe:
+            httpGet:
+              path: {{ $prefix }}/readyz
+              port: http
+            periodSeconds: 2
+            timeoutSeconds: 5
           livenessProbe:
             tcpSocket:
               port: http
@@ -59,7 +66,9 @@ spec:
             preStop:
               sleep:
                 seconds: 5
-          {{- include "xprofiler.containerSettings" (dict "root" $ "resources" .Values.gateway.resources) | nindent 10 }}
+          {{- /* Beside the cache, the disk holds answers that are under way, and the log. */}}
+          {{- $disk := printf "%dMi" (add (int .Values.gateway.cacheMiB) 1024) }}
+          {{- include "xprofiler.container" (dict "root" $ "resources" .Values.gateway.resources "cpu" 2 "disk" $disk) | nindent 10 }}
           volumeMounts:
             - name: config
               mountPath: /etc/gateway
@@ -90,7 +99,7 @@ spec:
             preStop:
               sleep:
                 seconds: 5
-          {{- include "xprofiler.containerSettings" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
+          {{- include "xprofiler.container" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
           volumeMounts:
             - name: hooks
               mountPath: /opt/chart/hooks
