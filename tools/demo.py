@@ -29,6 +29,8 @@ PUBLIC: dict[str, Values] = {
     "jax": {"image": {"repository": "python", "tag": "3.11-slim"}, "setup": {"packages": ["jax"]}},
     "pytorch": {"image": {"repository": "pytorch/pytorch", "tag": "2.8.0-cuda12.8-cudnn9-runtime"}},
 }
+# The viewer installs the current XProf on it. The chart's default image has an older one.
+PUBLIC_VIEWER: Values = {"image": {"repository": "python", "tag": "3.11.13-slim-bookworm"}}
 
 
 def kubeconfig_of(context: str) -> Path:
@@ -109,7 +111,8 @@ class Demo:
         """Return the viewer's URL."""
         helm, logdir = self.namespace.helm, {"logdir": "pvc://train-shared", "followClaim": True}
         with step("Starting the viewer"):
-            helm.install("xprofiler", "xprofiler", *self.local("xprofiler"), logdir, flags=["--wait", "--timeout=15m"])
+            place = self.local("xprofiler") or [PUBLIC_VIEWER]
+            helm.install("xprofiler", "xprofiler", *place, logdir, flags=["--wait", "--timeout=15m"])
             helm.run("test", "xprofiler")
             return start_forwarding(self.namespace)
 

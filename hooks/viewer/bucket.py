@@ -6,12 +6,13 @@ import contextlib
 import http.client
 import json
 import os
+import re
 import time
 import urllib.error
 import urllib.parse
 import urllib.request
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -34,12 +35,16 @@ from hooks.viewer.sessions import (
 
 TIMEOUT_SECONDS = 10
 LISTING_SECONDS = 2  # one page asks about its session many times
-STATISTICS = "ALL_HOSTS.op_stats.pb"  # XProf's name for them, whichever host they are for
 LOCK = ".statistics.lock"
 LOCK_SECONDS = 120  # after which its holder is taken to have died
+PATTERN = re.compile(r"[*?[]")  # plugin 2.21 takes a path with these for a pattern, which may match another run
+WINDOWS = re.compile(r"\\|(?:^|(?<=/))[a-zA-Z]:")  # XProf 2.24 refuses these in a run
 IDENTITY = "Annotate the ServiceAccount for Workload Identity, or set credentials.secretName."
 ROLE = "Grant roles/storage.objectUser on it: XProf writes its working files beside each profile."
-PERMISSIONS = [f"storage.objects.{verb}" for verb in ("list", "get", "create", "delete")]
+PERMISSIONS = {
+    **dict.fromkeys((f"storage.objects.{verb}" for verb in ("list", "get", "create", "delete")), ROLE),
+    "storage.buckets.get": "Grant roles/storage.bucketViewer on it: TensorBoard asks whether the bucket exists.",
+}
 
 
 class ContendedError(StorageError):
@@ -99,7 +104,7 @@ class Bucket:
         self.token, self.token_expiry = "", 0.0
         self.listings: dict[str, tuple[float, list[dict[str, str]]]] = {}
         self.problems: list[str] = []
-        self.saved: dict[str, tuple[str, str | None]] = {}  # by run: whose statistics we left, and their generation
+        self.saved: dict[str, tuple[str, list[str]]] = {}  # by run: whose statistics we left, and their generations
 
     def send(self, resource: str, query: dict[str, Any], method: str = "GET", limit: int | None = None) -> bytes:
         """A POST uploads an empty object."""
@@ -157,7 +162,7 @@ class Bucket:
             query["pageToken"] = page["nextPageToken"]
 
     def missing_permissions(self) -> list[str]:
-        held = self.call("iam/testPermissions", {"permissions": PERMISSIONS}).get("permissions", [])
+        held = self.call("iam/testPermissions", {"permissions": list(PERMISSIONS)}).get("permissions", [])
         return [permission for permission in PERMISSIONS if permission not in held]
 
     def scan(self) -> list[Session]:
@@ -177,11 +182,14 @@ class Bucket:
     def warnings(self) -> list[str]:
         return self.problems
 
+    def objects_of(self, run: str) -> list[dict[str, str]]:
+        return list(self.objects(prefix=f"{self.prefix}{folder_of(run)}/", delimiter="/"))
+
     def listing(self, run: str) -> list[dict[str, str]]:
         now = time.monotonic()
         recent = {run: entry for run, entry in self.listings.items() if now - entry[0] < LISTING_SECONDS}
         if run not in recent:
-            recent[run] = now, list(self.objects(prefix=f"{self.prefix}{folder_of(run)}/", delimiter="/"))
+            recent[run] = now, self.objects_of(run)
             self.listings = recent
         return recent[run][1]
 
@@ -201,6 +209,14 @@ class Bucket:
     def alias(self, run: str) -> str:
         return run
 
+    def misread(self, run: str, is_current: Callable[[], bool]) -> str | None:
+        old, new = PATTERN.search(self.prefix + run), WINDOWS.search(run)
+        if (old or new) and (found := new if is_current() else old):
+            return (
+                f"{run}: this XProf cannot read a bucket's folder that has {found[0]} in its name. Rename the folder."
+            )
+        return None
+
     def lock(self, run: str) -> str:
         """Wait until no other replica holds the session. Returns the generation of the object that says that we do."""
         query = {"uploadType": "media", "name": f"{self.prefix}{folder_of(run)}/{LOCK}"}
@@ -212,14 +228,18 @@ class Bucket:
                     return str(ours["generation"])
             time.sleep(0.5)
 
+    def statistics_now(self, run: str) -> list[str]:
+        """Each release of XProf names them a little differently."""
+        return [item["generation"] for item in self.objects_of(run) if ".op_stats" in item["name"]]
+
     @contextlib.contextmanager
     def statistics(self, session: Session, host: str) -> Iterator[bool]:
         """Every replica reads and writes the same object, so they take turns, and each trusts only what it left."""
         run = session.run
         lock = self.lock(run)
         try:
-            yield self.saved.pop(run, None) == (host, self.describe(run, STATISTICS).get("generation"))
-            self.saved[run] = host, self.describe(run, STATISTICS).get("generation")
+            yield self.saved.pop(run, None) == (host, self.statistics_now(run))
+            self.saved[run] = host, self.statistics_now(run)
         finally:
             with contextlib.suppress(FileNotFoundError, StorageError):  # it was taken over, or will be
                 self.send(self.resource(run, LOCK), {"ifGenerationMatch": lock}, "DELETE")

@@ -10,7 +10,7 @@ import contextlib
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from hooks import xplane
@@ -18,7 +18,10 @@ from hooks.viewer import mirror
 from hooks.viewer.events import Events
 from hooks.viewer.logdir import Logdir, shown
 from hooks.viewer.projector import Projector
-from hooks.viewer.sessions import MISREAD, NOTE, NOTE_BYTES, NOTICE, Session, digest, first_few, folder_of
+from hooks.viewer.sessions import NOTE, NOTE_BYTES, NOTICE, Session, digest, first_few, folder_of
+
+# XProf takes a name with these for a pattern, which may match another run, or refuses it as a path on Windows.
+MISREAD = re.compile(r"[*?[:\\]")
 
 
 class Folder:
@@ -39,6 +42,9 @@ class Folder:
         if not MISREAD.search(run) and "plugins/profile" not in run:  # that could lie in another session
             return run
         return re.sub(r"[^\w.-]", "_", run, flags=re.ASCII)[-100:] + f"-{digest(run)[:12]}"
+
+    def misread(self, run: str, is_current: Callable[[], bool]) -> str | None:
+        return None
 
     def place(self, run: str) -> Path:
         return self.tree / folder_of(self.alias(run))

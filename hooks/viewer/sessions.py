@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -18,8 +17,6 @@ NOTE_BYTES = 2**20
 # Marks an entry of the list of runs that reports a problem: that list is the one place where people always look.
 NOTICE = "(!)"
 MOST_NOTICES = 5
-# XProf takes a name with these for a pattern, which may match another run, or refuses it as a path on Windows.
-MISREAD = re.compile(r"[][*?:\\]")
 
 
 class StorageError(Exception):
@@ -106,6 +103,9 @@ class Storage(Protocol):
 
     def alias(self, run: str) -> str:
         """The name under which XProf finds the session."""
+
+    def misread(self, run: str, is_current: Callable[[], bool]) -> str | None:
+        """Why XProf would not find it even so. `is_current` asks whether that is release 2.24 or later."""
 
     def statistics(self, session: Session, host: str) -> AbstractContextManager[bool]:
         """Hold the statistics that XProf saves under one name for every host, while it makes a page for this one.

@@ -1,11 +1,13 @@
 """Volumes, Cloud Storage against a stand-in, and the S3 mirror with the real rclone against a real server."""
 
+import contextlib
 import io
 import json
 import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qs
 
 import pytest
@@ -16,13 +18,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hooks import xplane
-from hooks.viewer.bucket import Bucket
+from hooks.viewer.bucket import LOCK, LOCK_SECONDS, Bucket
 from hooks.viewer.catalog import Catalog
 from hooks.viewer.folder import Folder
+from hooks.viewer.sessions import folder_of
 from tools.kube import wait_for
 from tools.paths import CHARTS, ROOT
 from tools.profiles import profile, write_session
-from tools.standins.gcs import OBJECT_USER, OBJECT_VIEWER, Gcs
+from tools.standins.gcs import BUCKET_VIEWER, OBJECT_USER, OBJECT_VIEWER, Gcs
 from tools.standins.metadata import ACCESS_TOKEN_PREFIX, Metadata, sign
 from tools.standins.s3 import KEY, POWERLESS_KEY, s3_server
 from tools.standins.web import Reply, serving
@@ -89,7 +92,7 @@ def test_the_tree_follows_the_logdir_and_holds_only_links(tmp_path):
     assert {session.run for session in folder.scan()} == {"top", f"{AWKWARD}/deep/1"}
     folder.present(folder.session("top"))
     files = [path for path in tree.rglob("*") if not path.is_dir()]
-    assert {path.readlink().name for path in files} == {"events.out.tfevents.1", "worker0.xplane.pb"}
+    assert {path.name for path in files} == {"events.out.tfevents.1", "worker0.xplane.pb"}
     assert all(path.is_symlink() for path in files)
     shutil.rmtree(logdir)
     folder.scan()
@@ -161,6 +164,76 @@ def test_in_a_bucket_xprof_must_start_afresh_after_a_late_file(gcs):
     assert not bucket.present(bucket.session("1"))
 
 
+def test_in_a_bucket_misplaced_profiles_and_lone_traces_are_explained(gcs):
+    for name in ("a.xplane.pb", "loose/a.xplane.pb", "json/a.trace.json.gz"):
+        gcs.put(f"logs/{name}", 10)
+    for name in ("a.xplane.pb", "a.trace.json.gz"):
+        gcs.put(f"logs/plugins/profile/1/{name}", 10)
+    run, top, trace, loose = Catalog(Bucket("gs://profiles/logs")).runs()
+    assert run == "1"
+    assert top.endswith("set logdir to the folder above plugins/profile.")
+    assert trace.startswith("(!) json has only a trace.json")
+    assert loose.startswith("(!) loose/a.xplane.pb is not at <logdir>/**/plugins/profile/")
+
+
+@pytest.mark.parametrize(
+    ("logdir", "run", "by_2_21", "by_2_24"),
+    [
+        ("logs", "at 10:30/1", False, False),
+        ("logs", "sweep[0]/1", True, False),
+        ("logs*", "a/1", True, False),
+        ("logs", "x/a:b/1", False, True),
+        ("logs", "a\\b/1", False, True),
+    ],
+)
+def test_in_a_bucket_a_name_is_refused_only_where_that_xprof_misreads_it(logdir, run, by_2_21, by_2_24):
+    bucket = Bucket(f"gs://profiles/{logdir}")
+    assert [bool(bucket.misread(run, version)) for version in (lambda: False, lambda: True)] == [by_2_21, by_2_24]
+
+
+@pytest.fixture
+def replicas(gcs):
+    for host in "ab":
+        gcs.put(f"plugins/profile/1/{host}.xplane.pb", 10)
+    one, other = Bucket("gs://profiles"), Bucket("gs://profiles")
+    return one, other, one.session("1")
+
+
+@pytest.mark.parametrize("name", ["ALL_HOSTS.op_stats.pb", "ALL_HOSTS.op_stats_v2.pb"])
+def test_a_replica_trusts_only_the_statistics_that_it_left_for_that_host(gcs, replicas, name):
+    one, other, session = replicas
+
+    def reuses(replica, host):
+        with replica.statistics(session, host) as saved:
+            if not saved:
+                gcs.write(f"plugins/profile/1/{name}", host.encode())
+            assert gcs.contents[f"plugins/profile/1/{name}"] == host.encode()
+            return saved
+
+    pages = (one, "a"), (one, "a"), (other, "b"), (one, "a"), (one, "b"), (one, "b")
+    assert [reuses(*page) for page in pages] == [False, True, False, False, False, True]
+
+
+def test_replicas_take_turns_at_the_statistics_also_after_a_failure_or_a_death(gcs, replicas):
+    one, other, session = replicas
+    lock, order = f"plugins/profile/1/{LOCK}", []
+    gcs.put(lock, 0, age=LOCK_SECONDS + 1)
+    looks, describe = [], other.describe
+    other.describe = lambda *arguments: looks.append(arguments) or describe(*arguments)
+
+    def second():
+        with other.statistics(session, "b"):
+            order.append("second")
+
+    with ThreadPoolExecutor() as pool, contextlib.suppress(ConnectionError), one.statistics(session, "a"):
+        pool.submit(second)
+        wait_for("the other replica to look again", lambda: len(looks) > 1 or order, 30)
+        order.append("first")
+        raise ConnectionError
+    assert order == ["first", "second"]
+    assert lock not in gcs.objects
+
+
 def test_a_key_file_takes_the_place_of_the_metadata_server(gcs, monkeypatch, tmp_path):
     key = rsa.generate_private_key(65537, 2048)
     account = "key@my-project.iam.gserviceaccount.com"
@@ -195,8 +268,9 @@ def test_a_bucket_that_stops_answering_keeps_its_list_and_says_why(gcs):
 @pytest.mark.parametrize(
     ("bucket", "permissions", "code", "message"),
     [
-        ("profiles", OBJECT_USER, 0, "is empty. Profiles are expected at <logdir>/**/plugins/profile/"),
+        ("profiles", OBJECT_USER | BUCKET_VIEWER, 0, "is empty. Profiles are expected at <logdir>/**/plugins/profile/"),
         ("profiles", OBJECT_VIEWER, 0, "lacks storage.objects.create, storage.objects.delete"),
+        ("profiles", OBJECT_USER, 0, "storage.buckets.get on the bucket profiles. Grant roles/storage.bucketViewer"),
         ("profiles", frozenset(), 3, "was denied. Grant roles/storage.objectUser"),
         ("profile", OBJECT_USER, 3, "the bucket profile does not exist"),
     ],
@@ -258,7 +332,7 @@ def test_mirrors_follow_the_bucket_and_agree_on_versions(s3, tmp_path):
         assert not (live.logdir / "a/checkpoint").exists()
         assert live.note("a/1") == b"a note"
 
-        with next(live.tree.glob("a/*tfevents*")).open() as held_open:
+        with (live.tree / "a/events.out.tfevents.1").open() as held_open:
             (upload / "a/events.out.tfevents.1").write_text("one two")
             write_session(upload, "a/2")
             s3.rclone("sync", upload, remote)
@@ -270,3 +344,38 @@ def test_mirrors_follow_the_bucket_and_agree_on_versions(s3, tmp_path):
         for mirror in mirrors:
             mirror.terminate()
     assert [mirror.wait(30) for mirror in mirrors] == [0, 0]
+
+
+def test_a_mirror_keeps_the_newest_sessions_that_fit_and_names_the_rest(s3, tmp_path):
+    remote, mirror = ":s3:profiles/bounded", tmp_path / "mirror"
+    mirror.mkdir()
+    folder = Folder(mirror / "data", tmp_path / "tree", mirror / "status")
+
+    def upload(*files):
+        for path, size in files:
+            (tmp_path / "upload" / path).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / "upload" / path).write_bytes(bytes(size))
+        s3.rclone("copy", tmp_path / "upload", remote)
+
+    def session(run, size=200_000):
+        return [(f"{folder_of(run)}/{name}", size) for name in ("a.xplane.pb", "b.xplane.pb", "a.trace.json.gz")]
+
+    def holds(*runs):
+        return mirror.joinpath("status").exists() and {each.run for each in folder.scan()} == set(runs)
+
+    small = ["e;1/events.out.tfevents.1", "e;1/projector_config.pbtxt", "e;1/0/tensors.tsv"]
+    upload(*((path, 10) for path in [*small, "dataset/train.tsv", "torch/w.pt.trace.json"]))
+    upload(*session("a/1"))
+    command = ["sh", MIRROR, "sync", remote, mirror, "1", "1"]
+    with subprocess.Popen(command, env={**s3.environment(), "RCLONE_MAX_AGE": "14d"}) as process:
+        try:
+            wait_for("the first session", lambda: holds("a/1"), 60)
+            upload(*session("b/2"), *session("c/3"), *session("d/huge", 600_000))
+            wait_for("the older session to give way", lambda: holds("b/2", "c/3"), 60)
+            full = "S3: the mirror has no room for d/huge and 1 older. Raise s3.mirrorMiB by 2."
+            wait_for("the notice", lambda: folder.scan() and full in folder.warnings(), 60)
+        finally:
+            process.terminate()
+    assert [notice.partition(":")[0] for notice in folder.warnings()] == ["S3", "torch has only a trace.json"]
+    files = {str(path.relative_to(folder.logdir)) for path in folder.logdir.rglob("*") if path.is_file()}
+    assert files == {*small, *(path for run in ("b/2", "c/3") for path, _ in session(run)[:2])}

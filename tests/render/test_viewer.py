@@ -1,9 +1,12 @@
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.render.manifests import containers_of, env_of
 from tools.helm import HelmError
+from tools.paths import ROOT, VALUES
 
 
 def test_the_hpa_alone_sets_the_number_of_viewers(render):
@@ -201,3 +204,77 @@ def test_numbers_may_be_text_and_large(render):
     assert "max_size=1000000m" in manifests.one("ConfigMap", "gateway")["data"]["nginx.conf"]
     assert manifests.one("Deployment", "gateway")["spec"]["replicas"] == 2
     assert "--reload_interval=0" in arguments(manifests, "viewer")
+
+
+def test_extra_args_reach_tensorboard_as_they_were_typed(render):
+    given = ["--samples_per_plugin=scalars=5000", "--window_title", AWKWARD, "--load_fast=false", "--verbosity", "-1"]
+    given += ["--reload_multifile=true", "--window_title=--host=x"]
+    assert arguments(render("xprofiler", {"extraArgs": given}), "viewer")[-len(given) :] == given
+
+
+def test_a_flag_that_would_undo_a_guard_is_refused_however_it_is_spelled(refusal):
+    """TensorBoard takes any start of a name that means one flag."""
+    names = ["logdir_spec", "host", "bind_all", "port", "path_prefix", "reload_interval", "db_import", "flagfile"]
+    names += ["grpc_data_provider", "extra_data_server_flags", "reuse_port", "inspect", "version_tb"]
+    starts = sorted({name[:length] for name in names for length in range(1, len(name) + 1)})
+    given = [form.format(start) for start in starts for form in ("--{}", "--{}=x", "-{}=x")]
+    given += ["--bind-all", "--BIND_ALL", " --host=x", "--host x", "--", "--window_title x", True, {"host": "x"}]
+    message = refusal("xprofiler", {"extraArgs": given})
+    assert [word for index, word in enumerate(given) if f"extraArgs[{index}]: " not in message] == []
+    assert '"--path_pre" is refused, because the gateway and the probes need it too. Set pathPrefix.' in message
+
+
+def resources(manifests):
+    return {container["name"]: container["resources"] for container in containers_of(manifests.pod("viewer"))}
+
+
+def test_each_container_of_a_viewer_has_limits_and_asks_for_the_disk_that_it_uses(render):
+    manifests = render("xprofiler", {"logdir": "s3://b", "s3": {"mirrorMiB": 1000}})
+    found = resources(manifests)
+    for each in found.values():
+        assert each["requests"].keys() == each["limits"].keys() == {"cpu", "memory", "ephemeral-storage"}
+        assert each["requests"]["ephemeral-storage"] == each["limits"]["ephemeral-storage"]
+    assert (arguments(manifests, "mirror")[-1], found["mirror"]["limits"]["ephemeral-storage"]) == ("1000", "1256Mi")
+    disk = env_of(manifests.container("viewer", "keeper"))["DISK_LIMIT"]["resourceFieldRef"]
+    assert (disk["containerName"], disk["resource"]) == ("viewer", "limits.ephemeral-storage")
+    assert "--disk-limit=$(DISK_LIMIT)" in arguments(manifests, "keeper")
+
+
+@pytest.mark.parametrize(
+    ("given", "cpu", "disk"),
+    [
+        ({"requests": {"cpu": 8, "ephemeral-storage": "9Gi"}}, "8", "9Gi"),
+        ({"requests": {"cpu": "2500m"}}, "2500m", "4Gi"),
+        ({"limits": {"cpu": "600m", "ephemeral-storage": "1Gi"}}, "600m", "1Gi"),
+        ({"limits": {"cpu": 0}}, "None", "4Gi"),
+    ],
+)
+def test_a_default_limit_never_lies_below_a_request_or_replaces_a_given_one(render, given, cpu, disk):
+    found = resources(render("xprofiler", {"resources": given}))["viewer"]
+    assert str(found["limits"].get("cpu")) == cpu
+    assert found["requests"]["ephemeral-storage"] == found["limits"]["ephemeral-storage"] == disk
+
+
+def empty_fields(value, path=""):
+    if value in (None, "", [], {}):
+        return [] if path.endswith(".emptyDir") else [path]
+    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else []
+    return [found for key, child in children for found in empty_fields(child, f"{path}.{key}")]
+
+
+@pytest.mark.parametrize("logdir", ["gs://b", "s3://b", "pvc://logs"])
+def test_a_viewer_has_no_empty_field_even_when_its_defaults_are_removed(render, logdir):
+    bare = {"resources": {"requests": None, "limits": None}}
+    values = {**bare, "hooks": bare, "securityContext": None, "extraArgs": None, "logdir": logdir}
+    manifests = render("xprofiler", values)
+    assert empty_fields([manifests.one("Deployment", component) for component in ("viewer", "warmer")]) == []
+
+
+def test_a_viewer_carries_the_locked_list_of_images_viewer(render):
+    shipped = render("xprofiler").named("ConfigMap", "xprofiler-packages")["data"]["requirements.txt"]
+    assert shipped.partition("\n")[2] == (ROOT / "images/viewer/requirements.txt").read_text()
+
+
+def test_every_object_fits_in_the_annotation_that_kubectl_apply_copies_it_to(render):
+    manifests = render("xprofiler", VALUES / "prod.yaml")
+    assert [each["metadata"]["name"] for each in manifests if len(json.dumps(each)) > 250 * 1024] == []

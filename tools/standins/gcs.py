@@ -1,8 +1,10 @@
 """Google Cloud Storage, as far as the hooks, TensorBoard and XProf use it.
 
-Of the JSON API: objects.list, get, insert and delete, buckets.get and buckets.testIamPermissions. Of the XML API:
-reading an object. It takes the access tokens of the metadata stand-in. Point STORAGE_EMULATOR_HOST at it, or, for
-XProf, whose C++ knows no such variable, have the names in HOSTS lead to it, and serve it with `google_tls`.
+Of the JSON API: objects.list, get, insert, rewrite and delete, buckets.get and buckets.testIamPermissions. Of the XML
+API: reading an object. It takes the access tokens of the metadata stand-in.
+
+Point STORAGE_EMULATOR_HOST at it. For XProf, whose C++ knows no such variable, have the names in HOSTS lead to it, and
+serve it with `google_tls`.
 """
 
 import base64
@@ -27,7 +29,10 @@ OBJECT_VIEWER = frozenset({"storage.objects.list", "storage.objects.get"})
 OBJECT_USER = OBJECT_VIEWER | {"storage.objects.create", "storage.objects.delete"}
 BUCKET_VIEWER = frozenset({"storage.buckets.get"})
 GLOB = {"**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(", ",": "|", "}": ")"}
-JSON_API = re.compile(r"(?:/upload|/download)?/storage/v1/b/([^/]+)(?:/(o|iam/testPermissions)/?|/o/([^/]+))?")
+JSON_API = re.compile(
+    r"(?:/upload|/download)?/storage/v1/b/([^/]+)"
+    r"(?:/(o|iam/testPermissions)/?|/o/([^/]+)(?:/rewriteTo/b/\1/o/([^/]+))?)?"
+)
 
 
 def google_tls(folder: Path) -> tuple[ssl.SSLContext, Path]:
@@ -89,9 +94,9 @@ class Gcs:
 
     def __call__(self, request: Request) -> Reply:
         if route := JSON_API.fullmatch(request.path):
-            bucket, resource, key = route.groups("")
+            bucket, resource, key, copy = route.groups("")
         else:
-            (bucket, _, key), resource = request.path[1:].partition("/"), "media"
+            (bucket, _, key), resource, copy = request.path[1:].partition("/"), "media", ""
         if bucket != self.bucket:
             return error(404, "The specified bucket does not exist.")
         if not (account := bearer(request.headers["Authorization"])):
@@ -105,6 +110,8 @@ class Gcs:
         if f"storage.{verb or reading}" not in held:
             return error(403, f"{account} does not have storage.{verb or reading} access to the bucket.")
         with self.lock:
+            if copy:
+                return self.rewrite(urllib.parse.unquote(key), urllib.parse.unquote(copy))
             if verb == "objects.create":
                 return self.resume(request) if "upload_id" in request.query else self.insert(request)
             if key:
@@ -147,6 +154,12 @@ class Gcs:
         upload = uuid.uuid4().hex
         self.uploads[upload] = name, bytearray()
         return Reply(200, headers={"Location": f"https://{request.headers['Host']}{request.path}?upload_id={upload}"})
+
+    def rewrite(self, source: str, name: str) -> Reply:
+        if source not in self.contents:
+            return error(404, "No such object.")
+        self.write(name, self.contents[source])
+        return Reply.json({"kind": "storage#rewriteResponse", "done": True, "resource": self.objects[name]})
 
     def resume(self, request: Request) -> Reply:
         name, content = self.uploads[request.query["upload_id"]]

@@ -91,7 +91,7 @@ volumeMounts: the chart itself uses the mountPath {{ clean .mountPath | quote }}
   "inspect event_file version_tb help helpfull helpshort helpxml only_check_args pdb run_with_pdb" "TensorBoard would not serve. Remove it" }}
 {{- range $i, $argument := .Values.extraArgs }}
   {{- include "xprofiler.check.text" (dict "key" (printf "extraArgs[%d]" $i) "value" $argument) }}
-  {{- $flag := toString $argument | regexFind `^\s*-[^=\s]*` | trim }}
+  {{- $flag := toString $argument | regexFind `^\s*-($|[^0-9=\s][^=\s]*)` | trim }}
   {{- $name := regexReplaceAll "^-+" $flag "" | lower | replace "-" "_" }}
   {{- $reason := "" }}
   {{- range $names, $why := $guarded }}

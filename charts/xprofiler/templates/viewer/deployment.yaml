@@ -101,7 +101,7 @@ spec:
             {{- end }}
           {{- /* One malloc arena nearly halves a conversion's peak memory. Huge pages win back the time that it costs. */}}
           {{- $defaults := dict "HOME" "/tmp" "PYTHONPATH" "/opt/chart/plugin" "MALLOC_ARENA_MAX" "1" "GLIBC_TUNABLES" "glibc.malloc.hugetlb=1" }}
-          {{- /* XProf's two clients of Cloud Storage would otherwise answer from listings and sizes that they remember. */}}
+          {{- /* XProf's clients of Cloud Storage would otherwise answer from listings and sizes that they remember. */}}
           {{- $uncached := eq $scheme "gs" | ternary (dict "FSSPEC_GCS" `{"use_listings_cache": false}` "GCS_STAT_CACHE_MAX_AGE" "0") dict }}
           {{- with include "xprofiler.env" (list $defaults $uncached $googleEnv $.Values.env) }}
           env:
@@ -159,13 +159,17 @@ spec:
             {{- end }}
             - --poll-seconds={{ $pollSeconds }}
             - --memory-limit=$(MEMORY_LIMIT)
+            - --disk-limit=$(DISK_LIMIT)
             - --edition={{ list $image $logdir $code $files | toJson | sha256sum | trunc 16 }}
             - --path-prefix={{ $prefix }}
             {{- if $.Values.captureFromPage }}
             - --capture
             {{- end }}
-          {{- $limit := dict "valueFrom" (dict "resourceFieldRef" (dict "containerName" "viewer" "resource" "limits.memory" "divisor" "1")) }}
-          {{- with include "xprofiler.env" (list (dict "MEMORY_LIMIT" $limit) $googleEnv $.Values.env $.Values.hooks.env) }}
+          {{- $limits := dict }}
+          {{- range $variable, $resource := dict "MEMORY_LIMIT" "limits.memory" "DISK_LIMIT" "limits.ephemeral-storage" }}
+            {{- $_ := set $limits $variable (dict "valueFrom" (dict "resourceFieldRef" (dict "containerName" "viewer" "resource" $resource "divisor" "1"))) }}
+          {{- end }}
+          {{- with include "xprofiler.env" (list $limits $googleEnv $.Values.env $.Values.hooks.env) }}
           env:
             {{- . | nindent 12 }}
           {{- end }}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hooks.errors import HookError
 from hooks.viewer import mirror
-from hooks.viewer.bucket import ROLE, Bucket
+from hooks.viewer.bucket import PERMISSIONS, Bucket
 from hooks.viewer.sessions import LAYOUT, StorageError
 
 
@@ -17,7 +17,10 @@ def has_profiles_in_gcs(url: str) -> bool:
     sessions = bucket.scan()
     # A role can also be granted on a part of the bucket, which this question does not see. So it only warns.
     if missing := bucket.missing_permissions():
-        print(f"WARNING: the viewer lacks {', '.join(missing)} on the bucket {bucket.name}. {ROLE}")
+        fixes = " ".join(dict.fromkeys(PERMISSIONS[permission] for permission in missing))
+        print(f"WARNING: the viewer lacks {', '.join(missing)} on the bucket {bucket.name}. {fixes}")
+    for notice in bucket.warnings():
+        print(f"WARNING: {notice}")
     return bool(sessions)
 
 

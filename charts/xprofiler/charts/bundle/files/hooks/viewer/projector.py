@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 import shutil
@@ -13,15 +12,16 @@ CONFIG = "projector_config.pbtxt"
 CONFIG_BYTES = 2**20
 MOST_MIB = 256  # of the pod's disk
 ASSET = re.compile(rb"""\b(?:tensor|metadata|bookmarks|image)_path\s*:\s*(["'])(.*?)\1""")
+OCTAL = re.compile(rb"\\([0-3][0-7]{2})")  # as protobuf writes what is not ASCII
 
 
 def named_in(config: bytes) -> list[str]:
-    """The paths in a config that stay in its folder. Its text may give any byte as an escape."""
+    """The paths in a config that stay in its folder."""
     paths = []
     for _, text in ASSET.findall(config):
-        with contextlib.suppress(UnicodeError):
-            path = os.path.normpath(os.fsdecode(text.decode("unicode_escape").encode("latin-1")))
-            paths += [path] * (path.split("/")[0] not in ("", ".", "..") and "\0" not in path)
+        path = os.path.normpath(os.fsdecode(OCTAL.sub(lambda digits: bytes([int(digits[1], 8)]), text)))
+        if path.split("/")[0] not in ("", ".", "..") and "\0" not in path:
+            paths.append(path)
     return paths
 
 
