@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 EVALUATOR = "evaluator-0"
@@ -46,6 +46,7 @@ class Plan:
     progress_pattern: str = ""
     keep_logs: bool = True
     framework: str = "tensorflow"
+    queued: bool = False  # a queue admits each role's Job by itself, and may take it back
     bounds: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
     tpu: dict[str, Any] = dataclasses.field(default_factory=dict)  # see the chart's tf-distributed.tpu
 
@@ -80,6 +81,10 @@ class Plan:
     def is_replaceable(self, task: str) -> bool:
         """Whether the others train on while this task is away."""
         return self.mode == "parameterServer" and role_of(task) == "worker"
+
+    def may_be_in_the_queue(self, task: str, present: Iterable[str]) -> bool:
+        """Time in a queue is not lateness. A Job is known to have been admitted only if one of its tasks is here."""
+        return self.queued and role_of(task) not in map(role_of, present)
 
     def hostname(self, task: str) -> str:
         return self.hostnames[role_of(task)].format(index_of(task))

@@ -26,6 +26,7 @@ class Pod:
     steps           the seconds that each set-up step took
     commits         by repository folder
     search_paths    folders to put first in PATH and PYTHONPATH
+    tpu_runtime     the version of a Cloud TPU's runtime
     failure         why the task cannot start
 
     state/ also has the pod's copy of the hooks, and the files of hooks/program/.

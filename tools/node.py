@@ -35,14 +35,14 @@ def node_network() -> Iterator[None]:
 
 
 @contextmanager
-def serving_on_node(app: App) -> Iterator[str]:
-    """Yield `host:port`."""
+def serving_on_node(app: App, host: str = NODE_IP) -> Iterator[str]:
+    """Yield `host:port`. The node pulls from a registry on its own 127.0.0.1 without TLS."""
     with node_network():
-        server = listen(app, NODE_IP, 0)
+        server = listen(app, host, 0)
     with server:
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
         try:
-            yield f"{NODE_IP}:{server.server_port}"
+            yield f"{host}:{server.server_port}"
         finally:
             server.shutdown()
 

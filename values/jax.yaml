@@ -8,7 +8,7 @@ env:
 worker:
   replicas: 4
   resources:
-    requests: {cpu: "6", memory: 24Gi}
+    requests: {cpu: "6", memory: 24Gi, ephemeral-storage: 16Gi} # the packages, packed and unpacked
     limits: {nvidia.com/gpu: 1}
   nodeSelector:
     cloud.google.com/gke-accelerator: nvidia-l4

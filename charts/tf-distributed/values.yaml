@@ -251,7 +251,7 @@ status:
   enabled: true
 
 scheduling:
-  # -- The Kueue LocalQueue that admits the run.
+  # -- The queue that admits the run: Kueue's LocalQueue, and Volcano's Queue if that is `scheduling.gang`.
   queue: ""
   # @schema enum: [none, volcano, coscheduling]
   # -- A gang scheduler for which to create a PodGroup, so that it starts all tasks or none.
@@ -299,6 +299,7 @@ setup:
     type: emptyDir
     # @schema pattern: "^([1-9][0-9]*([.][0-9]+)?([KMGT]i|[kMGT]))?$"
     # -- The size of each pod's `/data`, which exists if this is set, or if anything is downloaded or checked out.
+    # On the node's disk, the pod requests that much `ephemeral-storage` and 1Gi more, unless `resources` names it.
     size: ""
     # -- The class of the claim behind `/data`, if `setup.scratch.type` is `claim`.
     storageClassName: ""
@@ -369,7 +370,7 @@ capture:
   # @schema minimum: 1
   # -- How long a capture waits for every worker to answer.
   waitSeconds: 120
-  # -- Resources of the capture pod.
+  # -- Resources of the capture pod. Without limits here, it takes the workers', up to 2 CPUs and 4Gi.
   resources:
     requests:
       cpu: 100m
@@ -377,8 +378,8 @@ capture:
 
 hooks:
   image:
-    # -- The image for the hooks that download, check out and look a TPU up. On the default image they install their
-    # libraries when they start; an image built from images/hooks has them.
+    # -- The image for the hooks that download, check out, look a TPU up and check an upgrade. On the default image they
+    # install their libraries when they start; an image built from images/hooks has them.
     repository: python
     # -- The tag of the hooks' image.
     tag: "3.11.13-slim-bookworm"
@@ -390,8 +391,8 @@ hooks:
   # @schema type: [object, array]
   # -- Variables for downloads, checkouts, `setup.packages` and TPU discovery, laid over `env`, such as `PIP_INDEX_URL`.
   env: {}
-  # -- Resources of the gate, downloads, checkouts and TPU discovery. There is no memory limit, because files in a
-  # `memory` scratch drive count towards it.
+  # -- Resources of the chart's own containers. Without limits here, those in a task's pod take the task's, and those in
+  # pods of their own get 500m and 384Mi.
   resources:
     requests:
       cpu: 50m
@@ -399,7 +400,7 @@ hooks:
 
 rbac:
   # -- Let the run's ServiceAccount list pods and read the run's Jobs, which the gate does before a task starts,
-  # and let the upgrade hook delete the Jobs of a finished run. Without this, a resize replaces every pod.
+  # and give the upgrade hook and the status their Roles. Without this, a resize replaces every pod.
   create: true
 serviceAccount:
   # -- Create a ServiceAccount for the run's pods.

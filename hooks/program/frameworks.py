@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 SAVED_AND_STOPPED = 42
 PROFILER_PORT = "TF_DISTRIBUTED_PROFILER_PORT"
+GPUS = "TF_DISTRIBUTED_GPUS"  # in a pod that asked for one, the chart sets it to the name of the run's framework
 
 
 class Place:
@@ -33,6 +34,7 @@ class Framework:
     sign = ""  # a variable of its rounds, where it needs adapting
     catchers: tuple[str, ...] = ()  # words in the name of the compiled library in which it swallows SIGTERM
     catches_after = ""
+    for_gpus: str  # what to install
     waits_in: str  # a pattern for the folders that a thread is in while it waits for other tasks
     # The module with its TraceMe, that class, and what says that a profile is being taken, where the class does not.
     tracer: tuple[str, str, str] | None = None
@@ -43,6 +45,9 @@ class Framework:
 
     def adapt(self) -> None:
         """Supply what variables cannot. This runs in the program, just after the import."""
+
+    def gpus(self) -> int | None:
+        """How many it has found, or None if it has not looked yet. Asking must start nothing: the program may fork."""
 
     def may_pass_sigterm_on(self) -> bool:
         """False only if it is certain that the program will not learn of the signal from the framework."""
@@ -55,8 +60,13 @@ class Framework:
 class TensorFlow(Framework):
     title, module, distributions = "TensorFlow", "tensorflow", "(tensorflow|tf_nightly)(_[cgt]pu|_aarch64)?"
     catchers, catches_after = ("tensorflow",), "making its strategy"
+    for_gpus = "tensorflow[and-cuda]"
     waits_in = "/tensorflow/python/(eager|distribute)/"
     tracer = ("tensorflow.python.profiler.internal._pywrap_traceme", "TraceMe", "traceme_enabled")
+
+    def gpus(self) -> int | None:
+        devices = getattr(sys.modules["tensorflow.python.eager.context"].context_safe(), "_physical_devices", None)
+        return sum(device.device_type == "GPU" for device in devices) if devices else None
 
     def may_pass_sigterm_on(self) -> bool:
         import gc
@@ -74,7 +84,7 @@ class Jax(Framework):
     catchers, catches_after = ("jax", "xla_extension"), "jax.distributed.initialize()"
     later, sign = ("keras",), PROFILER_PORT
     waits_in, tracer = "/jax/_src/", ("jax._src.profiler", "TraceAnnotation", "")
-    has_compiled = False
+    for_gpus, has_compiled = "jax[cuda12]", False
 
     def variables(self, place: Place, env: dict[str, str]) -> dict[str, str]:
         found = {
@@ -106,6 +116,10 @@ class Jax(Framework):
         base._cluster_types.insert(0, base._cluster_types.pop())  # its own would ask Kubernetes or the cloud
         atexit.register(self.leave_after_a_crash)
         sys.modules["jax.monitoring"].register_event_duration_secs_listener(self.serve_profiles)
+
+    def gpus(self) -> int | None:
+        default = sys.modules["jax._src.xla_bridge"]._default_backend
+        return default and (0 if default.platform == "cpu" else default.local_device_count())
 
     def index_once_expected(self) -> int:
         """gRPC would try again only after a second, which is most of a warm restart."""
@@ -173,6 +187,8 @@ class PyTorch(Framework):
     title, module, distributions = "PyTorch", "torch", "torch"
     later, sign = ("torch._dynamo", "keras"), "PET_NODE_RANK"
     waits_in = "/torch/(distributed|autograd)/"
+    for_gpus = "a build of torch for the CUDA that the node's driver supports"
+    gpus_found: int | None = None
 
     def variables(self, place: Place, env: dict[str, str]) -> dict[str, str]:
         meeting = {"MASTER_ADDR": place.host, "MASTER_PORT": place.meeting_port}
@@ -203,6 +219,23 @@ class PyTorch(Framework):
             usual(kind, error, trace)
 
         sys.excepthook = explain
+        if GPUS in os.environ and hasattr(sys.modules.get("torch._C"), "_cuda_getDeviceCount"):
+            self.note_gpus_found()
+
+    def gpus(self) -> int | None:
+        torch = sys.modules["torch"]
+        return self.gpus_found if torch.version.cuda or torch.version.hip else 0
+
+    def note_gpus_found(self) -> None:
+        """PyTorch looks only when the program asks, and keeps no answer."""
+        native = sys.modules["torch._C"]
+        count = native._cuda_getDeviceCount
+
+        def counting() -> int:
+            self.gpus_found = found = int(count())
+            return found
+
+        native._cuda_getDeviceCount = counting  # type: ignore[attr-defined]
 
     def marker(self, step: int) -> Any:
         profiler = sys.modules["torch.autograd.profiler"]

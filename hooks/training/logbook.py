@@ -14,7 +14,7 @@ from hooks.training.wire import log
 FOLDER = "task-logs"
 # A task has two files. Each gets its share of the run's room, within these bounds.
 RUN_BYTES, LEAST_BYTES, MOST_BYTES = 2**27, 2**17, 2**22
-WAITING_BYTES = 2**21
+WAITING_BYTES = 2**20
 SPARE_BYTES = 2**26  # the end of a disk is for checkpoints
 WRITE_SECONDS, CLOSE_SECONDS = 1, 3
 

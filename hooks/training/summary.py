@@ -106,6 +106,11 @@ class Summary:
         log(f"WARNING: {text}")
         self.data["warnings"] = [*self.data["warnings"], {"at": now(), "text": text}][-KEPT_WARNINGS:]
 
+    def warn_once(self, task: str, text: str) -> None:
+        """For what every task may have to say. Each says it in its own log, and this is the leader's."""
+        if task == self.plan.leader or not any(warning["text"].endswith(text) for warning in self.data["warnings"]):
+            self.warn(f"{task}: {text}")
+
     def start(self, size: dict[str, int]) -> None:
         before, self.data["cluster"] = self.data["cluster"], size
         if before == size:

@@ -1,6 +1,6 @@
-"""Before an upgrade or a rollback, tell the leader of the new size and rules, or clear a finished run's Jobs away.
+"""Refuse an upgrade or a rollback whose pods could not start, or else tell the leader of the new size and rules.
 
-A Job that has finished stays so, whatever is changed in it. Helm makes a deleted one again.
+A Job that has finished stays so, whatever is changed in it. So this deletes one that must run again, and Helm makes it.
 """
 
 from __future__ import annotations
@@ -12,7 +12,9 @@ import json
 import time
 from typing import Any
 
+from hooks.errors import EXIT_FAILED_TOGETHER, report
 from hooks.kube import Cluster, Object
+from hooks.training import trial
 from hooks.training.obstacles import ending
 from hooks.training.wire import Wire
 
@@ -54,17 +56,34 @@ async def tell(leader: str, generation: str, rules: dict[str, Any]) -> bool:
     return False
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--generation", required=True)
-    parser.add_argument("--rules", type=json.loads, required=True, help="the next rules.json")
-    parser.add_argument("--leader", required=True, help="HOST:PORT")
-    parser.add_argument("--status-job", help="the reporter's Job, which ends with the run")
-    parser.add_argument("jobs", nargs="+", help="the generation's Jobs, the leader's first")
-    options = parser.parse_args()
-
+def prepare(cluster: Cluster, options: argparse.Namespace, known_error: str = "") -> str:
+    """Return why the upgrade is refused, or nothing. One that keeps the Jobs stops nothing, and is not tried."""
+    is_tried = options.trial and not cluster.get("jobs", options.jobs[0])
+    if is_tried and (error := known_error or trial.objection(cluster, options.trial, options.claim)):
+        return f"refused, and the run is untouched, because the pods of {options.jobs[0]} could not start: {error}"
     told = False
     with contextlib.suppress(OSError, asyncio.TimeoutError):  # a leader that comes later reads rules.json
         told = asyncio.run(asyncio.wait_for(tell(options.leader, options.generation, options.rules), ANSWER_SECONDS))
     print("The leader has the new rules" if told else "No leader is running")
-    clear_away(Cluster(), options.jobs, options.status_job, options.rules)
+    clear_away(cluster, options.jobs, options.status_job, options.rules)
+    return ""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--generation", required=True)
+    parser.add_argument("--rules", type=json.loads, required=True, help="the next rules.json")
+    parser.add_argument("--leader", required=True, help="HOST:PORT")
+    parser.add_argument("--status-job", help="the reporter's Job, which ends with the run")
+    parser.add_argument("--trial", help="the ReplicaSet whose pod tries the new image, Secrets and ConfigMaps out")
+    parser.add_argument("--claim", action="append", default=[], help="a claim that the new pods mount")
+    parser.add_argument("jobs", nargs="+", help="the generation's Jobs, the leader's first")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_arguments(parser)
+    options = parser.parse_args()
+    if refusal := prepare(Cluster(), options):
+        report(refusal)
+        return EXIT_FAILED_TOGETHER  # the only code on which the hook's Job does not try again
+    return 0

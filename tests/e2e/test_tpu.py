@@ -37,11 +37,12 @@ def devices_that_computed(run):
 
 def test_a_cloud_tpu_is_found_by_name_and_serves_with_a_local_coordinator_job(module_namespace, hosts, cloud):
     api, values = cloud
-    api.answers = [{"state": "CREATING"}, 503, ready(*hosts)]
+    api.answers = [{"state": "CREATING"}, 503, ready(*hosts) | {"runtimeVersion": "tpu-vm-tf-2.17.1-pjrt"}]
     run = Run(module_namespace, "cloud")
     run.install(values, {"tpu": {"coordinator": {"name": "coordinator"}}})
     assert devices_that_computed(run) == {("worker", "0"), ("worker", "1"), ("coordinator", "0")}
     assert f"the resolver finds { ({'worker': hosts}) }" in run.log("chief-0")
+    assert "WARNING: chief-0: the TPU's runtime is tpu-vm-tf-2.17.1-pjrt, but the program has" in run.log("chief-0")
 
 
 def test_every_endpoint_that_gke_injects_is_used(module_namespace, hosts):
@@ -77,12 +78,19 @@ def test_a_preempted_tpu_fails_the_install_with_the_cause(module_namespace, clou
 
 def test_a_slice_gets_its_hosts_on_a_node_that_offers_chips(module_namespace):
     labels = {"cloud.google.com/gke-tpu-accelerator": "tpu-v6e-slice", "cloud.google.com/gke-tpu-topology": "2x4"}
+    labels["cloud.google.com/gke-nodepool"] = "slice-1"
     module_namespace.kubectl("patch", "node/node1", "--patch", json.dumps({"metadata": {"labels": labels}}))
     chips = {"status": {"capacity": {"google.com/tpu": "64"}}}
     module_namespace.kubectl("patch", "node/node1", "--subresource=status", "--patch", json.dumps(chips))
     run = Run(module_namespace, "slice")
     no_library = {"env": {"TF_PLUGGABLE_DEVICE_LIBRARY_PATH": None, "NEXT_PLUGGABLE_DEVICE_USE_C_API": "false"}}
     tpu = {"slice": {"accelerator": "tpu-v6e-slice", "topology": "2x4"}}
-    run.install({"mode": "tpu", "tpu": tpu, "storage": {"enabled": False}, "worker": no_library})
+    values = {"mode": "tpu", "tpu": tpu, "storage": {"enabled": False}, "worker": no_library}
+    other = Run(module_namespace, "other")
+    other.install(values, {"worker": {"command": ["sleep", "999"]}, "command": ["sleep", "999"]})
+    wait_for("the other run's hosts", lambda: (other.pod("worker-1") or {}).get("spec", {}).get("nodeName"))
+    run.install(values)
+    wait_for("the pool to be taken", lambda: "anti-affinity" in str((run.pod("worker-0") or {}).get("status")))
+    module_namespace.helm.run("uninstall", "other")
     assert devices_that_computed(run) == {("worker", "0"), ("worker", "1")}
     assert run.outcome("worker") == "Complete"

@@ -88,6 +88,15 @@ def test_a_leader_with_no_pod_is_named(api, run_gate):
         run_gate()
 
 
+def test_a_leader_whose_job_is_in_the_queue_is_waited_for(api, run_gate, monkeypatch):
+    def admit(_):
+        api.add(0)
+        api.pods[0]["metadata"]["labels"]["app.kubernetes.io/component"] = "chief"
+
+    monkeypatch.setattr(time, "sleep", admit)
+    assert run_gate(leader="chief-0", queued=True).get("launch") == "uid"
+
+
 def test_a_role_that_allows_only_pods_is_enough_and_one_that_allows_none_is_named(api, run_gate, monkeypatch):
     api.add(0)
     api.refused = {"jobs"}

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 
 import pytest
 
@@ -93,6 +94,23 @@ def test_a_peer_that_never_arrives_is_named(cluster, present, missing):
     assert cluster.codes() == [3]
     assert f"{missing} did not arrive" in cluster.text(f"{present}.log")
     assert not cluster.starts(present)
+
+
+@pytest.mark.parametrize(("admitted", "queued"), [("chief-0", "worker-0"), ("worker-0", "chief-0")])
+def test_time_in_a_queue_is_not_lateness(cluster, admitted, queued):
+    limits = {"start_deadline_seconds": 0.5, "success_rule": "all", "queued": True}
+    cluster.configure(replicas={"chief": 1, "worker": 1}, leader="chief-0", **limits)
+    cluster.start("", admitted)
+    with pytest.raises(subprocess.TimeoutExpired):
+        cluster.launchers[admitted].wait(3)
+    cluster.start("", queued)
+    assert cluster.codes() == [0, 0]
+
+
+def test_a_task_of_a_job_that_the_queue_has_admitted_can_be_late(cluster):
+    cluster.configure(start_deadline_seconds=1, queued=True)
+    cluster.start("", "worker-0")
+    assert cluster.codes() == [3]
 
 
 def test_a_task_of_another_generation_is_not_let_in(cluster):

@@ -9,6 +9,7 @@ import yaml
 
 # Kinds that Kubernetes does not define; each has a test of its own.
 CUSTOM_GROUPS = ("gateway.networking.k8s.io/", "scheduling.volcano.sh/", "scheduling.x-k8s.io/")
+CUSTOM_GROUPS += ("source.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/", "argoproj.io/")
 
 
 class StrictLoader(yaml.CSafeLoader):

@@ -37,7 +37,9 @@ def test_a_helm_command_renders(render, tmp_path, monkeypatch, command):
 @pytest.mark.parametrize("snippet", found(r"^```yaml\n([^`]*)```"))
 def test_a_yaml_snippet_is_an_object_or_the_values_of_a_chart(render, snippet):
     if re.search("^kind:", snippet, re.MULTILINE):
-        assert Manifests(snippet)
+        for spec in (item.get("spec", {}) for item in Manifests(snippet)):
+            if values := spec.get("values") or spec.get("source", {}).get("helm", {}).get("valuesObject"):
+                assert render("tf-distributed", values)
         return
     errors = []
     for chart in ("tf-distributed", "xprofiler"):

@@ -15,7 +15,12 @@ Usage: include "tf-distributed.podMetadata" (dict "root" $ "component" "worker" 
   {{- $group := print (include "tf-distributed.fullname" $.root) "-" . }}
   {{- $_ := set $labels "tf-distributed/generation" . }}
   {{- $_ = set $annotations "kubectl.kubernetes.io/default-container" "tensorflow" }}
-  {{- if eq $values.scheduling.gang "coscheduling" }}
+  {{- if eq $.component "evaluator" }}
+    {{- /* In the group, it could count for a task that the others need. Volcano makes it a group of its own. */}}
+    {{- if and (eq $values.scheduling.gang "volcano") $values.scheduling.queue }}
+      {{- $_ = set $annotations "scheduling.volcano.sh/queue-name" $values.scheduling.queue }}
+    {{- end }}
+  {{- else if eq $values.scheduling.gang "coscheduling" }}
     {{- $_ = set $labels "scheduling.x-k8s.io/pod-group" $group }}
   {{- else if eq $values.scheduling.gang "volcano" }}
     {{- $_ = set $annotations "scheduling.k8s.io/group-name" $group }}

@@ -10,6 +10,10 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "tf-distributed.labels" . | nindent 4 }}
+  {{- with include "tf-distributed.tpu.beforeTheCheck" . }}
+  annotations:
+    {{ . }}
+  {{- end }}
 data:
   {{- if .Values.script }}
   script.py: {{ .Values.script | trimPrefix "\ufeff" | replace "\r\n" "\n" | include "tf-distributed.block" }}
@@ -37,6 +41,9 @@ data:
     "leader" (print (include "tf-distributed.leader" .) "-0")
     "leader_host" (print $name "-leader")
     "run_dir" (include "tf-distributed.runDir" .) }}
+  {{- if .Values.scheduling.queue }}
+    {{- $_ := set $plan "queued" true }}
+  {{- end }}
   {{- with include "tf-distributed.tpu" . | fromYaml }}
     {{- $_ := set $plan "tpu" . }}
   {{- end }}

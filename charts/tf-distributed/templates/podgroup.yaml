@@ -12,4 +12,12 @@ metadata:
     {{- include "tf-distributed.labels" . | nindent 4 }}
 spec:
   minMember: {{ $tasks }}
+  {{- if eq .Values.scheduling.gang "volcano" }}
+  {{- with .Values.scheduling.queue }}
+  queue: {{ quote . }}
+  {{- end }}
+  {{- with .Values.scheduling.priorityClassName }}
+  priorityClassName: {{ quote . }}
+  {{- end }}
+  {{- end }}
 {{- end }}

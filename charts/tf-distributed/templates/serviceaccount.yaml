@@ -6,7 +6,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "tf-distributed.labels" . | nindent 4 }}
-  {{- with include "tf-distributed.textMap" .Values.serviceAccount.annotations }}
+  {{- with merge dict (.Values.serviceAccount.annotations | default dict) (include "tf-distributed.tpu.beforeTheCheck" . | fromYaml) | include "tf-distributed.textMap" }}
   annotations:
     {{- . | nindent 4 }}
   {{- end }}

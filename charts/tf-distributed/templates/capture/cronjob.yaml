@@ -69,7 +69,7 @@ spec:
               envFrom:
                 {{- include "tf-distributed.yaml" . | nindent 16 }}
               {{- end }}
-              {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (.Values.capture.resources | default .Values.hooks.resources | default .Values.resources)) | nindent 14 }}
+              {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.resources.capture" . | fromYaml)) | nindent 14 }}
               volumeMounts:
                 {{- include "tf-distributed.chartMounts" . | nindent 16 }}
                 - name: shared

@@ -40,6 +40,10 @@ metadata:
   namespace: {{ $.Release.Namespace | quote }}
   labels:
     {{- include "tf-distributed.labels" $ | nindent 4 }}
+  {{- with include "tf-distributed.tpu.beforeTheCheck" $ }}
+  annotations:
+    {{ . }}
+  {{- end }}
 data:
   {{- if .loader }}
   __main__.py: {{ $.Files.Get "files/loader.py" | include "tf-distributed.block" }}

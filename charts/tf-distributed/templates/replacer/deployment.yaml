@@ -39,7 +39,7 @@ spec:
           command: [python3, /opt/chart/hooks, training.replacer]
           args:
             - --selector=app.kubernetes.io/instance={{ .Release.Name }},app.kubernetes.io/name={{ .Chart.Name }},tf-distributed/generation
-          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.resources.small" . | fromYaml)) | nindent 10 }}
           volumeMounts:
             - name: hooks
               mountPath: /opt/chart/hooks

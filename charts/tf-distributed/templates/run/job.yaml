@@ -7,14 +7,22 @@
 {{- $tpu := include "tf-distributed.tpu" . | fromYaml }}
 {{- range $role, $row := include "tf-distributed.roles" . | fromYaml }}
 {{- $own := get $.Values $role }}
-{{- $resources := $own.resources | default $.Values.resources | default dict }}
-{{- $tpuEnv := include "tf-distributed.tpu.env" (dict "root" $ "role" $role "generation" $generation "isHost" $row.tpuHosts) | fromYaml }}
+{{- $resources := include "tf-distributed.resources.task" (dict "root" $ "own" $own) | fromYaml }}
+{{- $before := include "tf-distributed.resources.before" (dict "root" $ "task" $resources) | fromYaml }}
+{{- $deviceEnv := include "tf-distributed.tpu.env" (dict "root" $ "role" $role "generation" $generation "isHost" $row.tpuHosts) | fromYaml }}
+{{- range $resource, $count := $resources.limits }}
+  {{- /* hooks/program/gpus.py reads this. */}}
+  {{- if and (regexMatch `/(gpu|mig-)` $resource) (int $count) }}{{ $_ := set $deviceEnv "TF_DISTRIBUTED_GPUS" ($.Values.framework | default "tensorflow") }}{{ end }}
+{{- end }}
+{{- $labels := dict }}
 {{- if $row.tpuHosts }}
+  {{- $labels = dict "tf-distributed/slice" (print $name "-" $generation) }}
   {{- $chips := dict "google.com/tpu" (int $tpu.chips_per_host) }}
   {{- $nodes := dict "cloud.google.com/gke-tpu-accelerator" $tpu.accelerator "cloud.google.com/gke-tpu-topology" $tpu.topology }}
   {{- $own = merge (dict
     "resources" (merge (dict "requests" (deepCopy $chips) "limits" $chips) $resources)
-    "nodeSelector" (merge $nodes ($own.nodeSelector | default $.Values.nodeSelector | default dict))) $own }}
+    "affinity" (include "tf-distributed.tpu.affinity" (dict "root" $ "generation" $generation) | fromYaml)
+    "nodeSelector" (merge $nodes ($own.nodeSelector | default $.Values.nodeSelector | default dict))) (omit $own "affinity") }}
 {{- end }}
 ---
 apiVersion: batch/v1
@@ -62,7 +70,7 @@ spec:
           values: [143]
   template:
     metadata:
-      {{- include "tf-distributed.podMetadata" (dict "root" $ "component" $role "generation" $generation) | nindent 6 }}
+      {{- include "tf-distributed.podMetadata" (dict "root" $ "component" $role "generation" $generation "labels" $labels) | nindent 6 }}
     spec:
       {{- include "tf-distributed.podSettings" (dict "root" $ "own" $own) | nindent 6 }}
       schedulerName: {{ $.Values.scheduling.schedulerName | default (eq $.Values.scheduling.gang "volcano" | ternary "volcano" "default-scheduler") | quote }}
@@ -93,7 +101,7 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.labels['batch.kubernetes.io/controller-uid']
-          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" ($.Values.hooks.resources | default $.Values.resources)) | nindent 10 }}
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" ($before | default $.Values.resources)) | nindent 10 }}
           volumeMounts:
             {{- include "tf-distributed.chartMounts" $ | nindent 12 }}
             - name: gate
@@ -116,7 +124,7 @@ spec:
           envFrom:
             {{- include "tf-distributed.yaml" . | nindent 12 }}
           {{- end }}
-          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" $.Values.hooks.resources) | nindent 10 }}
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" $before) | nindent 10 }}
           volumeMounts:
             {{- include "tf-distributed.chartMounts" $ | nindent 12 }}
             - name: shared
@@ -183,7 +191,7 @@ spec:
           envFrom:
             {{- include "tf-distributed.yaml" . | nindent 12 }}
           {{- end }}
-          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" $.Values.hooks.resources) | nindent 10 }}
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" $before) | nindent 10 }}
           volumeMounts:
             {{- include "tf-distributed.chartMounts" $ | nindent 12 }}
         {{- end }}
@@ -219,7 +227,7 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: spec.nodeName
-            {{- include "tf-distributed.variables" (dict "root" $ "defaults" $tpuEnv "own" $own.env "fixed" (list "POD_IP" "NODE_NAME")) | nindent 12 }}
+            {{- include "tf-distributed.variables" (dict "root" $ "defaults" $deviceEnv "own" $own.env "fixed" (list "POD_IP" "NODE_NAME")) | nindent 12 }}
           {{- with $.Values.envFrom }}
           envFrom:
             {{- include "tf-distributed.yaml" . | nindent 12 }}

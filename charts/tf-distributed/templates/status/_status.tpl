@@ -14,18 +14,3 @@ Usage: include "tf-distributed.status.job" (dict "root" $ "generation" $generati
   {{- include "tf-distributed.fullname" .root }}-status-{{ .generation }}-{{ toJson $draft.spec.template | sha256sum | trunc 4 }}
 {{- end }}
 {{- end }}
-
-{{/*
-The resources of the reporter and of a copy. A namespace that wants more than these will have had hooks.resources.limits set.
-Usage: include "tf-distributed.status.resources" . | fromYaml
-*/}}
-{{- define "tf-distributed.status.resources" -}}
-{{- $given := .Values.hooks.resources | default dict }}
-{{- with pick ($given.limits | default dict) "cpu" "memory" "ephemeral-storage" }}
-limits: {{ toJson . }}
-requests: {{ pick ($given.requests | default dict) "cpu" "memory" "ephemeral-storage" | default . | toJson }}
-{{- else }}
-limits: {cpu: 500m, memory: 128Mi}
-requests: {cpu: 10m, memory: 32Mi}
-{{- end }}
-{{- end }}

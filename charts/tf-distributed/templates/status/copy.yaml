@@ -59,7 +59,7 @@ spec:
                       time.sleep(60)
                       idle = idle + 1 if len(glob.glob("/proc/[0-9]*")) == 1 else 0
               workingDir: /shared
-              {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.status.resources" . | fromYaml)) | nindent 14 }}
+              {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.resources.small" . | fromYaml)) | nindent 14 }}
               volumeMounts:
                 - name: shared
                   mountPath: /shared

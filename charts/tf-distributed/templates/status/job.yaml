@@ -49,7 +49,7 @@ spec:
             - {{ $name }}-{{ $role }}-{{ $generation }}
             {{- end }}
           {{- /* With no termination message, which would be taken for a task's. */}}
-          {{- omit (include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.status.resources" . | fromYaml)) | fromYaml) "terminationMessagePolicy" | toYaml | nindent 10 }}
+          {{- omit (include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.resources.small" . | fromYaml)) | fromYaml) "terminationMessagePolicy" | toYaml | nindent 10 }}
           volumeMounts:
             - name: hooks
               mountPath: /opt/chart/hooks

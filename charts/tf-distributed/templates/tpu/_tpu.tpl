@@ -69,3 +69,32 @@ TPU_LOAD_LIBRARY: "0"
 - --timeout-seconds={{ int .Values.tpu.timeoutSeconds }}
 - --output=/opt/chart/state/tpu-endpoints
 {{- end }}
+
+{{/*
+The affinity of a slice's hosts. A slice of several hosts is one node pool, so they keep together in one that holds no
+other run's, with which they might each get half.
+Usage: include "tf-distributed.tpu.affinity" (dict "root" $ "generation" $generation) | fromYaml
+*/}}
+{{- define "tf-distributed.tpu.affinity" -}}
+{{- $affinity := .root.Values.worker.affinity | default .root.Values.affinity | default dict | deepCopy }}
+{{- if gt (include "tf-distributed.tpu" .root | fromYaml).hosts 1.0 }}
+  {{- $required := "requiredDuringSchedulingIgnoredDuringExecution" }}
+  {{- range $kind, $operator := dict "podAffinity" "In" "podAntiAffinity" "NotIn" }}
+    {{- $expressions := list
+      (dict "key" "tf-distributed/slice" "operator" "Exists")
+      (dict "key" "tf-distributed/slice" "operator" $operator "values" (list (print (include "tf-distributed.fullname" $.root) "-" $.generation))) }}
+    {{- $term := dict "topologyKey" "cloud.google.com/gke-nodepool" "labelSelector" (dict "matchExpressions" $expressions) }}
+    {{- $affinity = mergeOverwrite $affinity (dict $kind (dict $required (append (dig $kind $required list $affinity) $term))) }}
+  {{- end }}
+{{- end }}
+{{- include "tf-distributed.yaml" $affinity }}
+{{- end }}
+
+{{/*
+Argo CD would run the check of a Cloud TPU only once the run's Jobs had ended. It runs in an earlier wave instead, and
+what it needs in one before that.
+Usage: include "tf-distributed.tpu.beforeTheCheck" .
+*/}}
+{{- define "tf-distributed.tpu.beforeTheCheck" -}}
+{{- if include "tf-distributed.tpu.isCloud" . }}argocd.argoproj.io/sync-wave: "-2"{{ end }}
+{{- end }}

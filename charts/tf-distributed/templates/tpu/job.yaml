@@ -13,13 +13,15 @@ metadata:
     helm.sh/hook: post-install,post-upgrade
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
     helm.sh/hook-output-log-policy: hook-succeeded,hook-failed
+    argocd.argoproj.io/hook: Sync
+    argocd.argoproj.io/sync-wave: "-1"
 spec:
   backoffLimit: 0
   activeDeadlineSeconds: {{ add .Values.tpu.timeoutSeconds 300 }}
   ttlSecondsAfterFinished: 3600
   template:
     metadata:
-      {{- include "tf-distributed.podMetadata" (dict "root" $ "component" "discovery") | nindent 6 }}
+      {{- include "tf-distributed.podMetadata" (dict "root" $ "component" "discovery" "labels" (dict "sidecar.istio.io/inject" "false")) | nindent 6 }}
     spec:
       {{- include "tf-distributed.podSettings" (dict "root" $ "own" (pick .Values.chief "nodeSelector" "tolerations") "noStorage" true) | nindent 6 }}
       restartPolicy: Never
@@ -37,7 +39,7 @@ spec:
           envFrom:
             {{- include "tf-distributed.yaml" . | nindent 12 }}
           {{- end }}
-          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.resources.small" . | fromYaml)) | nindent 10 }}
           volumeMounts:
             {{- include "tf-distributed.chartMounts" . | nindent 12 }}
       volumes:

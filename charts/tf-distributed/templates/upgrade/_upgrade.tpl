@@ -10,3 +10,60 @@ annotations:
   helm.sh/hook-weight: "-1"
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
 {{- end }}
+
+{{/* Where hooks are applied as ordinary objects, other arguments need another Job. Usage: include "tf-distributed.upgrade.job" . */}}
+{{- define "tf-distributed.upgrade.job" -}}
+{{- include "tf-distributed.fullname" . }}-upgrade-{{ print .Chart.Version (include "tf-distributed.upgrade.args" .) | sha256sum | trunc 6 }}
+{{- end }}
+
+{{/* The arguments of both the hook and the trial, as list items. Usage: include "tf-distributed.upgrade.args" . */}}
+{{- define "tf-distributed.upgrade.args" -}}
+{{- $name := include "tf-distributed.fullname" . }}
+{{- $generation := include "tf-distributed.generation" . }}
+{{- $leader := include "tf-distributed.leader" . -}}
+- --generation={{ $generation }}
+- --leader={{ $name }}-leader:{{ int .Values.controlPort }}
+- {{ include "tf-distributed.rules" . | fromYaml | toJson | print "--rules=" | include "tf-distributed.literal" }}
+{{- if include "tf-distributed.hasStatus" . }}
+- --status-job={{ include "tf-distributed.status.job" (dict "root" $ "generation" $generation) }}
+{{- end }}
+{{- if and .Release.IsUpgrade (not .Values.run.suspend) }}
+- --trial={{ $name }}-upgrade
+{{- range (include "tf-distributed.upgrade.needs" . | fromJson).claims }}
+- {{ print "--claim=" . | include "tf-distributed.literal" }}
+{{- end }}
+{{- end }}
+- {{ $name }}-{{ $leader }}-{{ $generation }}
+{{- range $role, $_ := omit (include "tf-distributed.roles" . | fromYaml) $leader }}
+- {{ $name }}-{{ $role }}-{{ $generation }}
+{{- end }}
+{{- end }}
+
+{{/*
+What the tasks' pods need and the chart does not make, read from a draft of their Jobs: `env`, `envFrom`, `volumes` and
+`claims`, and whether they use `hooksImage`. A parent chart may be about to make any of those, so a subchart lists none.
+Usage: include "tf-distributed.upgrade.needs" . | fromJson
+*/}}
+{{- define "tf-distributed.upgrade.needs" -}}
+{{- if not .knownNeeds }}
+  {{- $env := list }}
+  {{- $volumes := list }}
+  {{- $claims := list }}
+  {{- $hooksImage := false }}
+  {{- range include (print .Template.BasePath "/run/job.yaml") (merge (dict "draft" true) .) | splitList "\n---\n" | rest }}
+    {{- $pod := (fromYaml .).spec.template.spec }}
+    {{- range concat $pod.initContainers $pod.containers }}
+      {{- $hooksImage = or $hooksImage (has .name (list "setup" "discovery")) }}
+      {{- range .env }}{{ $env = append $env (pick (.valueFrom | default dict) "secretKeyRef" "configMapKeyRef") }}{{ end }}
+    {{- end }}
+    {{- range $pod.volumes }}
+      {{- $claims = append $claims (dig "persistentVolumeClaim" "claimName" "" .) }}
+      {{- if not (has .name (list "hooks" "run" "gate")) }}{{ $volumes = append $volumes (pick . "secret" "configMap" "projected") }}{{ end }}
+    {{- end }}
+  {{- end }}
+  {{- $claims = without $claims (include "tf-distributed.storage.createdClaim" .) }}
+  {{- $needs := dict "env" (compact $env | uniq) "envFrom" .Values.envFrom "volumes" (compact $volumes | uniq) "claims" (compact $claims | uniq) }}
+  {{- $_ := set . "knownNeeds" (set (ternary $needs dict .Chart.IsRoot) "hooksImage" $hooksImage | toJson) }}
+{{- end }}
+{{- .knownNeeds }}
+{{- end }}

@@ -1,15 +1,15 @@
-{{- /* Tells the leader of a new size or rule, which a mounted ConfigMap would take a minute to do. */}}
+{{- /*
+Refuses an upgrade whose pods could not start, and tells the leader of a new size or rule, which a mounted ConfigMap
+would take a minute to do. It refuses a rollback too: after a refusal, Helm 3 takes the refused revision for a good one.
+A first revision has no trial, so its hook runs on the tasks' image, the only one that a run is known to be able to pull.
+*/}}
 {{- if include "tf-distributed.hasUpgradeHook" . }}
 {{- $name := include "tf-distributed.fullname" . }}
-{{- $generation := include "tf-distributed.generation" . }}
-{{- $leader := include "tf-distributed.leader" . }}
-{{- $rules := include "tf-distributed.rules" . | fromYaml | toJson }}
-{{- $statusJob := and (include "tf-distributed.hasStatus" .) (include "tf-distributed.status.job" (dict "root" $ "generation" $generation)) }}
+{{- $image := ternary .Values.hooks.image .Values.image .Release.IsUpgrade }}
 apiVersion: batch/v1
 kind: Job
 metadata:
-  {{- /* Where hooks are applied as ordinary objects, other arguments need another Job. */}}
-  name: {{ $name }}-upgrade-{{ print .Chart.Version $generation $rules $statusJob | sha256sum | trunc 6 }}
+  name: {{ include "tf-distributed.upgrade.job" . }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "tf-distributed.labels" . | nindent 4 }}
@@ -19,7 +19,18 @@ metadata:
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
     helm.sh/hook-output-log-policy: hook-failed
 spec:
+  {{- if .Release.IsUpgrade }}
+  {{- /* Such a Job can be resized to nothing, and is then complete: that is how the trial stands in for it. */}}
+  completionMode: Indexed
+  completions: 1
+  {{- end }}
   backoffLimit: 2
+  podFailurePolicy:
+    rules:
+      - action: FailJob
+        onExitCodes:
+          operator: In
+          values: [4]
   activeDeadlineSeconds: 1800
   ttlSecondsAfterFinished: 60
   template:
@@ -29,24 +40,15 @@ spec:
     spec:
       {{- include "tf-distributed.podSettings" (dict "root" $ "own" (pick .Values.worker "tolerations") "account" (print $name "-upgrade")) | nindent 6 }}
       restartPolicy: Never
+      terminationGracePeriodSeconds: 0
       containers:
-        {{- /* On the TensorFlow image, the only one that a run with no set-up is known to be able to pull. */}}
         - name: upgrade
-          image: {{ include "tf-distributed.image" (dict "root" $ "image" .Values.image) | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          image: {{ include "tf-distributed.image" (dict "root" $ "image" $image) | quote }}
+          imagePullPolicy: {{ $image.pullPolicy }}
           command: [python3, /opt/chart/hooks, training.upgrade]
           args:
-            - --generation={{ $generation }}
-            - --leader={{ $name }}-leader:{{ int .Values.controlPort }}
-            - {{ include "tf-distributed.literal" (print "--rules=" $rules) }}
-            {{- with $statusJob }}
-            - --status-job={{ . }}
-            {{- end }}
-            - {{ $name }}-{{ $leader }}-{{ $generation }}
-            {{- range $role, $_ := omit (include "tf-distributed.roles" . | fromYaml) $leader }}
-            - {{ $name }}-{{ $role }}-{{ $generation }}
-            {{- end }}
-          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
+            {{- include "tf-distributed.upgrade.args" . | nindent 12 }}
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.resources.small" . | fromYaml)) | nindent 10 }}
           volumeMounts:
             - name: hooks
               mountPath: /opt/chart/hooks

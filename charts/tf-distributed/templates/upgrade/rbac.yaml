@@ -21,6 +21,26 @@ rules:
       {{- if include "tf-distributed.hasStatus" . }}
       - {{ include "tf-distributed.status.job" (dict "root" $ "generation" $generation) }}
       {{- end }}
+  {{- if .Release.IsUpgrade }}
+  {{- /* For the trial. */}}
+  - apiGroups: [""]
+    resources: [pods, events]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, patch]
+    resourceNames:
+      - {{ include "tf-distributed.upgrade.job" . }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

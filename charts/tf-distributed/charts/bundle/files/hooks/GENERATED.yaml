@@ -108,6 +108,7 @@ training.launcher:
 - program/checkpoints.py
 - program/fit.py
 - program/frameworks.py
+- program/gpus.py
 - program/recipe.py
 - program/sampler.py
 - program/sigterm.py
@@ -120,6 +121,7 @@ training.launcher:
 - training/audience.py
 - training/culprit.py
 - training/curves.py
+- training/devices.py
 - training/environment.py
 - training/exits.py
 - training/facts.py
@@ -196,6 +198,19 @@ training.server:
 - patience.py
 - training/__init__.py
 - training/server.py
+training.stand_in:
+- __init__.py
+- __main__.py
+- errors.py
+- files.py
+- kube.py
+- patience.py
+- training/__init__.py
+- training/obstacles.py
+- training/stand_in.py
+- training/trial.py
+- training/upgrade.py
+- training/wire.py
 training.standalone:
 - __init__.py
 - __main__.py
@@ -208,6 +223,7 @@ training.standalone:
 - program/checkpoints.py
 - program/fit.py
 - program/frameworks.py
+- program/gpus.py
 - program/recipe.py
 - program/sampler.py
 - program/sigterm.py
@@ -217,6 +233,7 @@ training.standalone:
 - program/steps.py
 - program/trainers.py
 - training/__init__.py
+- training/devices.py
 - training/environment.py
 - training/standalone.py
 training.upgrade:
@@ -228,5 +245,6 @@ training.upgrade:
 - patience.py
 - training/__init__.py
 - training/obstacles.py
+- training/trial.py
 - training/upgrade.py
 - training/wire.py

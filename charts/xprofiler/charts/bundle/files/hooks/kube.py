@@ -23,7 +23,7 @@ from hooks.errors import HookError
 Object = dict[str, Any]
 
 CREDENTIALS = Path("/var/run/secrets/kubernetes.io/serviceaccount")
-GROUPS = {"deployments": "apis/apps/v1", "statefulsets": "apis/apps/v1", "jobs": "apis/batch/v1"}  # or else api/v1
+GROUPS = dict.fromkeys(("deployments", "replicasets", "statefulsets"), "apis/apps/v1") | {"jobs": "apis/batch/v1"}
 METHODS = {"get": "GET", "list": "GET", "watch": "GET", "create": "POST", "patch": "PATCH", "delete": "DELETE"}
 PAGE_SIZE = 500
 TIMEOUT_SECONDS = 15

@@ -6,6 +6,7 @@ The rest comes in by itself, from sitecustomize.py on, and can never fail a run:
     recipe.py      in a cold start, notes how the program imports its framework
     standby.py     does that import ahead of a restart, waits, and then lets the program run
     sigterm.py     tells the launcher whether anything would answer SIGTERM
+    gpus.py        tells the launcher if the framework has found no GPU
     stacks.py      tells the launcher where each thread stands
     sampler.py     writes the same into a profile, while one is being taken
 
@@ -47,7 +48,8 @@ def enter() -> None:
 
 def on_framework(name: str) -> None:
     """The program is importing its framework."""
-    from . import sampler, sigterm
+    from . import gpus, sampler, sigterm
 
     sigterm.answer_questions()
     sampler.start(name)
+    gpus.watch()

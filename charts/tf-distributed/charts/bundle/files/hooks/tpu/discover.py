@@ -14,6 +14,7 @@ import requests
 from google.auth.transport.requests import AuthorizedSession
 
 from hooks.errors import HookError
+from hooks.files import write_json
 
 PASSING_STATES = {"CREATING", "STARTING", "RESTARTING", "REIMAGING", "REPAIRING", "UNHIDING", "STATE_UNSPECIFIED"}
 DEFAULT_PORT = 8470
@@ -60,7 +61,8 @@ def endpoints_of(node: dict[str, Any]) -> list[str]:
     return [f"grpc://{host['ipAddress']}:{host.get('port') or DEFAULT_PORT}" for host in hosts]
 
 
-def discover(url: str, timeout: float) -> list[str]:
+def discover(url: str, timeout: float) -> tuple[list[str], str]:
+    """The endpoints, and the runtime's version."""
     try:
         credentials, _ = google.auth.default(scopes=["https://www.googleapis.com/auth/cloud-platform"])
     except google.auth.exceptions.DefaultCredentialsError:
@@ -68,7 +70,8 @@ def discover(url: str, timeout: float) -> list[str]:
     session, deadline, pause = AuthorizedSession(credentials), time.monotonic() + timeout, 0.25
     while True:
         try:
-            return endpoints_of(fetch(session, url))
+            node = fetch(session, url)
+            return endpoints_of(node), node.get("runtimeVersion") or node.get("tensorflowVersion", "")
         except NotYetError as obstacle:
             if time.monotonic() > deadline:
                 raise HookError(f"after tpu.timeoutSeconds ({timeout:g} s), {obstacle}") from None
@@ -87,9 +90,10 @@ def main() -> None:
     options = parser.parse_args()
     node = f"projects/{options.project}/locations/{options.zone}/nodes/{options.name}"
     try:
-        endpoints = ",".join(discover(f"{options.api_url.rstrip('/')}/v2/{quote(node)}", options.timeout_seconds))
+        hosts, runtime = discover(f"{options.api_url.rstrip('/')}/v2/{quote(node)}", options.timeout_seconds)
     except HookError as error:
         raise HookError(f"TPU {node}: {error}") from None
-    print(f"TPU {options.name} is ready at {endpoints}")
+    print(f"TPU {options.name} is ready at {','.join(hosts)}")
     if options.output:
-        options.output.write_text(endpoints)
+        options.output.write_text(",".join(hosts))
+        write_json(options.output.with_name("tpu_runtime.json"), runtime)

@@ -15,6 +15,7 @@ from hooks.errors import HookError
 from hooks.plan import EVALUATOR, Plan, index_of, role_of
 from hooks.pod import Pod
 from hooks.program.frameworks import FRAMEWORKS, Place
+from hooks.training import devices
 
 Cluster = dict[str, list[str]]
 INJECTED_ENDPOINTS = "KUBE_GOOGLE_CLOUD_TPU_ENDPOINTS"
@@ -98,6 +99,7 @@ def program_environment(plan: Plan, pod: Pod, task: str, cluster: Cluster) -> di
             env["TPU_NAME"] = ",".join(f"grpc://{host}" for host in hosts) or plan.tpu["name"]
         else:
             env.setdefault("TPU_HOSTNAME_OVERRIDE", plan.hostname(task))
+        env |= devices.tpu_library(env)
     if task == EVALUATOR:
         config["cluster"] = {}
     return {**env, "TF_CONFIG": json.dumps(config, separators=(",", ":"))}

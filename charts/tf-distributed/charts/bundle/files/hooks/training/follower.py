@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Callable, Coroutine
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 from hooks.errors import EXIT_REPLACE
 from hooks.plan import Plan, role_of
 from hooks.pod import Pod
-from hooks.training import verdicts
+from hooks.training import devices, verdicts
 from hooks.training.environment import Cluster, program_environment, serves_coordinator_job
 from hooks.training.hearing import why_deaf
 from hooks.training.logbook import Logbook
@@ -20,7 +21,7 @@ from hooks.training.steppers import Steppers
 from hooks.training.verdicts import Verdict
 from hooks.training.warm import Starter
 from hooks.training.wire import Message, Wire, log
-from hooks.training.witness import Witness
+from hooks.training.witness import Witness, seconds_between_reports
 
 BUNDLED_SERVER = ["python3", str(Path(__file__).parent.parent), "training.server"]
 # How long a task that has already failed tries to tell a leader in its own Job, which its exit would end anyway.
@@ -48,6 +49,7 @@ class Follower:
         self.witness: Witness | None = None
         self.running: asyncio.Task[None] | None = None
         self.errands: set[asyncio.Task[None]] = set()
+        self.doubts: set[str] = set()
         self.has_timed_out = False
         self.leaving_since: float | None = None
         self.was_welcome = False
@@ -99,11 +101,24 @@ class Follower:
                 self.program.accompany(BUNDLED_SERVER, env)
             self.running = asyncio.create_task(self.report_exit(self.program, self.witness))
 
+    def report(self, witness: Witness) -> None:
+        witness.report()
+        for doubt in devices.doubts(self.plan, self.pod, self.hello["facts"]) - self.doubts:
+            self.doubts.add(doubt)
+            self.send("doubt", text=doubt)
+            if self.task != self.plan.leader:  # the leader says it for its own
+                log(f"WARNING: {self.task}: {doubt}")
+
+    async def keep_reporting(self, witness: Witness) -> None:
+        while True:
+            await asyncio.sleep(seconds_between_reports(self.plan))
+            self.report(witness)
+
     async def report_exit(self, program: Program, witness: Witness) -> None:
-        reporting = asyncio.create_task(witness.keep_reporting())
+        reporting = asyncio.create_task(self.keep_reporting(witness))
         result = await program.wait(self.plan)
         reporting.cancel()
-        witness.report()
+        self.report(witness)
         log(f"the program {result['how']}")
         if result["cut_short"] and not self.hello["serves"] and self.task != self.plan.leader:
             log(f"WARNING: {self.task} {self.plan.cut_short()}")  # the leader says it for its own
@@ -140,6 +155,8 @@ class Follower:
         host = self.hello["address"] if self.task == self.plan.leader else self.plan.leader_host
         can_hurry = self.hello["failure"] and not self.was_welcome and role_of(self.task) == role_of(self.plan.leader)
         patience, next_look = REPORT_SECONDS if can_hurry else self.plan.start_deadline_seconds, 0.0
+        if self.plan.may_be_in_the_queue(self.plan.leader, [self.task]):
+            patience = math.inf
         while (waited := time.monotonic() - since) < patience:
             # Until kube-proxy knows the leader's pod, a call gets no answer, and TCP would try again only after 1 s.
             timeout = min(0.1 + waited / 4, 3)

@@ -32,6 +32,7 @@ def pause_for(tasks: int) -> float:
 class Gate:
     def __init__(self, options: argparse.Namespace, cluster: Cluster) -> None:
         self.options, self.cluster, self.pod, self.plan = options, cluster, options.pod, options.pod.plan()
+        self.no_leader = f"{self.plan.leader} has no pod"
 
     def pods(self, labels: str, fields: str = "", limit: int | None = None) -> list[Object]:
         return self.cluster.find("pods", f"{self.options.selector},{labels}", fields, limit)
@@ -53,7 +54,7 @@ class Gate:
         if waiting := self.predecessors():
             return f"pods of an earlier generation are still there: {waiting[0]}"
         if not (leader := self.leader()):
-            return f"{self.plan.leader} has no pod"
+            return self.no_leader
         self.pod.put("launch", leader["metadata"]["labels"][f"{JOB}/controller-uid"])
         verdict = history.verdict_of(leader)
         if verdict and (verdict.code or not self.options.outlives_success):
@@ -90,7 +91,9 @@ class Gate:
                 obstacle = f"cannot list this namespace's pods: {error}"
                 if error.status == 403 and time.monotonic() - start > RBAC_SECONDS:
                     raise HookError(f"{obstacle}. Let the ServiceAccount list pods, or set rbac.create=true") from None
-            if time.monotonic() - start > self.plan.start_deadline_seconds:
+            if obstacle == self.no_leader and self.plan.may_be_in_the_queue(self.plan.leader, [self.options.task]):
+                start = time.monotonic()
+            elif time.monotonic() - start > self.plan.start_deadline_seconds:
                 raise HookError(f"after run.startDeadlineSeconds ({self.plan.start_deadline_seconds:g} s), {obstacle}")
             if obstacle != said:
                 print(f"Waiting: {(said := obstacle)}", flush=True)

@@ -121,6 +121,8 @@ class Leader:
             self.stalls.hear(task, message["places"])
         elif message["kind"] == "warning" and task == self.plan.leader:
             self.summary.warn(message["text"])
+        elif message["kind"] == "doubt":
+            self.summary.warn_once(task, message["text"])
         elif message["kind"] == "held":
             member.calls, member.awaits = message["calls"], "last" if message["calls"] else ""
         elif message["kind"] == "saved":
@@ -231,13 +233,16 @@ class Leader:
             return []
         return [task for task in absent if self.plan.is_replaceable(task) and task not in self.succeeded]
 
-    def end_if_it_cannot_go_on(self) -> None:
+    def end_if_it_cannot_go_on(self, seconds: float) -> None:
         for task, member in self.members.items():
             if member.failure and task in self.tasks:
                 self.end(verdicts.failed(f"{task}: {member.failure}"))
         missing = self.missing()
         self.summary.waiting_for = missing[:10]
-        if not missing:
+        one_of_each_role = {role_of(task): task for task in missing}.values()
+        if self.members and any(self.plan.may_be_in_the_queue(task, self.members) for task in one_of_each_role):
+            self.complete_at, self.job_started_at = time.monotonic(), self.job_started_at + seconds
+        elif not missing:
             self.complete_at = time.monotonic()
         elif time.monotonic() - self.complete_at > self.plan.start_deadline_seconds:
             self.end(verdicts.never_arrived(self.plan, self.summary.launch, missing))
@@ -266,7 +271,7 @@ class Leader:
         if self.cluster is not None and self.retries.ran_for(seconds):
             log(f"no failure for run.healthySeconds ({self.plan.healthy_seconds:g} s): the run has its retries back")
             self.summary.write()
-        self.end_if_it_cannot_go_on()
+        self.end_if_it_cannot_go_on(seconds)
         self.restart_if_stalled()
         if not self.verdict and time.monotonic() >= self.not_before:
             self.start_programs()

@@ -153,6 +153,8 @@ class Reporter:
         if own and state not in ENDED and not is_stopping:
             resources = own["spec"]["template"]["spec"]["containers"][0]["resources"]
             for name, job in jobs.items():  # a capture, a copy or the upgrade hook may need the room too
+                if job is not leading and job["spec"].get("suspend") and QUEUE in job["metadata"]["labels"]:
+                    waiting.append(f"{name}: the queue {job['metadata']['labels'][QUEUE]} has not admitted it")
                 if refused := obstacles.refusal(self.cluster, job):
                     waiting.append(f"{name}: {refused}")
                     gives_way |= obstacles.would_make_room(refused, resources)

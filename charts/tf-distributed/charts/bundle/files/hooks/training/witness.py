@@ -56,11 +56,6 @@ class Witness:
             self.last, now = report, time.monotonic()
             self.send("progress", report=report | {key: now - report[key] for key in ("first_at", "at")})
 
-    async def keep_reporting(self) -> None:
-        while True:
-            await asyncio.sleep(seconds_between_reports(self.plan))
-            self.report()
-
     async def keep_stacks(self, pids: list[int], path: Path) -> None:
         text, places = await asyncio.to_thread(stacks.take, self.steppers.all().keys() & pids or pids)
         if text:  # a restart waits for the answer, so that the stacks are kept; a disk that hangs must not hold it up

@@ -1,0 +1,58 @@
+"""Whether an upgrade's pods could start. Only a definite error counts, in Kubernetes' own words."""
+
+from __future__ import annotations
+
+import re
+import time
+
+from hooks.kube import ApiError, Cluster, Object
+from hooks.training.obstacles import condition, last_event
+
+LABEL = "tf-distributed/trial"
+PATIENCE_SECONDS = 30
+CANNOT_START = ("ErrImagePull", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError")
+# A busy registry or kubelet, or a node of another kind than the tasks may get.
+MAY_PASS = re.compile(r"(?i)timeout|timed out|deadline exceeded|canceled|too ?many ?requests|QPS|: 5\d\d |for platform")
+MISSING = re.compile(r'(secret|configmap) "[^"]+" not found|references non-existent')
+
+
+def error_of(cluster: Cluster, pod: Object) -> str:
+    for container in pod["status"].get("containerStatuses", []):
+        waiting = container["state"].get("waiting", {})
+        reason, message = waiting.get("reason"), waiting.get("message", "")
+        # A back-off follows its error at once, and may repeat it.
+        if reason in CANNOT_START or (reason == "ImagePullBackOff" and "ErrImagePull" in message):
+            return "" if MAY_PASS.search(re.sub(r'"[^"]*"', "", message)) else f"{reason}: {message}"
+    event = last_event(cluster, pod)
+    return f"FailedMount: {event['message']}" if MISSING.search(event.get("message", "")) else ""
+
+
+def missing_claim(cluster: Cluster, claims: list[str]) -> str:
+    absent = (claim for claim in claims if not cluster.get("persistentvolumeclaims", claim))
+    return next((f'persistentvolumeclaim "{claim}" not found' for claim in absent), "")
+
+
+def outcome(cluster: Cluster, name: str) -> str | None:
+    """The trial pod's error, or nothing if it has started or has no room to. None while that is open."""
+    trial = cluster.get("replicasets", name)
+    if not trial or condition(trial, "ReplicaFailure"):
+        return ""
+    for pod in cluster.find("pods", f"{LABEL}={name}"):
+        if any(owner["uid"] == trial["metadata"]["uid"] for owner in pod["metadata"].get("ownerReferences", [])):
+            if pod["status"]["phase"] != "Pending" or condition(pod, "PodScheduled", status="False"):
+                return ""
+            return error_of(cluster, pod) or None
+    return None
+
+
+def objection(cluster: Cluster, name: str, claims: list[str]) -> str:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    try:
+        found = missing_claim(cluster, claims) or outcome(cluster, name)
+        while found is None and time.monotonic() < deadline:
+            time.sleep(0.3)
+            found = outcome(cluster, name)
+    except ApiError as error:
+        print(f"The new pods were not tried: {error}")
+        return ""
+    return found or ""

@@ -1,0 +1,90 @@
+"""tf-distributed in a namespace that others set the rules of."""
+
+import json
+import time
+
+import pytest
+
+from tests.e2e.test_refused_upgrades import SMALL
+from tests.e2e.test_run_status import as_noted, says
+from tools.kube import wait_for
+from tools.runs import Run
+
+LIMITS = {"resources": {"limits": {"cpu": 1, "memory": "1Gi"}}}
+SEES_NO_GPU = {
+    "tensorflow": "import tensorflow as tf; tf.constant(1) + 1",
+    "jax": "import jax; jax.numpy.ones(1)",
+    "pytorch": "import torch; torch.cuda.is_available()",
+}
+
+
+def patch(namespace, name, change, *flags):
+    namespace.kubectl("patch", name, "--type=merge", "--patch", json.dumps(change), *flags)
+
+
+def test_under_a_quota_on_limits_the_status_names_what_is_missing_and_then_every_pod_is_admitted(namespace):
+    namespace.kubectl("create", "quota", "team", "--hard=limits.cpu=8,limits.memory=8Gi,requests.cpu=1")
+    namespace.kubectl("wait", "quota/team", "--for=jsonpath={.status.used.limits\\.cpu}=0")
+    run = Run(namespace)
+    run.install(SMALL, {"run": {"fastReplacement": True}})
+    says(as_noted(run, "See where"), r"pending .* must specify limits\.cpu for: gate,tensorflow")
+
+    run.install(SMALL, LIMITS, {"run": {"fastReplacement": True}})
+    run.wait_for_log("step 1\n")
+    bounds = {"type": "Container", "min": {"cpu": "10m", "memory": "64Mi"}, "max": {"cpu": 1, "memory": "1Gi"}}
+    for limit_range in (None, {"limits": [bounds]}):
+        if limit_range:
+            namespace.apply({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "a"}, "spec": limit_range})
+        for workload in namespace.find("cronjobs,deployments,jobs", instance="train"):
+            pod = workload["spec"].get("jobTemplate", workload)["spec"]["template"]
+            trial = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial"}, "spec": pod["spec"]}
+            namespace.kubectl("create", "--dry-run=server", "-f", "-", stdin=json.dumps(trial))
+
+
+def test_jobs_that_a_queue_admits_one_by_one_wait_for_each_other_and_take_upgrades(namespace):
+    """The test writes what Kueue would, under its name. Its webhook suspends a Job before that has a pod."""
+    namespace.kubectl("create", "quota", "held", "--hard=pods=0")
+    namespace.kubectl("wait", "quota/held", "--for=jsonpath={.status.used.pods}=0")
+    run, as_kueue = Run(namespace), "--field-manager=kueue"
+    run.install(
+        SMALL, {"chief": {"enabled": True}, "scheduling": {"queue": "team"}, "run": {"startDeadlineSeconds": 1}}
+    )
+    jobs = {role: f"job/{job['metadata']['name']}" for role, job in run.jobs().items()}
+    for job in jobs.values():
+        patch(namespace, job, {"spec": {"suspend": True}}, as_kueue)
+        namespace.kubectl("wait", job, "--for=condition=Suspended")
+        patch(namespace, job, {"status": {"startTime": None}}, as_kueue, "--subresource=status")
+    namespace.kubectl("delete", "quota", "held")
+
+    flavor = {"nodeSelector": {"kubernetes.io/os": "linux"}, "tolerations": [{"key": "spot", "operator": "Exists"}]}
+    admission = {"spec": {"suspend": False, "template": {"spec": flavor}}}
+    patch(namespace, jobs["chief"], admission, as_kueue)
+    says(as_noted(run, "See where"), "pending .* worker-.*: the queue team has not admitted it")
+    run.wait_for_log("chief-0 has joined", "chief-0")
+    joined_at = time.monotonic()
+    wait_for("twice the deadline to pass", lambda: time.monotonic() - joined_at > 2)
+    patch(namespace, jobs["worker"], admission, as_kueue)
+    run.wait_for_log("step 1\n", "chief-0")
+    run.set("run.backoffLimit=9")
+    assert run.jobs()["worker"]["spec"]["template"]["spec"]["tolerations"] == flavor["tolerations"]
+    assert (run.starts(), run.summary()["outcome"]) == (0, "running")
+
+
+@pytest.mark.slow
+def test_a_run_works_under_any_user_id_as_on_openshift(namespace):
+    identity = {"runAsUser": 1000680000, "runAsGroup": None, "fsGroup": 1000680000}
+    run = Run(namespace)
+    run.install({"podSecurityContext": identity, "args": ["--steps=5"]})
+    assert run.outcome() == "Complete"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("framework", SEES_NO_GPU)
+def test_a_framework_that_sees_no_gpu_in_a_pod_that_asked_for_one_is_called_out(namespace, framework):
+    patch(namespace, "node/node1", {"status": {"capacity": {"nvidia.com/gpu": "64"}}}, "--subresource=status")
+    run, image = Run(namespace), {"repository": f"localhost/{framework}"}
+    program = {"framework": framework, "image": image, "script": SEES_NO_GPU[framework], "run": {"successRule": "all"}}
+    run.install(program, {"resources": {"limits": {"nvidia.com/gpu": 1}}})
+    says(as_noted(run, "See where"), "succeeded .* Warnings .* NO GPU: the pod has asked for one")
+    for task in ("worker-0", "worker-1"):
+        assert f"WARNING: {task}: NO GPU" in run.log(task)
