@@ -134,7 +134,7 @@ def test_a_profile_opens_through_the_proxys_hostname(module_namespace, site, pro
 
 
 def test_the_report_opens_through_the_proxys_hostname(site, prod):
-    (link,) = set(re.findall(r'href="(\?run=[^"&]*)"', site.fetch(prod, "report/").text))
+    (link,) = set(re.findall(r'href="\./(\?run=[^"&]*)"', site.fetch(prod, "report/").text))
     assert "of each step" in site.fetch(prod, f"report/{link}").text
 
 

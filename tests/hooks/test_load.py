@@ -187,6 +187,20 @@ def test_a_report_that_had_to_wait_arrives_through_the_gateway(gateway):
     assert "of each step" in report.result().text
 
 
+class TestWhileDnsLagsBehindThePods:
+    @pytest.fixture
+    def configuration(self, configuration):
+        assert "proxy_pass http://session_viewer;" in configuration
+        return configuration.replace("proxy_pass http://session_viewer;", "proxy_pass http://127.0.0.1:1;")
+
+    def test_a_page_that_had_to_wait_still_arrives(self, gateway):
+        budget = gateway.pods[0].dispatcher.converter.budget
+        with ThreadPoolExecutor() as pool, budget.hold(budget.total):
+            page = pool.submit(gateway.page, "a/1")
+            wait_for("the page to queue", lambda: budget.queue)
+        assert page.result().status_code == 200
+
+
 @pytest.fixture
 def large_session(tmp_path):
     """Eight hosts of 20 MiB. Yields what starts a keeper before a TensorBoard of some version."""

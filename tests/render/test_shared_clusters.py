@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.render.manifests import pod_of
+from tests.render.manifests import containers_of, pod_of
 from tools.paths import VALUES
 
 ANY_HOST = {"enabled": True, "hosts": [{"host": ""}], "tls": [{"hosts": ["a.example"]}]}
@@ -26,6 +26,13 @@ def fields(value, name=""):
     elif isinstance(value, list):
         for child in value:
             yield from fields(child, name)
+
+
+def test_every_container_has_the_requests_and_limits_that_a_quota_demands(manifests):
+    for pod in manifests.pods():
+        for container in containers_of(pod):
+            for kind in ("requests", "limits"):
+                assert container["resources"][kind].keys() >= {"cpu", "memory"}, container["name"]
 
 
 def test_just_the_pods_that_helm_waits_for_opt_out_of_istio(manifests):
