@@ -107,12 +107,14 @@ class Demo:
                 sys.exit(log)
         return log
 
+    def viewer_values(self) -> list[Values]:
+        return [*(self.local("xprofiler") or [PUBLIC_VIEWER]), {"logdir": "pvc://train-shared", "followClaim": True}]
+
     def view(self) -> str:
         """Return the viewer's URL."""
-        helm, logdir = self.namespace.helm, {"logdir": "pvc://train-shared", "followClaim": True}
+        helm = self.namespace.helm
         with step("Starting the viewer"):
-            place = self.local("xprofiler") or [PUBLIC_VIEWER]
-            helm.install("xprofiler", "xprofiler", *place, logdir, flags=["--wait", "--timeout=15m"])
+            helm.install("xprofiler", "xprofiler", *self.viewer_values(), flags=["--wait", "--timeout=15m"])
             helm.run("test", "xprofiler")
             return start_forwarding(self.namespace)
 

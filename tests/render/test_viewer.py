@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.render.manifests import containers_of, env_of
+from tools.demo import Demo
 from tools.helm import HelmError
 from tools.paths import ROOT, VALUES
 
@@ -273,6 +274,12 @@ def test_a_viewer_has_no_empty_field_even_when_its_defaults_are_removed(render, 
 def test_a_viewer_carries_the_locked_list_of_images_viewer(render):
     shipped = render("xprofiler").named("ConfigMap", "xprofiler-packages")["data"]["requirements.txt"]
     assert shipped.partition("\n")[2] == (ROOT / "images/viewer/requirements.txt").read_text()
+
+
+def test_the_demo_on_your_cluster_runs_the_viewer_on_the_python_image_that_the_hooks_need_anyway(render):
+    manifests = render("xprofiler", *Demo(None, "tensorflow", embedded=False).viewer_values())
+    (image,) = {container["image"] for container in containers_of(manifests.pod("viewer"))}
+    assert image.startswith("python:3.11.")
 
 
 def test_every_object_fits_in_the_annotation_that_kubectl_apply_copies_it_to(render):

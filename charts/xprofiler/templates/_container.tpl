@@ -10,10 +10,8 @@ Usage: include "xprofiler.container" (dict "root" $ "resources" .Values.resource
 {{- $limits := $resources.limits | default dict }}
 {{- if eq (toString $limits.cpu) "0" }}
   {{- $_ := unset $limits "cpu" }}
-{{- else if and $requests.cpu (not $limits.cpu) }}
-  {{- $asked := toString $requests.cpu }}
-  {{- $cores := divf (trimSuffix "m" $asked) (hasSuffix "m" $asked | ternary 1000 1) }}
-  {{- $_ := set $limits "cpu" (gt $cores (.cpu | default 1 | float64) | ternary $requests.cpu (.cpu | default 1)) }}
+{{- else if $requests.cpu }}
+  {{- $limits = (include "xprofiler.limited" (dict "resources" $resources "limits" (dict "cpu" (.cpu | default 1))) | fromYaml).limits }}
 {{- end }}
 {{- with .disk }}
   {{- $disk := coalesce (get $limits "ephemeral-storage") (get $requests "ephemeral-storage") . }}
