@@ -92,6 +92,7 @@ viewer.judge:
 - requirements/google.txt
 - viewer/__init__.py
 - viewer/bucket.py
+- viewer/gcs.py
 - viewer/judge.py
 - viewer/logdir.py
 - viewer/projector.py
@@ -116,6 +117,7 @@ viewer.keeper:
 - viewer/events.py
 - viewer/folder.py
 - viewer/frontend.py
+- viewer/gcs.py
 - viewer/keeper.py
 - viewer/keys.py
 - viewer/layout.py
@@ -145,6 +147,7 @@ viewer.preflight:
 - requirements/google.txt
 - viewer/__init__.py
 - viewer/bucket.py
+- viewer/gcs.py
 - viewer/mirror.py
 - viewer/preflight.py
 - viewer/sessions.py

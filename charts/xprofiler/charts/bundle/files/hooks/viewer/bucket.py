@@ -3,21 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import http.client
-import json
-import os
 import re
 import time
-import urllib.error
 import urllib.parse
-import urllib.request
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from pathlib import Path
-from typing import Any
 
-from hooks import libraries
+from hooks.viewer.gcs import Client, ContendedError
 from hooks.viewer.sessions import (
     LAYOUT,
     NOTE,
@@ -33,49 +26,11 @@ from hooks.viewer.sessions import (
     run_of,
 )
 
-TIMEOUT_SECONDS = 10
 LISTING_SECONDS = 2  # one page asks about its session many times
 LOCK = ".statistics.lock"
 LOCK_SECONDS = 120  # after which its holder is taken to have died
 PATTERN = re.compile(r"[*?[]")  # plugin 2.21 takes a path with these for a pattern, which may match another run
 WINDOWS = re.compile(r"\\|(?:^|(?<=/))[a-zA-Z]:")  # XProf 2.24 refuses these in a run
-IDENTITY = "Annotate the ServiceAccount for Workload Identity, or set credentials.secretName."
-ROLE = "Grant roles/storage.objectUser on it: XProf writes its working files beside each profile."
-PERMISSIONS = {
-    **dict.fromkeys((f"storage.objects.{verb}" for verb in ("list", "get", "create", "delete")), ROLE),
-    "storage.buckets.get": "Grant roles/storage.bucketViewer on it: TensorBoard asks whether the bucket exists.",
-}
-
-
-class ContendedError(StorageError):
-    """Someone else has changed the object, or has just written it."""
-
-
-def metadata_token() -> str:
-    host = os.environ.get("GCE_METADATA_HOST", "metadata.google.internal")
-    url = f"http://{host}/computeMetadata/v1/instance/service-accounts/default/token"
-    request = urllib.request.Request(url, headers={"Metadata-Flavor": "Google"})
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    try:
-        with direct.open(request, timeout=TIMEOUT_SECONDS) as reply:
-            return str(json.load(reply)["access_token"])
-    except (OSError, ValueError, KeyError) as error:
-        raise StorageError(f"no Google credentials were found ({error}). {IDENTITY}") from None
-
-
-def key_token(key: Path) -> str:
-    if not key.is_file():
-        raise StorageError(f"the Secret of credentials.secretName is missing, or has no key {key.name}.")
-    import google.auth.exceptions
-    import google.auth.transport.requests
-
-    try:
-        credentials, _ = google.auth.default(scopes=["https://www.googleapis.com/auth/devstorage.read_write"])
-        credentials.refresh(google.auth.transport.requests.Request())
-    except google.auth.exceptions.GoogleAuthError as error:
-        # Only the kind of error: its text may quote the key.
-        raise StorageError(f"{key.name} in credentials.secretName gave no token ({type(error).__name__}).") from None
-    return str(credentials.token)
 
 
 def timestamp(item: dict[str, str]) -> float:
@@ -95,56 +50,23 @@ class Bucket:
     hides_faults = False
 
     def __init__(self, url: str) -> None:
-        self.name, _, path = url.removeprefix("gs://").partition("/")
+        name, _, path = url.removeprefix("gs://").partition("/")
+        self.client = Client(name)
         self.prefix = f"{path.strip('/')}/".lstrip("/")
-        self.api = os.environ.get("STORAGE_EMULATOR_HOST", "https://storage.googleapis.com")
-        self.key = os.environ.get("GOOGLE_APPLICATION_CREDENTIALS")
-        if self.key:
-            libraries.ensure("google")  # the standard library cannot sign with RSA
-        self.token, self.token_expiry = "", 0.0
         self.listings: dict[str, tuple[float, list[dict[str, str]]]] = {}
         self.problems: list[str] = []
         self.saved: dict[str, tuple[str, list[str]]] = {}  # by run: whose statistics we left, and their generations
-
-    def send(self, resource: str, query: dict[str, Any], method: str = "GET", limit: int | None = None) -> bytes:
-        """A POST uploads an empty object."""
-        if time.monotonic() > self.token_expiry:
-            self.token = key_token(Path(self.key)) if self.key else metadata_token()
-            self.token_expiry = time.monotonic() + 180  # the metadata server's tokens last at least 5 minutes
-        api, body = (f"{self.api}/upload", b"") if method == "POST" else (self.api, None)
-        url = f"{api}/storage/v1/b/{self.name}/{resource}?{urllib.parse.urlencode(query, doseq=True)}"
-        request = urllib.request.Request(url, body, {"Authorization": f"Bearer {self.token}"}, method=method)
-        try:
-            with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as reply:
-                return bytes(reply.read(limit))
-        except urllib.error.HTTPError as error:
-            if error.code == 404 and resource.startswith("o/"):
-                raise FileNotFoundError("it is no longer in the bucket") from None
-            if error.code == 404:
-                raise StorageError(f"the bucket {self.name} does not exist. Check logdir.") from None
-            if error.code in (401, 403):
-                raise StorageError(f"access to the bucket {self.name} was denied. {ROLE} {IDENTITY}") from None
-            kind = ContendedError if error.code in (412, 429) else StorageError
-            raise kind(f"Cloud Storage answered {error.code} for the bucket {self.name}.") from None
-        except (OSError, http.client.HTTPException) as error:
-            raise StorageError(f"Cloud Storage cannot be reached: {error}") from None
-
-    def call(self, resource: str, query: dict[str, Any], method: str = "GET") -> Any:
-        try:
-            return json.loads(self.send(resource, query, method))
-        except ValueError as error:
-            raise StorageError(f"Cloud Storage cannot be reached: {error}") from None
 
     def resource(self, run: str, name: str) -> str:
         return "o/" + urllib.parse.quote(f"{self.prefix}{folder_of(run)}/{name}", safe="")
 
     def read(self, run: str, name: str, limit: int | None = None) -> bytes:
-        return self.send(self.resource(run, name), {"alt": "media"}, limit=limit)
+        return self.client.send(self.resource(run, name), {"alt": "media"}, limit=limit)
 
     def describe(self, run: str, name: str) -> dict[str, str]:
         """Empty if there is no such object."""
         with contextlib.suppress(FileNotFoundError):
-            return dict(self.call(self.resource(run, name), {}))
+            return dict(self.client.call(self.resource(run, name), {}))
         return {}
 
     def note(self, run: str) -> bytes:
@@ -152,24 +74,11 @@ class Bucket:
             return self.read(run, NOTE, NOTE_BYTES)
         return b""
 
-    def objects(self, **query: str) -> Iterator[dict[str, str]]:
-        query["fields"] = "nextPageToken,items(name,size,updated,generation)"
-        while True:
-            page = self.call("o", query)
-            yield from page.get("items", [])
-            if "nextPageToken" not in page:
-                return
-            query["pageToken"] = page["nextPageToken"]
-
-    def missing_permissions(self) -> list[str]:
-        held = self.call("iam/testPermissions", {"permissions": list(PERMISSIONS)}).get("permissions", [])
-        return [permission for permission in PERMISSIONS if permission not in held]
-
     def scan(self) -> list[Session]:
         """The server does the filtering, so this costs one request for each 1,000 profile files."""
         files, traced = defaultdict(list), set()
         endings = ",".join(PROFILE_SUFFIXES + TRACE_SUFFIXES)
-        for item in self.objects(prefix=self.prefix, matchGlob=f"**{{{endings}}}"):
+        for item in self.client.objects(prefix=self.prefix, matchGlob=f"**{{{endings}}}"):
             folder = item["name"].removeprefix(self.prefix).rpartition("/")[0]
             if item["name"].endswith(PROFILE_SUFFIXES):
                 files[folder].append(as_file(item))
@@ -183,7 +92,7 @@ class Bucket:
         return self.problems
 
     def objects_of(self, run: str) -> list[dict[str, str]]:
-        return list(self.objects(prefix=f"{self.prefix}{folder_of(run)}/", delimiter="/"))
+        return list(self.client.objects(prefix=f"{self.prefix}{folder_of(run)}/", delimiter="/"))
 
     def listing(self, run: str) -> list[dict[str, str]]:
         now = time.monotonic()
@@ -224,7 +133,7 @@ class Bucket:
             held = self.describe(run, LOCK)
             if not held or time.time() - timestamp(held) > LOCK_SECONDS:
                 with contextlib.suppress(ContendedError):
-                    ours = self.call("o", {**query, "ifGenerationMatch": held.get("generation", 0)}, "POST")
+                    ours = self.client.call("o", {**query, "ifGenerationMatch": held.get("generation", 0)}, "POST")
                     return str(ours["generation"])
             time.sleep(0.5)
 
@@ -242,7 +151,7 @@ class Bucket:
             self.saved[run] = host, self.statistics_now(run)
         finally:
             with contextlib.suppress(FileNotFoundError, StorageError):  # it was taken over, or will be
-                self.send(self.resource(run, LOCK), {"ifGenerationMatch": lock}, "DELETE")
+                self.client.send(self.resource(run, LOCK), {"ifGenerationMatch": lock}, "DELETE")
 
     def disk_bytes(self) -> int:
         return 0

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from hooks.errors import HookError
 from hooks.viewer import mirror
-from hooks.viewer.bucket import PERMISSIONS, Bucket
+from hooks.viewer.bucket import Bucket
+from hooks.viewer.gcs import PERMISSIONS
 from hooks.viewer.sessions import LAYOUT, StorageError
 
 
@@ -16,9 +17,9 @@ def has_profiles_in_gcs(url: str) -> bool:
     bucket = Bucket(url)
     sessions = bucket.scan()
     # A role can also be granted on a part of the bucket, which this question does not see. So it only warns.
-    if missing := bucket.missing_permissions():
+    if missing := bucket.client.missing_permissions():
         fixes = " ".join(dict.fromkeys(PERMISSIONS[permission] for permission in missing))
-        print(f"WARNING: the viewer lacks {', '.join(missing)} on the bucket {bucket.name}. {fixes}")
+        print(f"WARNING: the viewer lacks {', '.join(missing)} on the bucket {bucket.client.name}. {fixes}")
     for notice in bucket.warnings():
         print(f"WARNING: {notice}")
     return bool(sessions)
