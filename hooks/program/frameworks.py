@@ -35,6 +35,7 @@ class Framework:
     catchers: tuple[str, ...] = ()  # words in the name of the compiled library in which it swallows SIGTERM
     catches_after = ""
     for_gpus: str  # what to install
+    gpus_found: int | None = None
     waits_in: str  # a pattern for the folders that a thread is in while it waits for other tasks
     # The module with its TraceMe, that class, and what says that a profile is being taken, where the class does not.
     tracer: tuple[str, str, str] | None = None
@@ -115,11 +116,14 @@ class Jax(Framework):
 
         base._cluster_types.insert(0, base._cluster_types.pop())  # its own would ask Kubernetes or the cloud
         atexit.register(self.leave_after_a_crash)
+        if GPUS in os.environ:
+            atexit.register(self.gpus)  # before JAX's own function, which forgets them
         sys.modules["jax.monitoring"].register_event_duration_secs_listener(self.serve_profiles)
 
     def gpus(self) -> int | None:
-        default = sys.modules["jax._src.xla_bridge"]._default_backend
-        return default and (0 if default.platform == "cpu" else default.local_device_count())
+        if default := sys.modules["jax._src.xla_bridge"]._default_backend:
+            self.gpus_found = 0 if default.platform == "cpu" else default.local_device_count()
+        return self.gpus_found
 
     def index_once_expected(self) -> int:
         """gRPC would try again only after a second, which is most of a warm restart."""
@@ -188,7 +192,6 @@ class PyTorch(Framework):
     later, sign = ("torch._dynamo", "keras"), "PET_NODE_RANK"
     waits_in = "/torch/(distributed|autograd)/"
     for_gpus = "a build of torch for the CUDA that the node's driver supports"
-    gpus_found: int | None = None
 
     def variables(self, place: Place, env: dict[str, str]) -> dict[str, str]:
         meeting = {"MASTER_ADDR": place.host, "MASTER_PORT": place.meeting_port}

@@ -56,10 +56,21 @@ async def tell(leader: str, generation: str, rules: dict[str, Any]) -> bool:
     return False
 
 
+def put_up(cluster: Cluster, barrier: str, service: str) -> None:
+    """See the chart's templates/barrier.yaml. It goes when the release's Service does."""
+    if owner := cluster.get("services", service):
+        reference = {"apiVersion": "v1", "kind": "Service", "name": service, "uid": owner["metadata"]["uid"]}
+        cluster.create("serviceaccounts", {"metadata": {"name": barrier, "ownerReferences": [reference]}})
+
+
 def prepare(cluster: Cluster, options: argparse.Namespace, known_error: str = "") -> str:
     """Return why the upgrade is refused, or nothing. One that keeps the Jobs stops nothing, and is not tried."""
+    if options.barrier and cluster.get("serviceaccounts", options.barrier):
+        return ""  # Helm stops there by itself, whereas a refusal would leave the release locked as pending-rollback
     is_tried = options.trial and not cluster.get("jobs", options.jobs[0])
     if is_tried and (error := known_error or trial.objection(cluster, options.trial, options.claim)):
+        if options.barrier:
+            put_up(cluster, options.barrier, options.leader.rpartition(":")[0])
         return f"refused, and the run is untouched, because the pods of {options.jobs[0]} could not start: {error}"
     told = False
     with contextlib.suppress(OSError, asyncio.TimeoutError):  # a leader that comes later reads rules.json
@@ -75,6 +86,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--leader", required=True, help="HOST:PORT")
     parser.add_argument("--status-job", help="the reporter's Job, which ends with the run")
     parser.add_argument("--trial", help="the ReplicaSet whose pod tries the new image, Secrets and ConfigMaps out")
+    parser.add_argument("--barrier", help="a ServiceAccount that keeps Helm 3 from rolling back to a refused revision")
     parser.add_argument("--claim", action="append", default=[], help="a claim that the new pods mount")
     parser.add_argument("jobs", nargs="+", help="the generation's Jobs, the leader's first")
 

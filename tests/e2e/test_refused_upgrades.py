@@ -31,7 +31,7 @@ def refusal(run, setting, helm=4, flags=()):
     assert run.starts() == 0
     assert "shutting down" not in run.log()
     assert not run.namespace.find("replicasets,jobs,roles,configmaps", component="upgrade")
-    return str(error.value)
+    return str(error.value).replace('\\"', '"')  # Helm 4 quotes each line of a log
 
 
 def assert_replaced_by(run, setting, helm=4):
@@ -40,16 +40,18 @@ def assert_replaced_by(run, setting, helm=4):
     assert run.jobs()["worker"]["metadata"]["name"] != before
 
 
-@pytest.mark.parametrize("helm", [3, 4])
+@pytest.mark.parametrize("helm", [3, pytest.param(4, marks=pytest.mark.slow)])
 def test_two_refusals_in_a_row_with_automatic_rollback_leave_the_run_alone(namespace, helm):
     run = started(namespace, helm=helm)
     assert 'ErrImageNeverPull: Container image "localhost/python:typo"' in refusal(
         run, "image.tag=typo", helm, ROLL_BACK[helm]
     )
     assert 'secret "keys" not found' in refusal(run, "envFrom[0].secretRef.name=keys", helm, ROLL_BACK[helm])
-    run.set("env.MENDED=1", helm)
+    run.set("env.MENDED=1", helm, ROLL_BACK[helm])
     wait_for("the new pod", lambda: "MENDED" in str(run.pod("worker-0")))
     run.wait_for_log("step 1\n")
+    namespace.helm.run("uninstall", "train")
+    wait_for("nothing to be left", lambda: "train" not in namespace.kubectl("get", "serviceaccounts,configmaps,jobs"))
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.e2e.policies import istio, limit_range, mutating_pods, openshift, quota
 from tests.e2e.test_refused_upgrades import SMALL
 from tests.e2e.test_run_status import as_noted, says
 from tools.kube import wait_for
@@ -23,7 +24,7 @@ def patch(namespace, name, change, *flags):
 
 
 def test_under_a_quota_on_limits_the_status_names_what_is_missing_and_then_every_pod_is_admitted(namespace):
-    namespace.kubectl("create", "quota", "team", "--hard=limits.cpu=8,limits.memory=8Gi,requests.cpu=1")
+    namespace.apply(quota(cpu=8, memory="8Gi"))
     namespace.kubectl("wait", "quota/team", "--for=jsonpath={.status.used.limits\\.cpu}=0")
     run = Run(namespace)
     run.install(SMALL, {"run": {"fastReplacement": True}})
@@ -31,10 +32,9 @@ def test_under_a_quota_on_limits_the_status_names_what_is_missing_and_then_every
 
     run.install(SMALL, LIMITS, {"run": {"fastReplacement": True}})
     run.wait_for_log("step 1\n")
-    bounds = {"type": "Container", "min": {"cpu": "10m", "memory": "64Mi"}, "max": {"cpu": 1, "memory": "1Gi"}}
-    for limit_range in (None, {"limits": [bounds]}):
-        if limit_range:
-            namespace.apply({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "a"}, "spec": limit_range})
+    bounds = {"min": {"cpu": "10m", "memory": "64Mi"}, "max": {"cpu": 1, "memory": "1Gi"}}
+    for policy in (quota(cpu=8, memory="8Gi"), limit_range(**bounds)):
+        namespace.apply(policy)
         for workload in namespace.find("cronjobs,deployments,jobs", instance="train"):
             pod = workload["spec"].get("jobTemplate", workload)["spec"]["template"]
             trial = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial"}, "spec": pod["spec"]}
@@ -71,11 +71,15 @@ def test_jobs_that_a_queue_admits_one_by_one_wait_for_each_other_and_take_upgrad
 
 
 @pytest.mark.slow
-def test_a_run_works_under_any_user_id_as_on_openshift(namespace):
-    identity = {"runAsUser": 1000680000, "runAsGroup": None, "fsGroup": 1000680000}
-    run = Run(namespace)
-    run.install({"podSecurityContext": identity, "args": ["--steps=5"]})
-    assert run.outcome() == "Complete"
+def test_a_run_is_resized_and_ends_under_istios_and_openshifts_rules(namespace, tmp_path):
+    run, unset = Run(namespace), dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"))
+    with mutating_pods(namespace, tmp_path, istio, openshift):
+        run.install({"podSecurityContext": unset, "args": ["--steps=5"], "worker": {"replicas": 1}})
+        assert run.outcome() == "Complete"
+        run.set("worker.replicas=2")
+        assert run.outcome() == "Complete"
+        assert namespace.job_outcome(namespace.find("jobs", component="status")[0]["metadata"]["name"]) == "Complete"
+    assert run.pod("worker-1")["spec"]["securityContext"]["runAsUser"] == 1000680000
 
 
 @pytest.mark.slow

@@ -16,6 +16,13 @@ annotations:
 {{- include "tf-distributed.fullname" . }}-upgrade-{{ print .Chart.Version (include "tf-distributed.upgrade.args" .) | sha256sum | trunc 6 }}
 {{- end }}
 
+{{/* The name of the object in barrier.yaml, if there is one. Usage: include "tf-distributed.upgrade.barrier" . */}}
+{{- define "tf-distributed.upgrade.barrier" -}}
+{{- if and (include "tf-distributed.hasUpgradeHook" .) .Release.IsUpgrade (regexMatch `^v?3\.(1\d|2[01])\b` .Capabilities.HelmVersion.Version) }}
+  {{- include "tf-distributed.fullname" . }}-revision-{{ .Release.Revision }}
+{{- end }}
+{{- end }}
+
 {{/* The arguments of both the hook and the trial, as list items. Usage: include "tf-distributed.upgrade.args" . */}}
 {{- define "tf-distributed.upgrade.args" -}}
 {{- $name := include "tf-distributed.fullname" . }}
@@ -29,6 +36,9 @@ annotations:
 {{- end }}
 {{- if and .Release.IsUpgrade (not .Values.run.suspend) }}
 - --trial={{ $name }}-upgrade
+{{- with include "tf-distributed.upgrade.barrier" . }}
+- --barrier={{ . }}
+{{- end }}
 {{- range (include "tf-distributed.upgrade.needs" . | fromJson).claims }}
 - {{ print "--claim=" . | include "tf-distributed.literal" }}
 {{- end }}

@@ -41,6 +41,14 @@ rules:
     resourceNames:
       - {{ include "tf-distributed.upgrade.job" . }}
   {{- end }}
+  {{- if include "tf-distributed.upgrade.barrier" . }}
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get, create]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
