@@ -42,10 +42,13 @@ class Converter:
 
     def work(self, route: Route, session: Session) -> Work:
         """Refuses what could only fail."""
+        if problem := self.storage.misread(session.run, self.is_2_24_or_later):
+            raise Refusal(422, problem)
         self.refuse_if_damaged(route, session)
         files = needs.files_read(route, session)
         memory = least = needs.memory(route, files)
-        if memory > self.budget.total and len(files) > needs.CORES and self.reads_a_host_per_core():
+        if memory > self.budget.total and len(files) > needs.CORES and self.is_2_24_or_later():
+            # It reads a host for each core at a time, where plugin 2.21 reads them all.
             least = needs.memory(route, files[: needs.CORES])
         size = sum(file.size for file in files) // MIB
         self.budget.require(least, f"{session.run}: this page reads {size} MiB of profiles, and")
@@ -57,8 +60,8 @@ class Converter:
         lock = self.locks.setdefault(session.run, threading.Lock())
         return Work(digest(route.endpoint, route.query.get("tag"), session.run, files), lock, memory, obituary)
 
-    def reads_a_host_per_core(self) -> bool:
-        """XProf 2.24 does. Plugin 2.21 reads all hosts at once, and does not tell its version."""
+    def is_2_24_or_later(self) -> bool:
+        """Plugin 2.21 does not tell its version."""
         reply = fetch(self.port, f"{self.plugin}version")
         return reply.status == 200 and [int(part) for part in re.findall(r"\d+", reply.text())] >= [2, 24]
 

@@ -50,6 +50,13 @@ def test_the_names_of_a_chips_counters_need_no_run_and_take_none_along(run):
     assert refusal(f"{PLUGIN}data?run={run}&tag=overview_page&names_only=1") == 400
 
 
+@pytest.mark.parametrize("prefix", ["", "/p", "/a.b/c"])
+def test_doubled_slashes_around_the_prefix_lead_to_the_same_page_and_the_same_guards(prefix):
+    query = "data?run=a&tag=graph_viewer"
+    assert parse(f"/{prefix}/{PLUGIN}{query}", prefix, False) == parse(f"{prefix}{PLUGIN}{query}", prefix, False)
+    assert refusal(f"/{prefix}/{PLUGIN}runs?session_path=/etc", prefix) == 403
+
+
 def test_tensorboard_gets_only_the_value_that_was_checked():
     assert parse(f"{PLUGIN}data?run=a&run=../b", "", False).target == f"{PLUGIN}data?run=a"
 

@@ -84,6 +84,8 @@ def of_report(path: str, query: dict[str, str]) -> Route:
 def parse(target: str, prefix: str, capture: bool) -> Route:
     if not re.fullmatch(r"/[!-\"$-~]*", target):
         raise Refusal(400, "The URL has characters that must be percent-encoded.")
+    # Plugin 2.21.1 asks for a graph with two slashes on each side of the prefix.
+    target = re.sub(f"^/*{re.escape(prefix)}/+", lambda _: f"{prefix}/", target)
     raw_path, _, raw_query = target.partition("?")
     path = unquote(raw_path)
     if not path.startswith(f"{prefix}/"):
