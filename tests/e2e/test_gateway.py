@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import re
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -15,10 +16,12 @@ import requests
 from playwright.sync_api import expect
 
 from hooks.viewer.pages import xprof
+from tests.e2e.xprof_page import XProfPage
 from tools.browser import new_page
 from tools.kube import Namespace, wait_for
 from tools.node import node_network
 from tools.profiles import new_claim, profile, write_session
+from tools.profiles.gpu import on_a_gpu
 
 pytestmark = pytest.mark.xdist_group("gateway")
 
@@ -43,8 +46,10 @@ RELEASES = {
         "volumeMounts": [{"name": "logs", "mountPath": "/mnt", "readOnly": True}],
     },
 }
-# Plugin 2.21.1 does not start without Google's chart loader, and the tests reach no outside address.
-CHART_LOADER = "window.google = {charts: {load() {}, safeLoad() {}, setOnLoadCallback() {}}}"
+# More than a page of them, in no order, with what C++ and a prankster would put in a name.
+KERNELS = {f"gemm<float, {n}>{LABEL}": n * 37 % 120 + 1 for n in range(120)}
+# The default image's plugin takes three times as long to start in a browser.
+ON_BOTH = pytest.mark.parametrize("release", ["newest", pytest.param("default", marks=pytest.mark.slow)], indirect=True)
 
 
 @dataclass
@@ -64,7 +69,6 @@ class Release:
     def browser(self):
         with new_page() as page:
             page.set_default_timeout(240_000)
-            page.route("**/charts/loader.js", lambda route: route.fulfill(body=CHART_LOADER))
             url = self.url.replace("://", "://{}:{}@".format(*LOGIN))
             page.goto(f"{url}/team/x/data/environment")  # the browser keeps the password
             yield page
@@ -241,6 +245,139 @@ def test_bad_files_are_named_and_take_no_viewer_down(release):
     assert {status["restartCount"] for pod in pods for status in pod["status"]["containerStatuses"]} == {0}
 
 
+@pytest.fixture
+def viewer(release):
+    """In a browser with no internet, where the sessions `gpu/1` and `<release>/1` are."""
+    if "gpu/1" not in release.get("runs").json():
+        write_session(release.logdir, "gpu/1", g0=on_a_gpu(KERNELS))
+        wait_for("the new session", lambda: all("gpu/1" in release.get("runs").json() for _ in range(4)))
+    with release.browser() as page:
+        viewer = XProfPage(page, f"{release.url}/team/x/")
+        yield viewer
+        assert viewer.errors == []
+
+
+NOTHING = "This profile has nothing for this tool: it"
+NO_STEPS = "No step marker observed"
+# For each tool: what it draws, if anything, and a figure or a sentence in it.
+ON_A_CPU = {
+    "Overview Page": ("step-time-graph .mark", r"Average Step Time.*?(8\.9|9\.0) ms"),
+    "Trace Viewer": (None, "python3"),
+    "HLO Op Profile": (None, NOTHING),
+    "Input Pipeline Analysis": (".mark", r"Average: (8\.9|9\.0) ms"),
+    "Memory Profile": (None, "There is no memory profile to display because"),
+    "Roofline Model": (None, NOTHING),
+    "Framework Op Stats": (".mark", r"65\.\d%\s+CollectiveReduceV2"),
+    "HLO Op Stats": (None, NOTHING),
+}
+ON_A_GPU = {
+    "Overview Page": (None, NO_STEPS),
+    "Trace Viewer": (None, r"Stream #1\(Compute\)"),
+    "Graph Viewer": (None, r"XLA Modules \(1\).*jit_train_step"),
+    "HLO Op Profile": (None, r"100\.00?%.*jit_train_step"),
+    "Input Pipeline Analysis": (None, NO_STEPS),
+    "Kernel Stats": (".plain-table td", r"120,000.*Rows 1 to 100 of 120"),
+    "Memory Profile": ON_A_CPU["Memory Profile"],
+    "Memory Viewer": ("program-order-chart .mark", r"Peak memory allocation: 9\.00 MiB"),
+    "Roofline Model": (".plain-table td", r"Total\s+7,260,000"),
+    "Framework Op Stats": (".mark", r"\d%\s+dot_general"),
+    "HLO Op Stats": (".mark", r"60\.0%\s+dot"),
+}
+
+
+@pytest.mark.parametrize(
+    ("release", "run", "expected"),
+    [("newest", "newest/1", ON_A_CPU), ("newest", "gpu/1", ON_A_GPU), ("default", "default/1", ON_A_CPU)],
+    ids=["newest-cpu", "newest-gpu", "default-cpu"],
+    indirect=["release"],
+)
+def test_with_no_internet_every_tool_that_is_offered_shows_figures_or_says_why_not(
+    viewer, run, expected, tmp_path, pytestconfig
+):
+    viewer.drop_outside_packets()
+    viewer.open(run=run)
+    assert sorted(viewer.offered("Tools")) == sorted(expected)
+    expect(viewer.frame.get_by_role("button", name="Capture Profile")).to_have_count(0)
+    for tool, (drawn, text) in expected.items():
+        viewer.choose("Tools", tool)
+        viewer.wait_for_text(text)
+        if drawn:
+            viewer.frame.locator(drawn).first.wait_for(state="attached")
+        expect(viewer.notices).to_have_count(int(text == NOTHING), timeout=60_000)
+        if pytestconfig.option.basetemp:  # someone means to look
+            viewer.page.screenshot(path=tmp_path / f"{tool}.png")
+
+
+@ON_BOTH
+def test_sorting_gives_the_top_five_of_all_pages_and_their_names_stay_text(viewer):
+    viewer.open(run="gpu/1", tag="kernel_stats")
+    names, by_time = viewer.column("Kernel Name"), sorted(KERNELS, key=KERNELS.get)
+    heading = viewer.frame.get_by_role("button", name=re.compile("^Total duration", re.IGNORECASE))
+    for order in by_time, by_time[::-1]:
+        heading.click()
+        expect(names).to_have_text(order[:100])
+    viewer.frame.get_by_role("button", name="Next").click()
+    expect(names).to_have_text(by_time[19::-1])
+    expect(viewer.frame.locator(".plain-table img")).to_have_count(0)
+
+
+@ON_BOTH
+def test_a_graph_is_drawn_with_the_images_libraries_or_the_page_says_what_it_lacks(viewer, release):
+    viewer.open(run="gpu/1", tag="graph_viewer")
+    viewer.frame.locator("mat-form-field", has_text="Op Name").locator("input").press_sequentially("dot.1")
+    viewer.frame.get_by_role("button", name="Search Graph").click()
+    graph = viewer.frame.frame_locator("#graph-html")
+    if release.name == "newest":
+        expect(graph.locator(".node", has_text="dot.1").first).to_contain_text("f32[512,256]", timeout=60_000)
+    else:
+        expect(graph.get_by_role("alert")).to_contain_text("built from images/viewer", timeout=60_000)
+
+
+@ON_BOTH
+def test_the_address_leads_to_the_same_session_tool_and_host_after_back_and_reload(viewer, release):
+    run = f"{release.name}/1"
+    viewer.open(run=run)
+    viewer.choose("Tools", "Framework Op Stats")
+    viewer.wait_until_at(run, "Framework Op Stats", "ALL_HOSTS")
+    viewer.choose("Hosts", "w1")
+    viewer.wait_until_at(run, "Framework Op Stats", "w1")
+    viewer.page.wait_for_url("**host=w1#profile")
+    address = viewer.page.url
+    for tool in "Framework Op Stats", "Overview Page":
+        viewer.page.go_back()
+        viewer.wait_until_at(run, tool, "ALL_HOSTS")
+    viewer.page.goto(address)
+    viewer.wait_until_at(run, "Framework Op Stats", "w1")
+    viewer.page.reload()
+    viewer.wait_until_at(run, "Framework Op Stats", "w1")
+    assert (viewer.page.url, viewer.notices.count()) == (address, 0)
+
+
+@ON_BOTH
+def test_an_address_that_cannot_be_shown_is_answered_with_the_reason(viewer, release):
+    viewer.open(run=LABEL)
+    viewer.wait_for_notice(f"There is no session {LABEL}:")
+    viewer.open(run="gpu/1", tag="events_db")
+    viewer.wait_for_notice("Events DB is not offered here")
+    viewer.open(run="gpu/1", tag="kernel_stats", host="g7")
+    viewer.wait_for_notice("gpu/1 has no host g7")
+
+
+@ON_BOTH
+def test_the_trace_of_a_damaged_file_shows_the_cause(viewer, release):
+    folder = write_session(release.logdir, "gpu/1", g0=on_a_gpu(KERNELS))
+    viewer.open(run="gpu/1", tag="kernel_stats")
+    viewer.wait_for_text("Rows 1 to 100")
+
+    def damage(route):  # by now the page has its lists of tools and hosts, so only the trace's own frame is told
+        (folder / "g0.xplane.pb").write_bytes(profile()[:100_000])
+        route.continue_()
+
+    viewer.page.route("**/trace_viewer_index.html*", damage)
+    viewer.choose("Tools", "Trace Viewer")
+    viewer.wait_for_notice("gpu/1: g0.xplane.pb is damaged or half-written.")
+
+
 def test_scalars_stay_live(release):
     def write(step):
         program = (
@@ -294,6 +431,30 @@ def steady_requests(urls):
         finally:
             done.set()
         asking.result()
+
+
+@pytest.mark.slow
+def test_the_service_keeps_its_cache_through_a_restart_of_nginx_and_serves_it_with_no_viewer(releases):
+    namespace, gateway = releases["default"].namespace, "deployment/default-xprofiler-gateway"
+    base = f"http://{namespace.get('service', 'default-xprofiler')['spec']['clusterIP']}"
+
+    def cached():
+        with node_network(), contextlib.suppress(requests.ConnectionError):
+            return requests.get(f"{base}{PLUGIN}/data?run=default/1&tag=op_profile&host=w0", timeout=240).headers[
+                "X-Cache"
+            ]
+
+    def nginx():
+        (pod,) = namespace.find("pods", instance="default", component="gateway")
+        return next(status for status in pod["status"]["containerStatuses"] if status["name"] == "nginx")
+
+    wait_for("the page to be kept", lambda: cached() == "HIT")
+    namespace.kubectl("exec", gateway, "--", "sh", "-c", "kill 1")
+    wait_for("the restart", lambda: nginx()["restartCount"] and nginx()["ready"])
+    assert wait_for("an answer", cached) == "HIT"
+    namespace.kubectl("scale", "deployment/default-xprofiler", "--replicas=0")
+    wait_for("the viewer to go", lambda: not releases["default"].viewers())
+    assert cached() == "HIT"
 
 
 def test_no_request_is_lost_while_a_viewer_is_deleted_and_an_upgrade_rolls(releases, module_namespace):

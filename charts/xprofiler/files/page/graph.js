@@ -3,9 +3,8 @@
 const LIBRARIES = new URL("../graph_libraries/", location);
 const PATIENCE_MS = 3000;
 const MISSING =
-  "Graph Viewer draws with two libraries, Graphviz and svg-pan-zoom. This viewer's image lacks them, and this browser " +
-  "cannot get them from www.gstatic.com. Set the chart's value `image` to one that is built from images/viewer. " +
-  "The downloads of the module as text work without them.";
+  "XProf draws graphs with two libraries, Graphviz and svg-pan-zoom. This viewer's image lacks them, and this browser " +
+  "cannot get them from www.gstatic.com. Set the chart's value `image` to one that is built from images/viewer.";
 
 async function fromTheImage() {
   if (!(await loaded("script", { src: `${LIBRARIES}svg-pan-zoom.js` }))) return null;

@@ -17,8 +17,10 @@ function seriesOf(data, options, kind) {
   const isStacked = (series) => options.isStacked && series.kind === kind;
   const totals = rows.map((row) => sum(all.filter(isStacked).map((series) => data.getValue(row, series.column))));
   const tops = rows.map(() => 0);
+  const fits = (value, axis) => (axis?.scaleType === "log" ? value > 0 : value !== null && !Number.isNaN(value));
+  const isDrawn = (row, { column }) => fits(data.getValue(row, 0) ?? "", options.hAxis) && fits(data.getValue(row, column), options.vAxis);
   for (const series of all) {
-    series.points = rows.filter((row) => Number.isFinite(data.getValue(row, series.column))).map((row) => {
+    series.points = rows.filter((row) => isDrawn(row, series)).map((row) => {
       const value = data.getValue(row, series.column) * (options.isStacked === "percent" ? 100 / (totals[row] || 1) : 1);
       return isStacked(series) ? { row, low: tops[row], high: (tops[row] += value) } : { row, low: 0, high: value };
     });
@@ -63,9 +65,10 @@ class Plot extends Picture {
   }
 
   picture(data, options, width, height) {
-    const isBars = this.kind === "bars";
+    const kind = this.kind === "area" && data.getNumberOfRows() === 1 ? "bars" : this.kind; // one step has no area
+    const isBars = kind === "bars";
     const sideways = options.orientation ? options.orientation === "vertical" : this.sideways;
-    const all = (this.series = seriesOf(data, options, this.kind));
+    const all = (this.series = seriesOf(data, options, kind));
     if (!all.some((series) => series.points.length)) return null;
     const rows = range(data.getNumberOfRows());
     const labels = rows.map((row) => data.getFormattedValue(row, 0));
@@ -161,7 +164,7 @@ class Plot extends Picture {
         text((left + right) / 2, height - 8, "middle", below.title), upright(12, aside.title), upright(room - 6, axes[1]?.title),
         // An inner <svg> cuts off what lies outside the axes.
         svg("svg", { ...frame, viewBox: Object.values(frame).join(" ") }, all.map(marks),
-          ["area", "line"].includes(this.kind) && svg("rect", { ...frame, fill: "transparent", ...this.pointing(nearestRow), ...zooming }))),
+          ["area", "line"].includes(kind) && svg("rect", { ...frame, fill: "transparent", ...this.pointing(nearestRow), ...zooming }))),
       position !== "none" && fill(legend(listed), { "data-position": position }, []),
     ];
   }

@@ -42,7 +42,7 @@ class Table extends Chart {
     const columns = range(data.getNumberOfColumns());
 
     const heading = (column) =>
-      html("th", { "aria-sort": column === sorted && (ascending ? "ascending" : "descending") },
+      html("th", { class: data.getColumnType(column) === "number" && "number", "aria-sort": column === sorted && (ascending ? "ascending" : "descending") },
         html("button", { type: "button", click: () => this.sortBy(column) }, data.getColumnLabel(column)));
     const cell = (row, column) => {
       const text = String(data.getFormattedValue(row, column));

@@ -34,7 +34,8 @@ GRAPH = Amendment(
 
 
 def amendment_of(route: Route) -> Amendment | None:
-    if route.query.get("tag") == "graph_viewer" and route.query.get("format") == "html":
+    is_graph = route.query.get("tag") == "graph_viewer" and route.query.get("format") == "html"
+    if is_graph or route.query.get("view_memory_allocation_timeline"):  # Memory Viewer's link to a graph
         return GRAPH
     if f"{route.path}/" == PLUGIN:
         return MAIN

@@ -1,0 +1,81 @@
+"""XProf's page inside TensorBoard's, used as a person would use it."""
+
+import re
+from urllib.parse import urlencode
+
+from playwright.sync_api import Error, expect
+
+from tools.kube import wait_for
+
+PATIENCE_MS = 120_000
+SELECTS = "Sessions", "Tools", "Hosts"
+# Angular catches errors and logs them. These are thrown in the chart's scripts, or name something that they lack.
+OUR_FAULT = re.compile(r"is not a (function|constructor)|Error: .*\n +at .*index\.html")
+
+
+class XProfPage:
+    def __init__(self, page, url):
+        self.page, self.url, self.errors = page, url, []
+        self.frame = page.frame_locator("iframe").first
+        self.notices = self.frame.locator(".plain-notices").get_by_role("alert")
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("dialog", lambda dialog: self.errors.append(dialog.message) or dialog.dismiss())
+        page.on("console", lambda line: OUR_FAULT.search(line.text) and self.errors.append(line.text))
+
+    def drop_outside_packets(self):
+        """As a firewall may: such requests neither succeed nor fail."""
+        self.page.route(re.compile("^https://"), lambda _: None)
+
+    def open(self, **place):
+        self.page.goto(f"{self.url}?{urlencode(place)}#profile", wait_until="commit")
+
+    def select(self, name):
+        return self.frame.locator("sidenav mat-select").nth(SELECTS.index(name))
+
+    def unfold(self, name):
+        """With events, since a mouse would have to wait while XProf slides the side bar in and out."""
+        expect(self.select("Hosts")).not_to_be_empty(timeout=PATIENCE_MS)
+        for event in "pointerdown", "click":
+            self.select(name).locator(".mat-mdc-select-trigger").dispatch_event(event)
+        options = self.frame.get_by_role("option", include_hidden=True)
+        options.first.wait_for(state="attached")
+        return options
+
+    def offered(self, name):
+        options = self.unfold(name)
+        names = [text.strip() for text in options.all_text_contents()]
+        self.frame.locator(".cdk-overlay-backdrop").dispatch_event("click")
+        expect(options).to_have_count(0, timeout=PATIENCE_MS)
+        return names
+
+    def choose(self, name, option):
+        """Returns once the address has changed, so that nothing is then read from the page before."""
+        options, before = self.unfold(name), self.page.url
+        is_new = self.select(name).text_content().strip() != option
+        options.filter(has_text=option).dispatch_event("click")
+        if is_new:
+            expect(self.page).not_to_have_url(before, timeout=PATIENCE_MS)
+        expect(options).to_have_count(0, timeout=PATIENCE_MS)
+
+    def wait_until_at(self, *place):
+        for name, value in zip(SELECTS, place, strict=True):
+            expect(self.select(name)).to_have_text(value, timeout=PATIENCE_MS)
+
+    def wait_for_text(self, pattern):
+        def is_there():
+            self.page.wait_for_timeout(1)  # lets Playwright take in new frames
+            try:
+                text = " ".join(frame.evaluate("document.body?.innerText ?? ''") for frame in self.page.frames[1:])
+            except Error:  # a frame was loading, or being replaced
+                return None
+            return re.search(pattern, text, re.DOTALL)
+
+        wait_for(f"{pattern!r} on the page", is_there, PATIENCE_MS / 1000)
+
+    def wait_for_notice(self, text):
+        expect(self.notices.filter(has_text=text)).to_be_visible(timeout=PATIENCE_MS)
+
+    def column(self, heading):
+        headings = self.frame.locator(".plain-table th")
+        headings.first.wait_for()
+        return self.frame.locator(f".plain-table td:nth-child({headings.all_text_contents().index(heading) + 1})")
