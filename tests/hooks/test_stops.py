@@ -1,10 +1,14 @@
 """A requested stop lets the program save, however it was started, and a healthy program is left alone."""
 
 import os
+import socket
+import threading
 from pathlib import Path
 
 import pytest
 
+from hooks.program import sigterm
+from hooks.training import hearing
 from tools.ports import free_port
 
 # The save prints, runs a command, and lasts until the test ends it.
@@ -176,3 +180,13 @@ def test_a_launcher_that_hangs_on_its_storage_ends_and_shows_where(cluster):
     cluster.start("")
     assert cluster.codes() == [1]
     assert "in read_metrics" in cluster.text("worker-0.log")
+
+
+def test_a_program_still_answers_after_the_launcher_has_given_up_on_one_answer(monkeypatch):
+    given_up = threading.Event()
+    monkeypatch.setattr(sigterm, "answer", lambda: given_up.wait() and "it has no SIGTERM handler")
+    sigterm.answer_questions()
+    with socket.socket(socket.AF_UNIX) as line:
+        line.connect(sigterm.address(os.getpid()))
+    given_up.set()
+    assert hearing.ask(os.getpid()) == "it has no SIGTERM handler"

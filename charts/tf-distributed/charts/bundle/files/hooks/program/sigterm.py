@@ -42,8 +42,13 @@ def serve(server: _socket.socket) -> None:
     _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())  # they are for the program's own threads
     try:
         while True:
-            with open(server._accept()[0], "wb") as caller:  # type: ignore[attr-defined]
-                caller.write(answer().encode())
+            caller = _socket.socket(fileno=server._accept()[0])  # type: ignore[attr-defined]
+            try:
+                caller.send(answer().encode(), _socket.MSG_NOSIGNAL)
+            except ConnectionError:  # on a busy node the launcher may have given up, and will ask again
+                pass
+            finally:
+                caller.close()
     except Exception:  # with no answer, the launcher waits for a save
         server.close()
 

@@ -8,11 +8,13 @@ from collections.abc import Iterable
 from hooks.program.sigterm import address
 from hooks.training.processes import Process
 
+ANSWER_SECONDS = 15  # for JAX, the answer takes reading every loaded module's file
+
 
 def ask(pid: int) -> str:
     try:
         with socket.socket(socket.AF_UNIX) as line:
-            line.settimeout(2)
+            line.settimeout(ANSWER_SECONDS)
             line.connect(address(pid))
             return line.recv(1024).decode()
     except OSError:
