@@ -27,5 +27,6 @@ def pytest_configure():
         if name.startswith(("KUBERNETES_", "HELM_", "GOOGLE_", "AWS_")):
             del os.environ[name]
     address = f"127.0.0.1:{server.server_port}"
-    os.environ.update(GCE_METADATA_HOST=address, GCE_METADATA_IP=address, AWS_METADATA_ENDPOINT=f"http://{address}")
+    os.environ.update(GCE_METADATA_HOST=address, GCE_METADATA_IP=address, GCE_METADATA_ROOT=address)
+    os.environ.update(AWS_METADATA_ENDPOINT=f"http://{address}")
     os.environ.update(KUBECONFIG=os.devnull, CLOUDSDK_CONFIG=os.devnull, TERMINATION_LOG=os.devnull)
