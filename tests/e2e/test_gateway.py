@@ -287,7 +287,11 @@ ON_A_GPU = {
 
 @pytest.mark.parametrize(
     ("release", "run", "expected"),
-    [("newest", "newest/1", ON_A_CPU), ("newest", "gpu/1", ON_A_GPU), ("default", "default/1", ON_A_CPU)],
+    [
+        ("newest", "newest/1", ON_A_CPU),
+        ("newest", "gpu/1", ON_A_GPU),
+        pytest.param("default", "default/1", ON_A_CPU, marks=pytest.mark.slow),
+    ],
     ids=["newest-cpu", "newest-gpu", "default-cpu"],
     indirect=["release"],
 )
