@@ -176,7 +176,7 @@ def test_other_callbacks_keep_their_memory():
 
 
 def test_a_worse_model_does_not_replace_the_best_one():
-    best = FOLDER / "best.weights.h5"
+    best = FOLDER / f"best-{rank}.weights.h5"  # Keras 3 has every process write it
 
     def keep():  # with the highest loss as the best, that is the first epoch's
         return [keras.callbacks.ModelCheckpoint(best, "loss", save_best_only=True, save_weights_only=True, mode="max")]

@@ -66,10 +66,11 @@ def stuck_native_call():
     ctypes.PyDLL(None).pause()  # it keeps the interpreter's lock, and any signal to this thread would end it
 
 
-starts = Path(f"/tmp/starts-{index}")
-starts.write_text(starts.read_text() + "." if starts.exists() else "")
-hangs = [long_sleep, held_lock, mismatched_collective, stuck_native_call][len(starts.read_text()) :]
+done = Path(f"/tmp/hangs-{index}")
+done.touch()
+hangs = [long_sleep, held_lock, mismatched_collective, stuck_native_call][len(done.read_text()) :]
 for step in range(1, 7):
     if step == 5 and index == 1 and hangs:
+        done.write_text(done.read_text() + ".")
         hangs[0]()
     print(f"step {step} loss {float(train_step())}")
