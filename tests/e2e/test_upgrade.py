@@ -20,6 +20,7 @@ RELEASE = os.environ.get("UPGRADE_FROM") or "fe6db77"
 
 def test_the_url_the_data_and_a_running_job_survive_an_upgrade(module_namespace, site, tmp_path):  # noqa: F811
     namespace, old, run = module_namespace, clone(tmp_path, RELEASE), Run(module_namespace)
+    namespace.kubectl("delete", "quota", "team")  # under which 1.0.1 gets no pod
     namespace.helm.install("train", old / "charts/tf-distributed", old / "values/local/tf-distributed.yaml", SMALL_RUN)
     session = capture(run)
     viewer = {"logdir": "pvc://train-shared", "proxy": {"hostNetwork": False}}
