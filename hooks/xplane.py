@@ -61,6 +61,24 @@ def fault_in(file: BinaryIO) -> str | None:
         return "damaged or half-written"
 
 
+def has_only_samples(file: BinaryIO) -> bool:
+    """hooks/program/sampler.py writes its events even while the framework does nothing, as in a worker that hangs."""
+    file.seek(0, os.SEEK_END)
+    planes = children(file, (0, file.tell()), PLANES)
+    busy = (
+        plane for plane in planes if any(any(children(file, line, EVENTS)) for line in children(file, plane, LINES))
+    )
+    kinds = (
+        kind for plane in busy for entry in children(file, plane, EVENT_NAMES) for kind in children(file, entry, 2)
+    )
+    is_sample = False
+    for start, _ in (name for kind in kinds for name in children(file, kind, NAME)):
+        file.seek(start)
+        if not (is_sample := file.read(7).startswith((b"Main ", b"Thread "))):
+            break
+    return is_sample
+
+
 def fault(path: Path) -> str | None:
     try:
         with path.open("rb") as file:

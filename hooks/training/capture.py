@@ -76,6 +76,7 @@ def inspect(targets: list[str], session: str, logdir: logdirs.Logdir) -> tuple[d
             with logdir.open(f"{session}/{file_of(target)}") as file:
                 file.seek(0, os.SEEK_END)
                 sizes[file_of(target)], fault = file.tell(), xplane.fault_in(file)
+                fault = fault or ("empty" if xplane.has_only_samples(file) else None)
         except FileNotFoundError:
             fault = "missing"
         except OSError as error:

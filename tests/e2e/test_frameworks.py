@@ -61,7 +61,8 @@ def test_jax_holds_up_neither_the_restart_after_a_crash_nor_a_stop_that_it_canno
     run = Run(namespace)
     rules = {"stopGraceSeconds": 1000, "frozenSeconds": 8}
     run.install(JAX, {"script": FROM_THE_GUIDE, "run": rules, "env": {"http_proxy": "http://127.0.0.1:9"}})
-    run.wait_for_log("one of 2.*the next restart will be warm")
+    run.wait_for_log("one of 2")
+    run.wait_for_log("the next restart will be warm")
     (run.shared / "crash").touch()
     run.wait_for_log("one of 2.*one of 2", timeout=200)  # JAX itself would wait for 300 s
     assert re.findall(r"\] (\S+ .*) \(failure", run.log()) == ["worker-1 exited with code 1"]

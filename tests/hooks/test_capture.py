@@ -18,7 +18,7 @@ from hooks.errors import HookError
 from hooks.report import verdict
 from hooks.training import capture, judging, profiler
 from tools.ports import free_port
-from tools.profiles import profile
+from tools.profiles import made, profile
 from tools.standins.gcs import OBJECT_USER, Gcs
 from tools.standins.metadata import Metadata
 from tools.standins.profiler import Profiler, fields, serving_profiles
@@ -126,6 +126,14 @@ def test_a_worker_whose_profile_the_viewer_could_not_show_is_named(run, workers,
     named = ", ".join(f"{target} ({fault})" for target, fault in zip(bad, faults, strict=True))
     assert str(failure.value).startswith(f"no profile from {named} in {tmp_path}/logs/plugins/profile/")
     assert not records(tmp_path)
+
+
+def test_samples_of_python_alone_do_not_hide_a_hung_worker(run, workers):
+    sample, operation = made.Event("Main runs hang (train.py:8)", 0, 1), made.Event("MatMul", 0, 1)
+    profiles = (made.plane("/host:CPU", {"python3": events}) for events in ([sample, operation], [sample]))
+    busy, hung = workers(*map(Profiler, profiles))
+    with pytest.raises(HookError, match=rf"^no profile from {hung} \(its file is empty\) in "):
+        run(busy, hung)
 
 
 def test_a_window_in_which_no_worker_did_anything_is_tried_three_times(run, workers):
