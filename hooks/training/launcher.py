@@ -9,10 +9,11 @@ import os
 import resource
 import shutil
 import signal
+import traceback
 from functools import partial
 from pathlib import Path
 
-from hooks.errors import EXIT_STOPPED, HookError, leave_message, report
+from hooks.errors import EXIT_REPLACE, EXIT_STOPPED, HookError, leave_message, report
 from hooks.plan import EVALUATOR, Plan, role_of
 from hooks.pod import Pod
 from hooks.training import facts
@@ -62,6 +63,14 @@ async def failure_of_the_run(onlooker: Follower) -> Verdict:
     return await asyncio.Future()
 
 
+def end_the_launcher_if_it_broke(leading: asyncio.Task[None]) -> None:
+    """Otherwise the programs would train on with nobody to restart, resize or end them."""
+    if not leading.cancelled() and (error := leading.exception()):
+        traceback.print_exception(type(error), error, error.__traceback__)
+        report(f"the leader broke down: {error!r}")
+        os._exit(EXIT_REPLACE)
+
+
 async def listen(leader: Leader | None, host: str | None, port: int) -> None:
     async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         wire = Wire(reader, writer)
@@ -108,6 +117,8 @@ async def launch(options: argparse.Namespace, run: Plan, starter: Starter, logbo
     terminated = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, terminated.set)
     leading = asyncio.create_task(leader.run()) if leader else None
+    if leading:
+        leading.add_done_callback(end_the_launcher_if_it_broke)
     endings = [asyncio.create_task(follower.follow())]
     if is_evaluator:
         onlooker = Follower(run, pod, hello, starter, logbook, partial(stored, Path(run.run_dir)))

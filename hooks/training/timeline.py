@@ -131,7 +131,9 @@ class Timeline:
         first, last, carries_on = report["first"], report["step"], self.carries_on()
         kept, repeated = [], self.repeated
         for start, end, seconds in self.stretches:
-            share = min(max((first - start) / (end + 1 - start), 0), 1) if carries_on else 1
+            if not carries_on:  # counted in another way, so no later step can be said to repeat it
+                start = end = min(first, 0) - 1
+            share = min(max((first - start) / max(end + 1 - start, 1), 0), 1)  # a program's count may go back
             repeated += seconds * (1 - share)
             kept += [[start, min(end, first - 1), seconds * share]] if share else []
         # The steps up to the first that was seen took time too.

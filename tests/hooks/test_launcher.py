@@ -177,3 +177,13 @@ def test_a_missed_bound_fails_a_run_whose_program_succeeded(cluster):
     cluster.start("pathlib.Path('metrics.json').write_text(json.dumps({'accuracy': 0.5}))")
     assert cluster.codes() == [4]
     assert "ERROR: setup.bounds: accuracy is 0.5" in cluster.text("worker-0.log")
+
+
+def test_a_leader_that_breaks_down_says_so_and_has_its_pod_replaced(cluster):
+    cluster.configure(replicas={"worker": 1})
+    cluster.start("wait_until('end')")
+    cluster.wait_for_start("worker-0")
+    cluster.upgrade(deadline_seconds="no number")
+    assert cluster.codes() == [1]
+    cluster.touch("end")
+    assert "the leader broke down: TypeError" in cluster.text("worker-0.message")

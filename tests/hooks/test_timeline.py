@@ -3,8 +3,11 @@
 import dataclasses
 import json
 import random
+import time
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from hooks.training import culprit
 from hooks.training import timeline as module
@@ -93,3 +96,19 @@ WAITING, LOADING = at("step", "main", waits=True), at("batches", is_main=False)
 def test_a_task_is_named_only_where_the_stacks_single_it_out(places, task, function):
     found = culprit.find({f"worker-{index}": own for index, own in enumerate(places)})
     assert (found["task"], found["function"]) == (task, function)
+
+
+STEPS = st.integers(-2, 6)
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), STEPS, STEPS), min_size=3, max_size=8))
+@example([("a", 1, 4), ("b", 1, 4), ("b", 1, 4)])
+@example([("a", 3, 2), ("a", 1, 4), ("a", 1, 4)])
+def test_goodput_is_a_share_however_the_rounds_count_their_steps(rounds):
+    timeline = Timeline(began=time.time())
+    for track, first, last in rounds:
+        timeline.round_starts()
+        seen = {"first": first, "step": last, "first_at": time.time(), "at": time.time() + 1, "longest_gap": 0}
+        timeline.see("worker-0", {"source": "output", "track": track, **seen})
+        assert 0 <= timeline.goodput()["share"] <= 1
+        timeline.round_ends()
