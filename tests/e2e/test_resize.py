@@ -33,6 +33,7 @@ def test_a_run_goes_on_while_its_new_pod_cannot_come_and_ends_at_the_size_that_t
     assert run.pod_name("worker-0") == pod
 
 
+@pytest.mark.slow
 def test_with_hooks_off_a_resize_only_comes_later(namespace):
     run = Run(namespace)
     run.install({"script": SIZED})
@@ -42,7 +43,7 @@ def test_with_hooks_off_a_resize_only_comes_later(namespace):
     assert run.summary()["failures"] == 0
 
 
-@pytest.mark.parametrize("helm", [3, 4])
+@pytest.mark.parametrize("helm", [pytest.param(3, marks=pytest.mark.slow), 4])
 def test_a_rule_starts_a_failed_run_again_and_only_a_resize_one_that_has_succeeded(namespace, helm):
     run = Run(namespace)
     values = {"script": SIZED, "worker": {"replicas": 1}, "chief": {"enabled": True}, "run": {"backoffLimit": 0}}

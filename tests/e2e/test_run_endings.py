@@ -66,6 +66,7 @@ def test_a_run_fails_at_its_deadline(namespace):
     assert run.summary()["reason"] in run.messages()
 
 
+@pytest.mark.slow
 def test_a_pod_whose_launcher_freezes_is_replaced(namespace):
     run = Run(namespace)
     run.install({"script": IDLE, "run": {"frozenSeconds": 8}})
