@@ -10,6 +10,7 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools.paths import LOCAL, ROOT
@@ -91,15 +92,13 @@ def build(name: str, arguments: dict[str, str]) -> None:
         stamp.write_text(wanted)
 
 
-def load(names: list[str]) -> None:
+def load(name: str) -> None:
     on_node = (ROOT / "tools/cluster/cluster.sh", "run", "ctr", "--namespace", "k8s.io", "images")
-    present = run(*on_node, "list", "--quiet").split()
-    for name in names:
-        built, stamp = (ARCHIVES / f"{name}.built").read_text(), ARCHIVES / f"{name}.loaded"
-        if f"localhost/{name}:dev" not in present or not stamp.exists() or stamp.read_text() != built:
-            with step(f"Loading localhost/{name}:dev"):
-                run(*on_node, "import", ARCHIVES / f"{name}.tar")
-                stamp.write_text(built)
+    built, stamp, tag = (ARCHIVES / f"{name}.built").read_text(), ARCHIVES / f"{name}.loaded", f"localhost/{name}:dev"
+    if tag not in run(*on_node, "list", "--quiet").split() or not stamp.exists() or stamp.read_text() != built:
+        with step(f"Loading {tag}"):
+            run(*on_node, "import", ARCHIVES / f"{name}.tar")
+            stamp.write_text(built)
 
 
 def main() -> None:
@@ -117,12 +116,17 @@ def main() -> None:
     arguments = {"BASE_IMAGE": options.base_image or f"localhost/{BASE}:dev"}
     if options.tensorflow_spec:
         arguments["TENSORFLOW_SPEC"] = options.tensorflow_spec
-    names = list(dict.fromkeys([*([] if options.base_image else [BASE]), *(options.names or USUAL)]))
-    ARCHIVES.mkdir(parents=True, exist_ok=True)
-    for name in names:
+
+    def prepare(name: str) -> None:
         build(name, arguments)
-    if options.load:
-        load(names)
+        if options.load:
+            load(name)
+
+    ARCHIVES.mkdir(parents=True, exist_ok=True)
+    if not options.base_image:
+        prepare(BASE)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # a build keeps one core busy
+        list(pool.map(prepare, dict.fromkeys(options.names or USUAL)))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def step(title: str) -> Iterator[None]:
-    """Announce a step, show that it is alive every 20 s, and say how long it took."""
+    """Announce a step, show that it is alive every 20 s, and say how long it took. Steps may overlap."""
     start, over = time.monotonic(), threading.Event()
 
     def tick() -> None:
@@ -21,4 +21,4 @@ def step(title: str) -> Iterator[None]:
         yield
     finally:
         over.set()
-    print(f"    done in {time.monotonic() - start:.0f} s", flush=True)
+    print(f"    {title}: done in {time.monotonic() - start:.0f} s", flush=True)
