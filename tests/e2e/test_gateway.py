@@ -173,28 +173,36 @@ def test_every_tool_opens_and_the_logdir_is_left_untouched(release):
 
 def test_the_gateway_answers_as_tensorboard_itself_does(release):
     run = f"{release.name}/1"
+    overview = {"run": run, "tag": "overview_page", "host": "ALL_HOSTS"}
+    pages = [
+        ("runs", {}),
+        ("run_tools", {"run": run}),
+        ("hosts", {"run": run, "tag": "trace_viewer@"}),
+        ("data", overview),
+        ("data", {"run": run, "tag": "framework_op_stats", "host": "w1"}),
+        ("bundle.js", {}),
+    ]
+    trace = {"run": run, "tag": "trace_viewer@", "hosts": "w1", "resolution": 8000, "replace_model": "true"}
+
+    def afresh(url, endpoint, query):
+        answer = requests.get(f"{url}{PLUGIN}/{endpoint}", {**query, "use_saved_result": "false"}, timeout=240)
+        answer.raise_for_status()
+        return answer
+
     pod = release.viewers()[0]["metadata"]["name"]
     with release.namespace.port_forward(pod, 8080) as keeper, release.namespace.port_forward(pod, 9001) as own:
-        requests.get(f"{keeper}{PLUGIN}/hosts", {"run": run}, timeout=240).raise_for_status()  # links the files
+        afresh(keeper, "hosts", {"run": run})  # links the files
+        answers = [afresh(own, *page) for page in pages]
+        their_events = events(afresh(own, "data", trace))
+        afresh(keeper, "data", overview)  # the keeper must know whose statistics XProf has saved
 
-        def both(endpoint, **query):
-            afresh = {**query, "use_saved_result": "false"}
-            return release.get(endpoint, **query), requests.get(f"{own}{PLUGIN}/{endpoint}", afresh, timeout=240)
-
-        for _ in ("from a viewer", "from the cache"):
-            for ours, theirs in (
-                both("runs"),
-                both("run_tools", run=run),
-                both("hosts", run=run, tag="trace_viewer@"),
-                both("data", run=run, tag="overview_page", host="ALL_HOSTS"),
-                both("data", run=run, tag="framework_op_stats", host="w1"),
-                both("bundle.js"),
-            ):
-                assert (ours.status_code, ours.content) == (200, theirs.content), ours.url
-                assert ours.headers["Content-Type"] == theirs.headers["Content-Type"]
-            ours, theirs = both("data", run=run, tag="trace_viewer@", hosts="w1", resolution=8000, replace_model="true")
-            assert events(ours) == events(theirs)
-            assert len(events(ours)) > 1000
+    assert len(their_events) > 1000
+    for _ in ("from a viewer", "from the cache"):
+        for (endpoint, query), theirs in zip(pages, answers, strict=True):
+            ours = release.get(endpoint, **query)
+            assert (ours.status_code, ours.content) == (200, theirs.content), ours.url
+            assert ours.headers["Content-Type"] == theirs.headers["Content-Type"]
+        assert events(release.get("data", **trace)) == their_events
 
 
 def test_one_hosts_statistics_are_never_shown_as_anothers(release):
