@@ -92,6 +92,7 @@ def random_values(chance, chart):
     return values
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chart", BASES)
 def test_random_values_are_accepted_by_kubernetes_or_refused_by_the_chart(namespace, chart):
     namespace.enforce("privileged")

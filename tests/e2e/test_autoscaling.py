@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import pytest
 import requests
 
 from tests.e2e import objects
@@ -72,6 +73,7 @@ def load(url):
         browser.result()
 
 
+@pytest.mark.slow
 def test_load_adds_a_replica_and_upgrades_keep_it(namespace):
     values = {"logdir": "pvc://logs", "autoscaling": {"maxReplicas": 2}, "preflight": OFF, "prewarm": OFF}
     write_session(new_claim(namespace, "logs"), "run/session")

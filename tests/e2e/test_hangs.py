@@ -23,9 +23,8 @@ while not os.path.exists("/shared/evaluated"):
 """
 
 
-@pytest.mark.parametrize(
-    "framework", ["jax", *(pytest.param(name, marks=pytest.mark.slow) for name in ("tensorflow", "pytorch"))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("framework", ["tensorflow", "jax", "pytorch"])
 def test_each_kind_of_hang_is_named_by_task_function_and_line(namespace, framework):
     run, script = Run(namespace), (Path(__file__).parent / "hanging/train.py").read_text()
     values = {"framework": framework, "image": {"repository": f"localhost/{framework}"}, "worker": {"replicas": 3}}

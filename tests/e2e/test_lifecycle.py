@@ -43,6 +43,7 @@ def test_a_killed_program_resumes_in_the_same_pod(run):
     assert run.summary()["failures"] == 1
 
 
+@pytest.mark.slow
 def test_a_frozen_peer_is_restarted(run):
     with run.recovering():
         run.signal("worker-1", signal.SIGSTOP)

@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from tools.kube import wait_for
 from tools.runs import Run
 
@@ -58,6 +60,7 @@ tf.distribute.Server(cluster, job_name=flags.job_name, task_index=int(flags.task
 """
 
 
+@pytest.mark.slow
 def test_a_client_computes_on_servers_that_take_the_old_flags_and_names(namespace):
     servers = {"legacyFlags": True, "taskServices": True, "namePrefix": "tf"}
     values = {"mode": "servers", "worker": {"replicas": 1}, "servers": servers, "script": LEGACY_SERVER}

@@ -3,6 +3,8 @@
 import shutil
 import signal
 
+import pytest
+
 from tools.kube import wait_for
 from tools.paths import CHARTS
 from tools.runs import Run
@@ -16,6 +18,7 @@ def identities(run):
     return [item["metadata"]["uid"] for item in (*run.jobs().values(), run.pod("worker-0"), run.pod("worker-1"))]
 
 
+@pytest.mark.slow
 def test_running_pods_keep_the_old_hooks_and_train_on_beside_a_pod_with_the_new(namespace, tmp_path):
     run = Run(namespace)
     run.install({"args": ["--pause=0.2", "--log-every=1", "--checkpoint-every=5"]})

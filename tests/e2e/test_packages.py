@@ -31,6 +31,7 @@ def test_the_archives_train_capture_and_view(namespace, dist):
     assert step_time(namespace, "xprofiler", capture(Run(namespace))) > 0
 
 
+@pytest.mark.slow
 def test_both_work_as_subcharts_of_one_release(namespace, dist, tmp_path):
     (tmp_path / "charts").mkdir()
     names = ["tf-distributed", "xprofiler"]
@@ -48,6 +49,7 @@ def test_both_work_as_subcharts_of_one_release(namespace, dist, tmp_path):
     assert step_time(namespace, "train-xprofiler", capture(Run(namespace))) > 0
 
 
+@pytest.mark.slow
 def test_a_clone_works_through_template_and_apply_with_hooks_as_ordinary_jobs(namespace, tmp_path):
     charts = clone(tmp_path) / "charts"
     trainer = namespace.helm.template("train", charts / "tf-distributed", TRAINER, SMALL_RUN)

@@ -43,7 +43,8 @@ def test_with_hooks_off_a_resize_only_comes_later(namespace):
     assert run.summary()["failures"] == 0
 
 
-@pytest.mark.parametrize("helm", [pytest.param(3, marks=pytest.mark.slow), 4])
+@pytest.mark.slow
+@pytest.mark.parametrize("helm", [3, 4])
 def test_a_rule_starts_a_failed_run_again_and_only_a_resize_one_that_has_succeeded(namespace, helm):
     run = Run(namespace)
     values = {"script": SIZED, "worker": {"replicas": 1}, "chief": {"enabled": True}, "run": {"backoffLimit": 0}}

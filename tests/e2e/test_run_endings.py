@@ -11,6 +11,7 @@ JOIN = "import tensorflow as tf, time; strategy = tf.distribute.MultiWorkerMirro
 IDLE = "import time; print('idling'); time.sleep(1000)"
 
 
+@pytest.mark.slow
 def test_two_runs_share_a_namespace_and_a_finished_one_is_not_run_again(namespace):
     plain, full = Run(namespace, "plain"), Run(namespace, "full")
     plain.install({"args": ["--steps=30"], "worker": {"replicas": 1}, "run": {"successRule": "all"}}, helm=3)
@@ -49,6 +50,7 @@ def test_a_pod_stops_without_being_killed_though_its_program_has_no_handler(name
     assert "the program exited" in log.getvalue()
 
 
+@pytest.mark.slow
 def test_a_peer_that_never_arrives_fails_the_run_by_name(namespace):
     run = Run(namespace)
     nowhere = {"replicas": 1, "nodeSelector": {"no-such": "node"}}
@@ -57,6 +59,7 @@ def test_a_peer_that_never_arrives_fails_the_run_by_name(namespace):
     assert "worker-0 did not arrive" in run.messages()
 
 
+@pytest.mark.slow
 def test_a_run_fails_at_its_deadline(namespace):
     run = Run(namespace)
     run.install({"script": IDLE, "run": {"deadlineSeconds": 3}})
@@ -75,7 +78,7 @@ def test_a_pod_whose_launcher_freezes_is_replaced(namespace):
     wait_for("a restart", lambda: run.summary()["restarts"], 600)  # the probe allows 300 s
 
 
-@pytest.mark.parametrize("helm", [3, 4])
+@pytest.mark.parametrize("helm", [pytest.param(3, marks=pytest.mark.slow), 4])
 def test_no_change_of_a_value_fails_on_an_immutable_field(namespace, helm):
     run = Run(namespace)
     base = {"run": {"suspend": True}}

@@ -137,6 +137,7 @@ def test_under_a_quota_with_no_room_to_spare_the_tasks_come_first(namespace):
     says(status, "train: succeeded")
 
 
+@pytest.mark.slow
 def test_a_namespace_can_be_deleted_under_a_running_run(namespace):
     run = Run(namespace)
     run.install({"image": {"repository": "localhost/python"}, "script": "import time; print('up'); time.sleep(999)"})

@@ -125,6 +125,7 @@ def test_a_run_sets_itself_up_through_a_kill_and_reports_on_itself(namespace, wo
     assert KEY["AWS_SECRET_ACCESS_KEY"] not in everything
 
 
+@pytest.mark.slow
 def test_a_full_scratch_drive_fails_the_run_with_the_step_in_the_termination_message(namespace, web):
     web.files = {"big.bin": BIG}
     run = Run(namespace)
@@ -133,6 +134,7 @@ def test_a_full_scratch_drive_fails_the_run_with_the_step_in_the_termination_mes
     assert f"set-up step download ({web.url}/big.bin) failed: it needs more than setup.scratch.size" in run.messages()
 
 
+@pytest.mark.slow
 def test_a_scheduled_capture_is_listed_in_the_summary(namespace):
     run = Run(namespace)
     capture = {"schedule": "@every 15s", "durationMs": 500}

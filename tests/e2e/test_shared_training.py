@@ -41,6 +41,7 @@ def test_under_a_quota_on_limits_the_status_names_what_is_missing_and_then_every
             namespace.kubectl("create", "--dry-run=server", "-f", "-", stdin=json.dumps(trial))
 
 
+@pytest.mark.slow
 def test_jobs_that_a_queue_admits_one_by_one_wait_for_each_other_and_take_upgrades(namespace):
     """The test writes what Kueue would, under its name. Its webhook suspends a Job before that has a pod."""
     namespace.kubectl("create", "quota", "held", "--hard=pods=0")

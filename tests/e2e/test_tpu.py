@@ -45,6 +45,7 @@ def test_a_cloud_tpu_is_found_by_name_and_serves_with_a_local_coordinator_job(mo
     assert "WARNING: chief-0: the TPU's runtime is tpu-vm-tf-2.17.1-pjrt, but the program has" in run.log("chief-0")
 
 
+@pytest.mark.slow
 def test_every_endpoint_that_gke_injects_is_used(module_namespace, hosts):
     run = Run(module_namespace, "injected")
     run.install({"mode": "tpu", "env": {"KUBE_GOOGLE_CLOUD_TPU_ENDPOINTS": ", ".join(f"grpc://{h}" for h in hosts)}})
@@ -58,6 +59,7 @@ def test_a_local_tpu_gives_an_empty_cluster(module_namespace):
     assert "the resolver finds {}" in run.log("chief-0")
 
 
+@pytest.mark.slow
 def test_a_restarted_coordinator_looks_the_tpu_up_again(module_namespace, cloud):
     api, values = cloud
     api.answers = [ready("10.244.0.250:8470")]
@@ -76,6 +78,7 @@ def test_a_preempted_tpu_fails_the_install_with_the_cause(module_namespace, clou
         Run(module_namespace, "preempted").install(values)
 
 
+@pytest.mark.slow
 def test_a_slice_gets_its_hosts_on_a_node_that_offers_chips(module_namespace):
     labels = {"cloud.google.com/gke-tpu-accelerator": "tpu-v6e-slice", "cloud.google.com/gke-tpu-topology": "2x4"}
     labels["cloud.google.com/gke-nodepool"] = "slice-1"

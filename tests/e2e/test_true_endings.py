@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from tools.kube import wait_for
 from tools.node import small_disk
 from tools.runs import Run
@@ -17,6 +19,7 @@ def failure(run, role="worker"):
     return summary["reason"]
 
 
+@pytest.mark.slow
 def test_seven_containers_that_are_killed_at_once_use_one_retry(namespace):
     run, tasks = Run(namespace), [f"worker-{index}" for index in range(7)]
     run.install({"script": IDLE, "worker": {"replicas": 7}, "run": {"backoffLimit": 1}})
@@ -38,6 +41,7 @@ def test_a_program_that_runs_out_of_memory_is_said_to_and_every_pod_keeps_its_lo
     assert [f"ERROR: {reason}" in run.log(f"worker-{index}") for index in range(3)] == [True] * 3
 
 
+@pytest.mark.slow
 def test_a_pod_that_overfills_its_scratch_drive_is_not_replaced_for_ever(namespace):
     run = Run(namespace)
     script = f"open('/data/big', 'wb').write(bytes(2**23))\n{IDLE}"
@@ -46,6 +50,7 @@ def test_a_pod_that_overfills_its_scratch_drive_is_not_replaced_for_ever(namespa
     assert 'was evicted: Usage of EmptyDir volume "scratch" exceeds the limit' in failure(run)
 
 
+@pytest.mark.slow
 def test_a_run_that_has_filled_its_disk_still_says_how_it_ended(namespace):
     run = Run(namespace)
     script = "with open('/shared/train/checkpoint', 'wb') as file: file.write(bytes(2**21))"
@@ -57,6 +62,7 @@ def test_a_run_that_has_filled_its_disk_still_says_how_it_ended(namespace):
     assert "No space left on device" in run.messages()
 
 
+@pytest.mark.slow
 def test_a_set_up_that_cannot_install_its_libraries_fails_the_chief_too(namespace):
     run = Run(namespace)
     bare = {"image": {"repository": "localhost/python"}, "env": {"PIP_NO_INDEX": "1"}}
@@ -87,6 +93,7 @@ time.sleep(1000)
 """
 
 
+@pytest.mark.slow
 def test_a_capture_names_a_hung_worker_and_a_folder_that_cannot_be_written(namespace):
     run = Run(namespace)
     run.install({"script": HUNG, "capture": {"durationMs": 500}})

@@ -4,6 +4,8 @@ import json
 import re
 import signal
 
+import pytest
+
 from tools.kube import wait_for
 from tools.runs import Run
 
@@ -67,6 +69,7 @@ os._exit(42)
 """
 
 
+@pytest.mark.slow
 def test_a_worker_that_cannot_hear_sigterm_keeps_stepping_while_another_saves(namespace):
     run = Run(namespace)
     run.install({"script": ONE_SAVES, "run": {"stopGraceSeconds": 1000}})
