@@ -32,7 +32,7 @@ e2e: cluster-up ## Test both charts on the embedded cluster; UPGRADE_FROM=commit
 	$(PYTEST) -v -n 3 --dist loadgroup --durations 10 -m "not slow" tests/e2e
 
 e2e-slow: cluster-up ## Test every framework and the rarer faults, and train through random faults; takes SEED and COUNT
-	$(INSTALL) helm3 python39
+	$(INSTALL) helm3
 	$(IMAGES) --load
 	$(IMAGES) --load pytorch
 	$(PYTEST) -v -n 2 -m slow tests/e2e
