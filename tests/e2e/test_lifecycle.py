@@ -9,6 +9,7 @@ from tools.kube import wait_for
 from tools.runs import Run
 
 pytestmark = pytest.mark.xdist_group("lifecycle")
+RULES = "/opt/chart/hooks/rules.json"
 
 
 @pytest.fixture(scope="module")
@@ -27,9 +28,14 @@ def resumed_at(run):
     return last(r"starting at step (\d+)", run.log())
 
 
-def test_an_upgrade_that_the_tasks_cannot_see_restarts_nothing(run):
+def test_an_upgrade_that_the_tasks_cannot_see_restarts_nothing_and_moves_no_file_of_the_program(run):
     pods = [run.pod_name("worker-0"), run.pod_name("worker-1")]
+    real_folder = "import os; print(os.path.realpath('/opt/chart/run/multi_worker.py'))"  # Python imports from there
+    before = run.python("worker-0", real_folder)
     run.set("capture.durationMs=500,run.deadlineSeconds=86400,run.stopGraceSeconds=90,serviceAccount.annotations.a=b")
+    run.namespace.kubectl("annotate", "pod", pods[0], "test=changed")  # so that the kubelet updates its volumes now
+    wait_for("the new rules", lambda: "86400" in run.python("worker-0", f"print(open('{RULES}').read())"))
+    assert run.python("worker-0", real_folder) == before
     assert [run.pod_name("worker-0"), run.pod_name("worker-1")] == pods
     assert run.summary()["restarts"] == 0
 

@@ -35,7 +35,7 @@ def test_the_url_the_data_and_a_running_job_survive_an_upgrade(module_namespace,
     namespace.helm.install("xprofiler", "xprofiler", flags=["--reuse-values"])
     with run.recovering():
         run.set("worker.replicas=2")
-    rules = json.loads(run.python("worker-0", "print(open('/opt/chart/run/rules.json').read())"))
+    rules = json.loads(run.python("worker-0", "print(open('/opt/chart/hooks/rules.json').read())"))
     assert rules["healthy_seconds"] == 3600  # the default of a value that 1.0.1 lacks
 
     assert int(run.wait_for_log(r"starting at step (\d+) on 2 workers")[1]) > step

@@ -69,7 +69,7 @@ class Launchers:
         for task in tasks or self.plan.tasks:
             address = "127.0.0.1" if task == self.plan.leader else f"127.0.0.{next(self.hosts)}"
             write_json(self.folder / f"{task}.pod/run/plan.json", dataclasses.asdict(self.plan))
-            write_json(self.folder / f"{task}.pod/run/rules.json", self.rules())
+            write_json(self.folder / f"{task}.pod/hooks/rules.json", self.rules())
             self.hand_over(task, launch="first")
             (self.folder / f"{task}.py").write_text(PRELUDE + textwrap.dedent(program))
             launcher = [BIN / "python3.9", ROOT / "hooks", "training.launcher", f"--pod={task}.pod", *flags]

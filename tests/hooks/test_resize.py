@@ -88,7 +88,7 @@ def test_a_tasks_new_pod_waits_for_its_old_one_to_save(running):
 def test_without_the_hook_the_mounted_rules_resize_the_run(running):
     running.launchers["worker-1"].terminate()
     running.configure(replicas={"worker": 1})
-    write_json(running.folder / "worker-0.pod/run/rules.json", running.rules())
+    write_json(running.folder / "worker-0.pod/hooks/rules.json", running.rules())
     assert events(running, 5)[-1] == "of-1"
 
 

@@ -12,6 +12,7 @@ from tests.render.manifests import containers_of, env_of
 from tests.render.test_generation import CLOUD_TPU, COPIES, SET_UP
 from tools.paths import CHARTS, ROOT, VALUES
 
+NO_AREA = (".py", ".version", "rules.json")
 NO_CAPTURE = {"capture": {"enabled": False}}
 RELEASES = {
     "viewer": ("xprofiler", {}),
@@ -87,7 +88,7 @@ def test_a_pod_gets_only_the_areas_and_library_lists_that_it_uses(render, chart,
     manifests = render(chart, values)
     paths = [path.replace("--", "/") for path in mounted(manifests, manifests.pod(component), "hooks")]
     found = {re.sub(r"^hooks/|requirements/|\.(in|txt)$|/\w+\.py$", "", path) for path in paths}
-    assert {name for name in found if name != "hooks" and not name.endswith((".py", ".version"))} == expected
+    assert {name for name in found if name != "hooks" and not name.endswith(NO_AREA)} == expected
 
 
 def test_the_charts_have_no_symbolic_link():

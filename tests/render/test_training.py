@@ -65,6 +65,15 @@ def test_all_jobs_are_replaced_if_any_task_sees_a_change_and_none_otherwise(rend
     assert [old != new for old, new in zip(before, after, strict=True)] == [restarts] * 3
 
 
+def test_a_resize_or_a_new_rule_changes_nothing_in_the_programs_volume(render):
+    def programs_files(values):
+        manifests = render(CHART, values)
+        (volume,) = (volume for volume in manifests.pod("worker")["spec"]["volumes"] if volume["name"] == "run")
+        return manifests.named("ConfigMap", volume["configMap"]["name"])
+
+    assert programs_files({"worker": {"replicas": 3}, "run": {"backoffLimit": 1}}) == programs_files({})
+
+
 @pytest.mark.parametrize(
     "values", [{"scheduling": {"queue": "gpus"}}, {"scheduling": {"gang": "volcano"}}, {"rbac": {"create": False}}]
 )

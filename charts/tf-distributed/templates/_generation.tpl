@@ -13,7 +13,7 @@ Usage: include "tf-distributed.generation" .
   */}}
   {{- $protocol := 1 }}
   {{- $draft := merge (dict "draft" true) . }}
-  {{- $files := omit (include (print .Template.BasePath "/configmap.yaml") $draft | fromYaml).data "rules.json" }}
+  {{- $files := (include (print .Template.BasePath "/configmap.yaml") $draft | fromYaml).data }}
   {{- range $path, $_ := .Files.Glob "files/examples/*.py" }}
     {{- /* An example's docstrings, comments and blank lines do not count either. */}}
     {{- $code := regexReplaceAll `(?m)^ *"""(?s:.*?)"""$|(^ *|  )#.*$` (get $files (base $path)) "" }}

@@ -122,6 +122,8 @@ AWS_SECRET_ACCESS_KEY: {valueFrom: {secretKeyRef: {name: {{ quote $secret }}, ke
       - configMap:
           name: {{ include "tf-distributed.fullname" $.root }}-{{ .name }}-{{ $.generation }}
       {{- end }}
+      - configMap:
+          name: {{ include "tf-distributed.fullname" .root }}-rules-{{ .generation }}
 - name: run
   configMap:
     name: {{ include "tf-distributed.fullname" .root }}-run-{{ .generation }}

@@ -81,6 +81,3 @@ data:
     "max_unpacked_size" $setup.maxUnpackedSize }}
   setup.json: {{ toPrettyJson $steps | include "tf-distributed.block" }}
   {{- end }}
-
-  {{- /* No part of the generation: this changes under running tasks. */}}
-  rules.json: {{ include "tf-distributed.rules" . | fromYaml | toPrettyJson | include "tf-distributed.block" }}

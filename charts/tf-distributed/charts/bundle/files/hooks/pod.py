@@ -45,7 +45,7 @@ class Pod:
 
     def rules(self) -> Any:
         """What an upgrade can change under a running pod, which sees it a minute or so later."""
-        return read_json(self.folder / "run" / "rules.json", {})
+        return read_json(self.folder / "hooks" / "rules.json", {})
 
     def setup(self) -> Any:
         return read_json(self.folder / "run" / "setup.json")
