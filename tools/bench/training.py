@@ -48,6 +48,7 @@ def plain_objects(framework: str) -> list[Object]:
         {"kind": "ConfigMap", "metadata": {"name": name}, "data": {f.name: f.read_text() for f in folder.glob("*.py")}}
         for name, folder in folders.items()
     ]
+    mounts = {"code": "/code", "module": "/modules/tf_distributed", "shared": "/shared"}
     example = TABLE[framework]["modes"]["multiWorker"]["example"]
     ports = [{"name": "task", "port": 2222}, {"name": "meeting", "port": 2223}]
     for index in range(2):
@@ -55,14 +56,15 @@ def plain_objects(framework: str) -> list[Object]:
         config = {"cluster": {"worker": ["worker0:2222", "worker1:2222"]}, "task": {"type": "worker", "index": index}}
         env = {"TF_CONFIG": json.dumps(config), "RUN_DIR": "/shared", "METRICS_FILE": "/shared/metrics.json"}
         if variables := FRAMEWORKS[framework].variables(Place(index, 2, "worker0:2223", 2222), {}):
-            env |= {**variables, "PYTHONPATH": "/module", STATE: "/tmp"}  # these examples import tf_distributed
+            # These examples import tf_distributed, and its sitecustomize tells JAX how many processes there are.
+            env |= {**variables, "PYTHONPATH": f"{mounts['module']}:/modules", STATE: "/tmp"}
         container = {
             "name": "tensorflow",
             "image": f"localhost/{framework}:dev",
             "command": ["python3", "-u", f"/code/{example}", *ARGS],
             "env": [{"name": key, "value": value} for key, value in env.items()],
             "resources": {"requests": {"cpu": "20m", "memory": "256Mi"}},
-            "volumeMounts": [{"name": volume, "mountPath": f"/{volume}"} for volume in (*folders, "shared")],
+            "volumeMounts": [{"name": volume, "mountPath": path} for volume, path in mounts.items()],
         }
         volumes = [
             *({"name": volume, "configMap": {"name": volume}} for volume in folders),
