@@ -55,10 +55,11 @@ def serve(pod, code, *command, flags=(), env=()):
 
 
 NAME = st.binary(min_size=1, max_size=120).map(os.fsdecode).filter(lambda name: not {"/", "\0"} & set(name))
+DATA = st.binary().filter(lambda content: b"#!" not in content)
 
 
 @given(
-    st.dictionaries(st.tuples(NAME, NAME).map(lambda names: "d{}/f{}".format(*names)), st.binary(), min_size=1),
+    st.dictionaries(st.tuples(NAME, NAME).map(lambda names: "d{}/f{}".format(*names)), DATA, min_size=1),
     st.sampled_from([tarfile.GNU_FORMAT, tarfile.PAX_FORMAT]),
 )
 def test_files_of_any_name_and_content_arrive_as_they_were(files, layout):
@@ -118,6 +119,28 @@ def test_what_tar_packs_runs_with_its_modules_links_and_executable_bits(tmp_path
     result = serve(tmp_path / "pod", code, "./run.sh", sys.executable, "-c", program, env={"PYTHONPATH": "/images"})
     path = f"{ROOT}/hooks/program:{tmp_path}/pod/code:/images:{tmp_path}/pod/state/modules"
     assert result.stdout.splitlines()[-1] == f"7 7 {path}", result.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_scripts_saved_on_windows_run_as_clean_ones_do(tmp_path, encoding):
+    scripts = {
+        "start": "#!/bin/sh\n. ./.env\nsh stage.sh \\\n  $RATE\n",
+        ".env": "export RATE=0.1\n",
+        "stage.sh": './train.py "$1" last\n',
+        "train.py": f"#!{sys.executable}\nimport sys\nprint(sys.argv[1:])\n",
+    }
+    (source := tmp_path / "src").mkdir()
+    for name, text in scripts.items():
+        (source / name).write_text(text, encoding, newline="\r\n")
+        (source / name).chmod(0o755)
+    result = serve(tmp_path / "pod", subprocess.check_output(f"tar cz -C {source} . | base64", shell=True), "./start")
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "['0.1', 'last']"), result.stderr
+
+
+def test_data_and_payloads_keep_their_line_ends(tmp_path):
+    files = {"rows.csv": b"\xef\xbb\xbfa,b\r\n", "app.pyz": b"#!/bin/python\nPK\0\r\n", "setup.sh": b"exit\n\0\r\n"}
+    unpack(packed(tar_of(files)), tmp_path)
+    assert files_in(tmp_path) == files
 
 
 def test_a_restarted_server_keeps_what_it_changed_and_gets_its_arguments_as_typed(tmp_path):

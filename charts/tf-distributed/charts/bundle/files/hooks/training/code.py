@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import base64
+import codecs
 import gzip
 import io
 import json
@@ -26,6 +27,7 @@ from hooks.steps import step
 MOST_BYTES = 32 * 2**20
 TOO_LARGE = f"it unpacks to more than {MOST_BYTES >> 20} MiB. Use setup.repositories or setup.downloads"
 RECIPE = "Make it with `tar cz -C FOLDER . | base64 > code.b64`"
+READ_BY_A_SHELL = (".sh", ".bash", ".env")
 
 
 def inflate(text: bytes) -> bytes:
@@ -47,6 +49,14 @@ def path_of(name: str, folder: Path) -> Path:
 def is_from_macos(entry: tarfile.TarInfo) -> bool:
     path = PurePosixPath(entry.name)
     return path.name.startswith("._") or "__MACOSX" in path.parts
+
+
+def with_unix_line_ends(name: str, content: bytes) -> bytes:
+    """Linux and its shells take a script's byte-order mark and carriage returns for text. Data is left as it is."""
+    text = content.removeprefix(codecs.BOM_UTF8)
+    is_script = text.startswith(b"#!") or name.endswith(READ_BY_A_SHELL)
+    has_payload = b"\0" in text  # as a zipapp or an installer has
+    return text.replace(b"\r\n", b"\n") if is_script and not has_payload else content
 
 
 def entries_of(tar: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
@@ -78,7 +88,7 @@ def extract(plain: bytes, folder: Path) -> None:
             elif entry.islnk():
                 os.link(path_of(entry.linkname, folder), path)
             elif entry.isfile() and (content := tar.extractfile(entry)):
-                path.write_bytes(content.read())
+                path.write_bytes(with_unix_line_ends(path.name, content.read()))
                 path.chmod(0o755 if entry.mode & 0o100 else 0o644)
             else:
                 raise HookError(f"the entry {entry.name!r} is not a file, a folder or a link")
