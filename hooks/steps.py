@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 
 from hooks.errors import HookError
+from hooks.patience import without_secrets
 from hooks.pod import Pod
 
 LOCK = threading.Lock()  # downloads end side by side
@@ -15,12 +16,12 @@ LOCK = threading.Lock()  # downloads end side by side
 @contextlib.contextmanager
 def step(pod: Pod, name: str, subject: str) -> Iterator[None]:
     """Time a step, whether or not it fails, and name it in its error."""
-    start, ok = time.monotonic(), False
+    start, ok, subject = time.monotonic(), False, without_secrets(subject)
     try:
         yield
         ok = True
     except (HookError, OSError) as error:
-        raise HookError(f"set-up step {name} ({subject}) failed: {error}") from None
+        raise HookError(f"set-up step {name} ({subject}) failed: {without_secrets(str(error))}") from None
     finally:
         record = {"step": name, "subject": subject, "seconds": round(time.monotonic() - start, 3), "ok": ok}
         print(json.dumps(record), flush=True)

@@ -11,6 +11,7 @@ import contextlib
 import time
 from pathlib import Path
 
+from hooks import inputs
 from hooks.errors import HookError
 from hooks.kube import ApiError, Cluster, Object
 from hooks.plan import index_of, role_of
@@ -60,8 +61,40 @@ class Gate:
         if verdict and (verdict.code or not self.options.outlives_success):
             self.pod.put("verdict", verdict)
         elif self.options.task:
+            if not self.note_image():
+                return "Kubernetes has not yet said which image this pod has"
+            self.note_install()
             self.look_back(self.options.task)
+            with self.pod.deferring_failure(), contextlib.suppress(OSError):  # a run may do without its storage
+                inputs.check_image(self.pod, leads=self.options.task == self.plan.leader)
         return None
+
+    def note_image(self) -> bool:
+        """Whether the kubelet has reported on this container, which runs the tasks' image."""
+        if not self.options.image or "@" in self.options.image:  # a digest cannot move
+            return True
+        own = self.pods(f"{JOB}/controller-uid={self.options.job_uid}", f"metadata.name={self.options.pod_name}")
+        for status in (status for pod in own for status in pod["status"].get("initContainerStatuses", [])):
+            if status["name"] == "gate" and "running" in status["state"]:
+                if status.get("imageID"):
+                    self.pod.put("image", {"name": self.options.image, "id": status["imageID"]})
+                return True
+        return False
+
+    def note_install(self) -> None:
+        """The release's Service lives from `helm install` to `helm uninstall`."""
+        if not self.options.service or self.options.task != self.plan.leader:
+            return
+        try:
+            service = self.cluster.get("services", self.options.service)
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            print(f"Every new generation counts as a reinstall, and fetches its inputs anew, because {error}")
+            return
+        if service:
+            created_at = history.seconds(service["metadata"]["creationTimestamp"])
+            self.pod.put("install", {"uid": service["metadata"]["uid"], "created_at": created_at})
 
     def look_back(self, task: str) -> None:
         pods = self.pods(f"{JOB}/controller-uid={self.options.job_uid},{JOB}/job-completion-index={index_of(task)}")
@@ -108,6 +141,9 @@ def main() -> None:
     parser.add_argument("--job-uid", required=True)
     parser.add_argument("--task", default="", help="role and index, such as worker-0")
     parser.add_argument("--credentials", type=Path, required=True, help="a folder with token, ca.crt and namespace")
+    parser.add_argument("--service", default="", help="the release's Service")
+    parser.add_argument("--pod-name", default="")
+    parser.add_argument("--image", default="", help="the tasks' image, as the values name it")
     parser.add_argument("--outlives-success", action="store_true", help="this task runs even if the run has succeeded")
     options = parser.parse_args()
     Gate(options, Cluster(credentials=options.credentials)).wait()

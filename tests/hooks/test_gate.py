@@ -64,6 +64,7 @@ def run_gate(api, tmp_path):
         write_json(tmp_path / "run/plan.json", dataclasses.asdict(plan(start_deadline_seconds=0, **changes)))
         pod = Pod(str(tmp_path))
         own = {"selector": "release=train", "job": "job-one", "job_uid": "uid", "task": "worker-1"}
+        own |= {"service": "train", "pod_name": "", "image": ""}
         gate.Gate(argparse.Namespace(pod=pod, outlives_success=outlives_success, **own), api).wait()
         return pod
 

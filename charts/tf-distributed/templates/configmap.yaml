@@ -51,33 +51,5 @@ data:
 
   {{- /* hooks/setup/stage.py and hooks/training/packages.py read this. */}}
   {{- if or $setup.downloads $setup.repositories $setup.packages }}
-  {{- $downloads := list }}
-  {{- range $setup.downloads }}
-    {{- $path := include "tf-distributed.setup.path" (dict "path" .path "in" "/data") }}
-    {{- $downloads = append $downloads (merge (dict "url" (include "tf-distributed.setup.url" .url) "path" $path) .) }}
-  {{- end }}
-  {{- $repositories := list }}
-  {{- range $i, $repository := $setup.repositories }}
-    {{- $path := include "tf-distributed.setup.checkout" . }}
-    {{- $pythonPath := list }}
-    {{- range .pythonPath }}
-      {{- $pythonPath = append $pythonPath (include "tf-distributed.setup.path" (dict "path" . "in" $path)) }}
-    {{- end }}
-    {{- $repositories = append $repositories (dict
-      "url" (include "tf-distributed.setup.url" .url)
-      "ref" (.ref | default "HEAD" | trim)
-      "path" $path
-      "secret" (empty .secretName | ternary "" (printf "/opt/chart/git/%d" $i))
-      "force_update" (not (empty .forceUpdate))
-      "python_path" $pythonPath) }}
-  {{- end }}
-  {{- $steps := dict
-    "downloads" $downloads
-    "repositories" $repositories
-    "packages" ($setup.packages | default list)
-    "scratch" "/data"
-    "scratch_size" ($setup.scratch.size | default "")
-    "shared" (ternary "/shared" "" .Values.storage.enabled)
-    "max_unpacked_size" $setup.maxUnpackedSize }}
-  setup.json: {{ toPrettyJson $steps | include "tf-distributed.block" }}
+  setup.json: {{ include "tf-distributed.setup.json" (dict "root" .) | include "tf-distributed.block" }}
   {{- end }}

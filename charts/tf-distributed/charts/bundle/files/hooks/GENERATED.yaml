@@ -86,10 +86,14 @@ training.gate:
 - __main__.py
 - errors.py
 - files.py
+- input_copies.py
+- inputs.py
 - kube.py
 - patience.py
 - plan.py
 - pod.py
+- steps.py
+- summary_file.py
 - training/__init__.py
 - training/exits.py
 - training/gate.py
