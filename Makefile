@@ -53,7 +53,7 @@ bench: cluster-up ## Measure both charts against their baselines; BENCH="trainin
 	$(IMAGES) --load pytorch
 	$(VENV)/python -m tools.bench $(BENCH)
 
-generate: .local/venv/installed ## Write each chart's schema, its values reference, and its copies of shared files
+generate: .local/venv/installed ## Write each chart's schema, its values reference, its archives of the hooks and its copies of shared files
 	$(INSTALL) lint
 	$(VENV)/python -m tools.copies
 	$(VENV)/python -m tools.schema

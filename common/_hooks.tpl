@@ -1,24 +1,46 @@
 {{/*
-The given hooks and what they import, as the data of a ConfigMap. A key cannot hold a slash, so "--" stands for it.
-After naming another hook, run `make generate`.
-Usage: include "CHART.hooks.data" (dict "root" $ "hooks" (list "AREA.NAME"))
+The `data` and `binaryData` of a ConfigMap: the loader, and the archives of the given kinds of pod, which
+tools/archives.py lists. Usage: include "CHART.hooks.data" (dict "root" $ "pods" (list "KIND"))
 */}}
 {{- define "CHART.hooks.data" -}}
-{{- $index := .root.Subcharts.bundle.Files.Get "files/hooks/GENERATED.yaml" | fromYaml }}
-{{- $data := dict }}
-{{- range $hook := .hooks }}
-  {{- range $path := get $index $hook }}
-    {{- $_ := set $data (print "hooks--" (replace "/" "--" $path)) ($.root.Subcharts.bundle.Files.Get (print "files/hooks/" $path)) }}
+{{- $files := .root.Subcharts.bundle.Files -}}
+data:
+  __main__.py: |
+    {{- $files.Get "files/loader.py" | trim | nindent 4 }}
+binaryData:
+  {{- range .pods }}
+  {{ . }}.tar.bz2: {{ $files.Get (printf "files/%s.tar.bz2" .) | required (print "There is no archive of hooks for " .) | b64enc }}
   {{- end }}
 {{- end }}
-{{- include "CHART.yaml" $data }}
+
+{{/* Changes with the code of one kind of pod. Usage: include "CHART.hooks.checksum" (dict "root" $ "pod" "KIND") */}}
+{{- define "CHART.hooks.checksum" -}}
+{{- include "CHART.hooks.data" (dict "root" .root "pods" (list .pod)) | sha256sum }}
 {{- end }}
 
-{{/* The items that turn a hook's keys in a ConfigMap back into the package. Usage: include "CHART.hooks.items" (dict "root" $ "hook" "AREA.NAME") */}}
-{{- define "CHART.hooks.items" -}}
-{{- $items := list }}
-{{- range $path := get (.root.Subcharts.bundle.Files.Get "files/hooks/GENERATED.yaml" | fromYaml) .hook }}
-  {{- $items = append $items (dict "key" (print "hooks--" (replace "/" "--" $path)) "path" $path) }}
+{{/* The archive, and the folder that the loader unpacks it into. Usage: include "CHART.hooks.mounts" . */}}
+{{- define "CHART.hooks.mounts" -}}
+- name: hooks
+  mountPath: /opt/chart/hooks
+- name: unpacked-hooks
+  mountPath: /opt/chart/state
 {{- end }}
-{{- toYaml $items }}
+
+{{/*
+The volumes for those. The folder is in memory because one on disk keeps the cluster autoscaler from removing a node.
+Usage: include "CHART.hooks.volumes" (dict "configMap" $name "pod" "KIND")
+*/}}
+{{- define "CHART.hooks.volumes" -}}
+- name: hooks
+  configMap:
+    name: {{ .configMap }}
+    items:
+      - key: __main__.py
+        path: __main__.py
+      - key: {{ .pod }}.tar.bz2
+        path: {{ .pod }}.tar.bz2
+- name: unpacked-hooks
+  emptyDir:
+    medium: Memory
+    sizeLimit: 16Mi
 {{- end }}

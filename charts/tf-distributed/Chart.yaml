@@ -1,11 +1,11 @@
 apiVersion: v2
 name: tf-distributed
-description: Distributed TensorFlow on workers, parameter servers or TPUs, with no operator
+description: Distributed TensorFlow, JAX or PyTorch on workers, parameter servers or TPUs, with no operator
 type: application
-version: 1.1.0
+version: 1.2.0
 appVersion: "2.22.0"
 kubeVersion: ">=1.31.0-0"
-keywords: [tensorflow, distributed-training, tpu, machine-learning]
+keywords: [tensorflow, jax, pytorch, distributed-training, tpu, machine-learning]
 dependencies:
   - {name: bundle, version: 0.0.0} # in charts/, so there is nothing to fetch
 annotations:

@@ -2,7 +2,7 @@ apiVersion: v2
 name: xprofiler
 description: TensorBoard with the XProf profiler, over a bucket or a volume
 type: application
-version: 1.1.0
+version: 1.2.0
 appVersion: "2.21.1"
 kubeVersion: ">=1.31.0-0"
 keywords: [tensorboard, xprof, profiler, machine-learning]

@@ -5,12 +5,13 @@ import signal
 
 import pytest
 
+from tools import archives
 from tools.kube import wait_for
 from tools.paths import CHARTS
 from tools.runs import Run
 
 NEW = "these are the new hooks"
-MOUNTED = "print(open('/opt/chart/hooks/hooks--errors.py').read())"
+MOUNTED = "import bz2; print(bz2.open('/opt/chart/hooks/task.tar.bz2').read())"
 HELP = "import os; os.system('python3 /opt/chart/hooks --help')"
 
 
@@ -26,8 +27,10 @@ def test_running_pods_keep_the_old_hooks_and_train_on_beside_a_pod_with_the_new(
     before = identities(run)
 
     chart = shutil.copytree(CHARTS / "tf-distributed", tmp_path / "tf-distributed")
-    with (chart / "charts/bundle/files/hooks/errors.py").open("a") as file:
-        file.write(f"\nprint({NEW!r}, flush=True)\n")
+    archive = chart / "charts/bundle/files/task.tar.bz2"
+    files = archives.unpack(archive.read_bytes())
+    files["hooks/errors.py"] += f"\nprint({NEW!r}, flush=True)\n"
+    archive.write_bytes(archives.pack(files))
     namespace.helm.install("train", chart, flags=["--reuse-values"])
     # Any change to a pod makes the kubelet bring its volumes up to date at once.
     namespace.kubectl("annotate", "pod", run.pod_name("worker-1"), "test.example/refresh=now")

@@ -3,13 +3,13 @@
 import runpy
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from tools.paths import BIN, CHARTS
+from tools import archives
+from tools.paths import BIN, ROOT
 
-LOADER = CHARTS / "tf-distributed/files/loader.py"
+LOADER = ROOT / "common/loader.py"
 MAIN = """\
 import pathlib, sys
 sys.path[0] = str(pathlib.Path(__file__).parent.parent)
@@ -23,19 +23,20 @@ sys.exit(3)
 def mount(tmp_path):
     (tmp_path / "state").mkdir()
     (tmp_path / "hooks").mkdir()
-    (tmp_path / "hooks/__main__.py").symlink_to("..data/__main__.py")
+    for name in ("__main__.py", "task.tar.bz2"):
+        (tmp_path / "hooks" / name).symlink_to(f"..data/{name}")
     publish(tmp_path / "hooks", 1)
     return tmp_path / "hooks"
 
 
-def publish(mount, version):
+def publish(mount, version, main=MAIN):
     """As the kubelet does: write a new folder, swap the link, and remove the old folder."""
     folder = mount / f"..{version}"
     folder.mkdir()
     shutil.copy(LOADER, folder / "__main__.py")
-    (folder / "hooks--__main__.py").write_text(MAIN)
-    for name in ("__init__", "area--__init__", "area--first", "area--second"):
-        (folder / f"hooks--{name}.py").write_text(f"VERSION = {version}\n")
+    names = ("__init__", "area/__init__", "area/first", "area/second")
+    files = {f"hooks/{name}.py": f"VERSION = {version}\n" for name in names}
+    (folder / "task.tar.bz2").write_bytes(archives.pack(files | {"hooks/__main__.py": main}))
     (mount / "..data_tmp").symlink_to(folder.name)
     (mount / "..data_tmp").replace(mount / "..data")
     if version > 1:
@@ -58,33 +59,15 @@ def test_a_pod_keeps_the_version_that_it_started_with_and_a_new_pod_takes_the_ne
     assert result(start(mount)) == ("2 2\n", 3)
 
 
-def test_a_pod_waits_while_an_upgrade_has_reached_only_some_config_maps(mount):
-    for part, version in (("hooks", "2"), ("hooks-setup", "1")):
-        (mount / f"..1/{part}.version").write_text(version)
-    process = start(mount)
-    assert process.stdout.readline().startswith("Waiting")
-    publish(mount, 2)
-    assert result(process)[0].splitlines()[-1] == "2 2"
+def test_a_traceback_shows_the_lines_of_the_source(mount):
+    publish(mount, 2, main="\nshare = 1 / 0\n")
+    errors = subprocess.run([BIN / "python3.9", mount], capture_output=True, text=True, check=False).stderr
+    assert 'hooks/__main__.py", line 2, in <module>\n    share = 1 / 0\n' in errors
 
 
-@pytest.mark.parametrize("reads_before", range(6))
-def test_an_upgrade_during_the_copy_gives_the_new_version_whole(mount, monkeypatch, reads_before):
-    read_one_version, read_bytes, reads = runpy.run_path(str(LOADER))["read_one_version"], Path.read_bytes, []
-
-    def interrupted(path):
-        content = read_bytes(path)
-        if len(reads) == reads_before:
-            publish(mount, 2)
-        reads.append(path)
-        return content
-
-    monkeypatch.setattr(Path, "read_bytes", interrupted)
-    files = read_one_version(mount)
-    assert files == {path.name: read_bytes(path) for path in (mount / "..2").iterdir()}
-
-
-def test_the_second_of_two_copies_at_once_leaves_the_first_as_it_is(tmp_path):
-    write_whole = runpy.run_path(str(LOADER))["write_whole"]
-    write_whole({"hooks--a.py": b"first"}, tmp_path / "code")
-    write_whole({"hooks--a.py": b"second"}, tmp_path / "code")
+def test_the_second_of_two_unpackings_at_once_leaves_the_first_as_it_is(tmp_path):
+    unpack = runpy.run_path(str(LOADER))["unpack"]
+    for text in ("first", "second"):
+        (tmp_path / "archive").write_bytes(archives.pack({"hooks/a.py": text}))
+        unpack(tmp_path / "archive", tmp_path / "code")
     assert {path: path.read_text() for path in tmp_path.rglob("*.py")} == {tmp_path / "code/hooks/a.py": "first"}

@@ -1,13 +1,15 @@
 """A new version of the chart restarts a run only if the run could not go on under it."""
 
+import base64
 import shutil
 
 import pytest
 
+from tools import archives
 from tools.paths import CHARTS
 
 CHART = "tf-distributed"
-COPIES = "charts/bundle/files/hooks"
+TASK_ARCHIVE = "charts/bundle/files/task.tar.bz2"
 SET_UP = {"setup": {"downloads": [{"url": "gs://b/data"}], "packages": ["six"]}, "evaluator": {"enabled": True}}
 CLOUD_TPU = {"mode": "tpu", "tpu": {"name": "t", "project": "p", "zone": "us-central1-b"}}
 
@@ -27,23 +29,21 @@ def names(manifests, kind=None):
 
 
 def code(manifests):
-    (found,) = (config["data"] for config in manifests.all("ConfigMap") if "__main__.py" in config["data"])
-    return found
+    (found,) = (each for each in manifests.all("ConfigMap") if "task.tar.bz2" in each.get("binaryData", {}))
+    return archives.unpack(base64.b64decode(found["binaryData"]["task.tar.bz2"]))
 
 
 @pytest.mark.parametrize("values", [SET_UP, CLOUD_TPU, {"mode": "servers"}], ids=["set-up", "tpu", "servers"])
 def test_new_hooks_comments_and_a_new_version_rename_nothing_and_change_no_pod(render, next_version, values):
     edit(next_version / "Chart.yaml", "\nversion: ", "\nversion: 9")
     edit(next_version / "templates/run/job.yaml", "\nspec:\n", "\n# A comment.\nspec:\n")
-    edit(next_version / COPIES / "training/server.py", "\ndef main(", "\n# A comment.\ndef main(")
-    (next_version / COPIES / "training/added.py").write_text("ADDED = True\n")
-    edit(next_version / COPIES / "GENERATED.yaml", "training.server:\n", "training.server:\n- training/added.py\n")
+    files = archives.unpack((next_version / TASK_ARCHIVE).read_bytes())
+    (next_version / TASK_ARCHIVE).write_bytes(archives.pack(files | {"hooks/training/added.py": "ADDED = True\n"}))
     example = next_version / "files/examples/model.py"
     edit(example, '"""', '"""Other words.\n\n')
     edit(example, "import tensorflow as tf\n", "\n# A comment.\nimport tensorflow as tf  # and another\n")
     before, after = (render(CHART, values, source=source, flags=["--no-hooks"]) for source in (None, next_version))
-    assert code(after).keys() - code(before).keys() == {"hooks--training--added.py"}
-    assert "# A comment." in code(after)["hooks--training--server.py"]
+    assert code(after).keys() - code(before).keys() == {"hooks/training/added.py"}
     assert names(after) == names(before)
     assert after.pods() == before.pods()
 

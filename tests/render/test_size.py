@@ -9,11 +9,13 @@ import pytest
 
 from tests.render import releases
 from tests.render.test_generation import CHART, CLOUD_TPU, SET_UP
+from tools.paths import VALUES
 
 EVERY_HOOK = (CLOUD_TPU, SET_UP, {"run": {"fastReplacement": True}, "command": ["true"]})
 WITH_CAPTURE = (SET_UP, {"run": {"fastReplacement": True}, "command": ["true"]})  # a Cloud TPU has none
 ANNOTATION_LIMIT = 256 * 1024
 ROOM_FOR_OTHER_VALUES = 30_000
+MOST_USED = 0.75  # of a limit, by what the charts themselves bring
 
 
 def largest_code():
@@ -37,3 +39,13 @@ def test_every_object_fits_in_the_annotation_that_kubectl_apply_and_argo_cd_copy
     manifests = render(CHART, *values, {"code": largest_code()})
     sizes = {each["metadata"]["name"]: len(json.dumps(each, separators=(",", ":"))) for each in manifests}
     assert {name: size for name, size in sizes.items() if size > ANNOTATION_LIMIT - 4096} == {}
+
+
+@pytest.mark.parametrize(
+    ("chart", "values"), [(CHART, EVERY_HOOK), (CHART, WITH_CAPTURE), ("xprofiler", [VALUES / "prod.yaml"])]
+)
+def test_the_charts_own_content_leaves_a_quarter_of_every_limit_free(render, chart, values):
+    """The annotation's limit is the lowest on an object: a ConfigMap may hold 1 MiB."""
+    sizes = {each["metadata"]["name"]: len(json.dumps(each, separators=(",", ":"))) for each in render(chart, *values)}
+    assert {name: size for name, size in sizes.items() if size > MOST_USED * ANNOTATION_LIMIT} == {}
+    assert releases.after_reuse_values(chart, *values) < MOST_USED * releases.LIMIT

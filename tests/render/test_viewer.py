@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,7 +5,7 @@ from hypothesis import strategies as st
 from tests.render.manifests import containers_of, env_of
 from tools.demo import Demo
 from tools.helm import HelmError
-from tools.paths import ROOT, VALUES
+from tools.paths import ROOT
 
 
 def test_the_hpa_alone_sets_the_number_of_viewers(render):
@@ -280,8 +278,3 @@ def test_the_demo_on_your_cluster_runs_the_viewer_on_the_python_image_that_the_h
     manifests = render("xprofiler", *Demo(None, "tensorflow", embedded=False).viewer_values())
     (image,) = {container["image"] for container in containers_of(manifests.pod("viewer"))}
     assert image.startswith("python:3.11.")
-
-
-def test_every_object_fits_in_the_annotation_that_kubectl_apply_copies_it_to(render):
-    manifests = render("xprofiler", VALUES / "prod.yaml")
-    assert [each["metadata"]["name"] for each in manifests if len(json.dumps(each)) > 250 * 1024] == []

@@ -11,7 +11,7 @@ Usage: include "tf-distributed.generation" .
   run the old. Raise the number when the two could not work together: when a message of hooks/training/wire.py, a field
   of plan.json, rules.json or setup.json, or a file that tasks share changes its meaning. Raising it restarts every run.
   */}}
-  {{- $protocol := 1 }}
+  {{- $protocol := 2 }}
   {{- $draft := merge (dict "draft" true) . }}
   {{- $files := (include (print .Template.BasePath "/configmap.yaml") $draft | fromYaml).data }}
   {{- range $path, $_ := .Files.Glob "files/examples/*.py" }}

@@ -118,10 +118,8 @@ AWS_SECRET_ACCESS_KEY: {valueFrom: {secretKeyRef: {name: {{ quote $secret }}, ke
 - name: hooks
   projected:
     sources:
-      {{- range include "tf-distributed.hooks.parts" .root | fromYamlArray }}
       - configMap:
-          name: {{ include "tf-distributed.fullname" $.root }}-{{ .name }}-{{ $.generation }}
-      {{- end }}
+          name: {{ include "tf-distributed.fullname" .root }}-hooks-{{ .generation }}
       - configMap:
           name: {{ include "tf-distributed.fullname" .root }}-rules-{{ .generation }}
 - name: run

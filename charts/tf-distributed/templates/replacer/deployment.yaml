@@ -1,7 +1,7 @@
 {{- /* In a pod and an account of its own, because it may patch any pod of the namespace, which no program must. */}}
 {{- if dig "fastReplacement" false .Values.run }}
 {{- $name := printf "%s-replacer" (include "tf-distributed.fullname" .) }}
-{{- $code := include "tf-distributed.hooks.data" (dict "root" $ "hooks" (list "training.replacer")) }}
+{{- $code := include "tf-distributed.hooks.data" (dict "root" $ "pods" (list "replacer")) }}
 {{- /* Not the run's own labels, whose pods the NetworkPolicy admits. */}}
 {{- $labels := dict "app.kubernetes.io/name" (print .Chart.Name "-replacer") "app.kubernetes.io/instance" .Release.Name }}
 apiVersion: v1
@@ -11,8 +11,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "tf-distributed.labels" . | nindent 4 }}
-data:
-  {{- $code | nindent 2 }}
+{{ $code }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -41,12 +40,7 @@ spec:
             - --selector=app.kubernetes.io/instance={{ .Release.Name }},app.kubernetes.io/name={{ .Chart.Name }},tf-distributed/generation
           {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.resources.small" . | fromYaml)) | nindent 10 }}
           volumeMounts:
-            - name: hooks
-              mountPath: /opt/chart/hooks
+            {{- include "tf-distributed.hooks.mounts" . | nindent 12 }}
       volumes:
-        - name: hooks
-          configMap:
-            name: {{ $name }}
-            items:
-              {{- include "tf-distributed.hooks.items" (dict "root" $ "hook" "training.replacer") | nindent 14 }}
+        {{- include "tf-distributed.hooks.volumes" (dict "configMap" $name "pod" "replacer") | nindent 8 }}
 {{- end }}

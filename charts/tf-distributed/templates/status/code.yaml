@@ -7,6 +7,5 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "tf-distributed.labels" . | nindent 4 }}
-data:
-  {{- include "tf-distributed.hooks.data" (dict "root" $ "hooks" (list "training.reporter")) | nindent 2 }}
+{{ include "tf-distributed.hooks.data" (dict "root" $ "pods" (list "reporter")) }}
 {{- end }}

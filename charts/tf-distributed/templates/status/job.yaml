@@ -51,12 +51,7 @@ spec:
           {{- /* With no termination message, which would be taken for a task's. */}}
           {{- omit (include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.resources.small" . | fromYaml)) | fromYaml) "terminationMessagePolicy" | toYaml | nindent 10 }}
           volumeMounts:
-            - name: hooks
-              mountPath: /opt/chart/hooks
+            {{- include "tf-distributed.hooks.mounts" . | nindent 12 }}
       volumes:
-        - name: hooks
-          configMap:
-            name: {{ $name }}-reporter
-            items:
-              {{- include "tf-distributed.hooks.items" (dict "root" $ "hook" "training.reporter") | nindent 14 }}
+        {{- include "tf-distributed.hooks.volumes" (dict "configMap" (print $name "-reporter") "pod" "reporter") | nindent 8 }}
 {{- end }}

@@ -50,12 +50,7 @@ spec:
             {{- include "tf-distributed.upgrade.args" . | nindent 12 }}
           {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.resources.small" . | fromYaml)) | nindent 10 }}
           volumeMounts:
-            - name: hooks
-              mountPath: /opt/chart/hooks
+            {{- include "tf-distributed.hooks.mounts" . | nindent 12 }}
       volumes:
-        - name: hooks
-          configMap:
-            name: {{ $name }}-upgrade
-            items:
-              {{- include "tf-distributed.hooks.items" (dict "root" $ "hook" "training.upgrade") | nindent 14 }}
+        {{- include "tf-distributed.hooks.volumes" (dict "configMap" (print $name "-upgrade") "pod" "upgrade") | nindent 8 }}
 {{- end }}

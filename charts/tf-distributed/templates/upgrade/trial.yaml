@@ -48,18 +48,13 @@ spec:
           {{- end }}
           {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.resources.small" . | fromYaml)) | nindent 10 }}
           volumeMounts:
-            - name: hooks
-              mountPath: /opt/chart/hooks
+            {{- include "tf-distributed.hooks.mounts" . | nindent 12 }}
             {{- range $i, $_ := $needs.volumes }}
             - name: trial-{{ $i }}
               mountPath: /opt/chart/trial/{{ $i }}
             {{- end }}
       volumes:
-        - name: hooks
-          configMap:
-            name: {{ $name }}-upgrade
-            items:
-              {{- include "tf-distributed.hooks.items" (dict "root" $ "hook" "training.stand_in") | nindent 14 }}
+        {{- include "tf-distributed.hooks.volumes" (dict "configMap" (print $name "-upgrade") "pod" "upgrade") | nindent 8 }}
         {{- range $i, $source := $needs.volumes }}
         - name: trial-{{ $i }}
           {{- include "tf-distributed.yaml" $source | nindent 10 }}

@@ -27,7 +27,7 @@ spec:
         app.kubernetes.io/component: gateway
       annotations:
         checksum/config: {{ toYaml $config.data | sha256sum | quote }}
-        checksum/hooks: {{ include "xprofiler.hooks.data" (dict "root" $ "hooks" (list "viewer.companion")) | sha256sum | quote }}
+        checksum/hooks: {{ include "xprofiler.hooks.checksum" (dict "root" $ "pod" "gateway") | quote }}
         kubectl.kubernetes.io/default-container: nginx
         prometheus.io/scrape: "true"
         prometheus.io/port: "9090"
@@ -101,8 +101,7 @@ spec:
                 seconds: 5
           {{- include "xprofiler.container" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
           volumeMounts:
-            - name: hooks
-              mountPath: /opt/chart/hooks
+            {{- include "xprofiler.hooks.mounts" . | nindent 12 }}
       volumes:
         - name: config
           configMap:
@@ -117,9 +116,5 @@ spec:
               - key: auth
                 path: auth
         {{- end }}
-        - name: hooks
-          configMap:
-            name: {{ $name }}-hooks
-            items:
-              {{- include "xprofiler.hooks.items" (dict "root" $ "hook" "viewer.companion") | nindent 14 }}
+        {{- include "xprofiler.hooks.volumes" (dict "configMap" (print $name "-hooks") "pod" "gateway") | nindent 8 }}
 {{- end }}

@@ -1,13 +1,13 @@
 {{- /* The code of the pods that start after the release's objects exist. The earlier checks bring their own. */}}
-{{- $hooks := list "viewer.keeper" "viewer.judge" "viewer.install" "viewer.check" }}
+{{- $pods := list "viewer" "test" }}
 {{- if .Values.gateway.enabled }}
-  {{- $hooks = append $hooks "viewer.companion" }}
+  {{- $pods = append $pods "gateway" }}
 {{- end }}
 {{- if .Values.proxy.enabled }}
-  {{- $hooks = append $hooks "proxy.register" }}
+  {{- $pods = append $pods "proxy" }}
 {{- end }}
 {{- if and .Values.readyCheck.enabled (not (include "xprofiler.parked" .)) }}
-  {{- $hooks = append $hooks "status.ready" }}
+  {{- $pods = append $pods "status" }}
 {{- end }}
 apiVersion: v1
 kind: ConfigMap
@@ -16,5 +16,4 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "xprofiler.labels" . | nindent 4 }}
-data:
-  {{- include "xprofiler.hooks.data" (dict "root" $ "hooks" $hooks) | nindent 2 }}
+{{ include "xprofiler.hooks.data" (dict "root" $ "pods" $pods) }}

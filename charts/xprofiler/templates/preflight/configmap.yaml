@@ -11,6 +11,5 @@ metadata:
     helm.sh/hook: {{ $events }}
     helm.sh/hook-weight: "-20"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
-data:
-  {{- include "xprofiler.hooks.data" (dict "root" $ "hooks" (list "viewer.preflight")) | nindent 2 }}
+{{ include "xprofiler.hooks.data" (dict "root" $ "pods" (list "preflight")) }}
 {{- end }}

@@ -83,8 +83,7 @@ spec:
           {{- end }}
           {{- include "xprofiler.container" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
           volumeMounts:
-            - name: hooks
-              mountPath: /opt/chart/hooks
+            {{- include "xprofiler.hooks.mounts" . | nindent 12 }}
             - name: tmp
               mountPath: /tmp
             {{- if $onS3 }}
@@ -99,11 +98,7 @@ spec:
             {{- include "xprofiler.yaml" . | nindent 12 }}
             {{- end }}
       volumes:
-        - name: hooks
-          configMap:
-            name: {{ $name }}-preflight
-            items:
-              {{- include "xprofiler.hooks.items" (dict "root" $ "hook" "viewer.preflight") | nindent 14 }}
+        {{- include "xprofiler.hooks.volumes" (dict "configMap" (print $name "-preflight") "pod" "preflight") | nindent 8 }}
         - name: tmp
           emptyDir: {}
         {{- if $onS3 }}

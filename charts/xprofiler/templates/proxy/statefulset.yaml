@@ -27,7 +27,7 @@ spec:
         app.kubernetes.io/component: proxy
         xprofiler/proxy-endpoint: {{ .Values.proxy.endpoint }}
       annotations:
-        checksum/hooks: {{ include "xprofiler.hooks.data" (dict "root" $ "hooks" (list "proxy.register")) | sha256sum | quote }}
+        checksum/hooks: {{ include "xprofiler.hooks.checksum" (dict "root" $ "pod" "proxy") | quote }}
     spec:
       {{- include "xprofiler.podSettings" . | nindent 6 }}
       serviceAccountName: {{ $name }}-proxy
@@ -88,8 +88,7 @@ spec:
             timeoutSeconds: 5
           {{- include "xprofiler.container" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
           volumeMounts:
-            - name: hooks
-              mountPath: /opt/chart/hooks
+            {{- include "xprofiler.hooks.mounts" . | nindent 12 }}
             - name: tmp
               mountPath: /tmp
             - name: handover
@@ -121,11 +120,7 @@ spec:
               mountPath: /run/proxy
               readOnly: true
       volumes:
-        - name: hooks
-          configMap:
-            name: {{ $name }}-hooks
-            items:
-              {{- include "xprofiler.hooks.items" (dict "root" $ "hook" "proxy.register") | nindent 14 }}
+        {{- include "xprofiler.hooks.volumes" (dict "configMap" (print $name "-hooks") "pod" "proxy") | nindent 8 }}
         - name: tmp
           emptyDir: {}
         - name: handover

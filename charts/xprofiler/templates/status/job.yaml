@@ -67,16 +67,11 @@ spec:
           {{- end }}
           {{- include "xprofiler.container" (dict "root" $ "resources" .Values.hooks.resources) | nindent 10 }}
           volumeMounts:
-            - name: hooks
-              mountPath: /opt/chart/hooks
+            {{- include "xprofiler.hooks.mounts" . | nindent 12 }}
             - name: tmp
               mountPath: /tmp
       volumes:
-        - name: hooks
-          configMap:
-            name: {{ $name }}-hooks
-            items:
-              {{- include "xprofiler.hooks.items" (dict "root" $ "hook" "status.ready") | nindent 14 }}
+        {{- include "xprofiler.hooks.volumes" (dict "configMap" (print $name "-hooks") "pod" "status") | nindent 8 }}
         - name: tmp
           emptyDir: {}
 {{- end }}

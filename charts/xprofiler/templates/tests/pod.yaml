@@ -38,11 +38,6 @@ spec:
       {{- end }}
       {{- include "xprofiler.container" (dict "root" $ "resources" .Values.hooks.resources) | nindent 6 }}
       volumeMounts:
-        - name: hooks
-          mountPath: /opt/chart/hooks
+        {{- include "xprofiler.hooks.mounts" . | nindent 8 }}
   volumes:
-    - name: hooks
-      configMap:
-        name: {{ $name }}-hooks
-        items:
-          {{- include "xprofiler.hooks.items" (dict "root" $ "hook" "viewer.check") | nindent 10 }}
+    {{- include "xprofiler.hooks.volumes" (dict "configMap" (print $name "-hooks") "pod" "test") | nindent 4 }}

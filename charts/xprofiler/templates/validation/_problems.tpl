@@ -59,11 +59,11 @@ autoscaling.minReplicas: {{ int .Values.autoscaling.minReplicas }} is above auto
 {{- if and .Values.followClaim (kindIs "map" $podAffinity) $podAffinity.requiredDuringSchedulingIgnoredDuringExecution }}
 affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution: the scheduler would look for one pod that matches both this and followClaim. Make the term a preferred one, or turn followClaim off.
 {{- end }}
-{{- $names := list "plugin" "hooks" "locked-packages" }}
+{{- $names := list "plugin" "hooks" "unpacked-hooks" "locked-packages" }}
 {{- if and .Values.credentials.secretName (eq (include "xprofiler.logdir.scheme" .) "s3") }}
   {{- $names = append $names "credentials" }}
 {{- end }}
-{{- $paths := list "/opt/chart/plugin" "/opt/chart/hooks" "/opt/chart/packages" }}
+{{- $paths := list "/opt/chart/plugin" "/opt/chart/hooks" "/opt/chart/state" "/opt/chart/packages" }}
 {{- range include "xprofiler.viewer.mounts" . | fromYamlArray }}
   {{- $names = append $names .name }}
   {{- $paths = append $paths .mountPath }}

@@ -21,8 +21,7 @@ not see its CPU. Each has TensorBoard on loopback, the keeper before it, and for
   {{- $tree = print $tree (ternary $folder "" .Values.captureFromPage) }}
 {{- end }}
 
-{{- $hooks := list "viewer.keeper" "viewer.judge" "viewer.install" }}
-{{- $code := include "xprofiler.hooks.data" (dict "root" $ "hooks" $hooks) | sha256sum }}
+{{- $code := include "xprofiler.hooks.checksum" (dict "root" $ "pod" "viewer") }}
 {{- $plugin := (include (print .Template.BasePath "/viewer/configmap.yaml") . | fromYaml).data }}
 {{- $files := list $plugin (.Subcharts.bundle.Files.Get "files/viewer/requirements.txt") | toJson | sha256sum }}
 {{- $mirrorMiB := dig "mirrorMiB" 4096 .Values.s3 | int }}
@@ -140,8 +139,7 @@ spec:
             {{- end }}
             - name: plugin
               mountPath: /opt/chart/plugin
-            - name: hooks
-              mountPath: /opt/chart/hooks
+            {{- include "xprofiler.hooks.mounts" . | nindent 12 }}
             - name: locked-packages
               mountPath: /opt/chart/packages
         - name: keeper
@@ -187,8 +185,7 @@ spec:
             {{- with $.Values.volumeMounts }}
             {{- include "xprofiler.yaml" . | nindent 12 }}
             {{- end }}
-            - name: hooks
-              mountPath: /opt/chart/hooks
+            {{- include "xprofiler.hooks.mounts" . | nindent 12 }}
             - name: plugin
               mountPath: /opt/chart/plugin
         {{- if eq $scheme "s3" }}
@@ -262,15 +259,7 @@ spec:
             secretName: {{ $.Values.credentials.secretName | quote }}
             optional: true # the preflight and the page say that it is missing
         {{- end }}
-        - name: hooks
-          configMap:
-            name: {{ $name }}-hooks
-            items:
-              {{- $items := list }}
-              {{- range $hooks }}
-                {{- $items = concat $items (include "xprofiler.hooks.items" (dict "root" $ "hook" .) | fromYamlArray) }}
-              {{- end }}
-              {{- uniq $items | toYaml | nindent 14 }}
+        {{- include "xprofiler.hooks.volumes" (dict "configMap" (print $name "-hooks") "pod" "viewer") | nindent 8 }}
         {{- with $.Values.volumes }}
         {{- include "xprofiler.yaml" . | nindent 8 }}
         {{- end }}

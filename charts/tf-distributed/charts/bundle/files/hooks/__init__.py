@@ -1,1 +1,0 @@
-"""The programs that run in the pods of the xprofiler and tf-distributed charts."""

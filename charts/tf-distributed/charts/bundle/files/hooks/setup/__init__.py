@@ -1,3 +1,0 @@
-"""Downloads and git checkouts, before a task's program starts."""
-
-REQUIRES = "setup"

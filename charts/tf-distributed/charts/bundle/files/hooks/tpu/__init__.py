@@ -1,3 +1,0 @@
-"""Cloud TPU discovery."""
-
-REQUIRES = "google"

@@ -1,1 +1,0 @@
-"""The Jobs that run before and after an install of xprofiler, to say early and plainly what is wrong."""
