@@ -18,6 +18,8 @@ class Pod:
 
     task            this pod's task
     launch          the id of this install or upgrade: the uid of the leader's Job
+    install         the uid and creation time of the release's Service, if the gate may read it
+    image           the image's name in the values, and the id of what this pod got under that name
     job_started_at  when the clock of run.deadlineSeconds started
     replacement     whether the task has had a pod before
     last_pod        when and how that pod ended, if it failed
@@ -25,6 +27,7 @@ class Pod:
     began           when set-up began, from which its containers count their deadline
     steps           the seconds that each set-up step took
     commits         by repository folder
+    inputs          the version of each input, by what a message calls it
     search_paths    folders to put first in PATH and PYTHONPATH
     tpu_runtime     the version of a Cloud TPU's runtime
     failure         why the task cannot start
@@ -48,7 +51,8 @@ class Pod:
         return read_json(self.folder / "hooks" / "rules.json", {})
 
     def setup(self) -> Any:
-        return read_json(self.folder / "run" / "setup.json")
+        """If a URL has a password or a query, only the containers that mount urls/ see it whole."""
+        return read_json(self.folder / "urls" / "setup.json") or read_json(self.folder / "run" / "setup.json")
 
     def get(self, name: str, default: Any = None) -> Any:
         return read_json(self.state / f"{name}.json", default)

@@ -341,8 +341,11 @@ setup:
   # @schema     path: {type: string}
   # @schema     secretName: {type: string, pattern: "^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$"}
   # @schema     forceUpdate: {type: boolean}
+  # @schema     submodules: {type: boolean}
+  # @schema     lfs: {type: boolean}
   # @schema     pythonPath: {type: array, items: {type: string}}
-  # -- Git repositories to check out in `/data`, as `{url, ref, path, secretName, forceUpdate, pythonPath}`.
+  # -- Git repositories to check out in `/data`, as `{url, ref, path, secretName, forceUpdate, submodules, lfs,
+  # pythonPath}`.
   repositories: []
   # @schema items: {type: string, pattern: "^[^-\\s]"}
   # -- pip specs to install over the image's packages, such as `tensorflow==2.21.0`.

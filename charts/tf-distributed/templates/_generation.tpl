@@ -27,6 +27,9 @@ Usage: include "tf-distributed.generation" .
   {{- if not (include "tf-distributed.keepsPods" .) }}
     {{- $seen = append $seen (include "tf-distributed.rules" . | fromYaml).replicas }}
   {{- end }}
+  {{- if include "tf-distributed.setup.hasSecrets" . }}
+    {{- $seen = append $seen (include "tf-distributed.setup.json" (dict "root" . "whole" true)) }}
+  {{- end }}
   {{- range .Values.setup.repositories }}
     {{- /* The branch may have moved, which no value shows. */}}
     {{- if .forceUpdate }}{{ $seen = append $seen $.Release.Revision }}{{ end }}

@@ -3,6 +3,9 @@
 {{- $name := include "tf-distributed.fullname" . }}
 {{- $generation := include "tf-distributed.generation" . }}
 {{- $scratch := include "tf-distributed.storage.scratch" . }}
+{{- $hasUrls := include "tf-distributed.setup.hasSecrets" . }}
+{{- /* The gate pulls the image and checks it. Another pull for the same pod could bring another image. */}}
+{{- $pullAfterGate := replace "Always" "IfNotPresent" .Values.image.pullPolicy }}
 {{- $start := include "tf-distributed.code.start" . | fromJson }}
 {{- $tpu := include "tf-distributed.tpu" . | fromYaml }}
 {{- range $role, $row := include "tf-distributed.roles" . | fromYaml }}
@@ -93,6 +96,9 @@ spec:
             - --job-uid=$(JOB_UID)
             - --task={{ $role }}-$(JOB_COMPLETION_INDEX)
             - --credentials=/opt/chart/gate
+            - --service={{ $name }}
+            - --pod-name=$(POD_NAME)
+            - --image={{ include "tf-distributed.image" (dict "root" $ "image" $.Values.image) }}
             {{- if eq $role "evaluator" }}
             - --outlives-success
             {{- end }}
@@ -101,11 +107,17 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.labels['batch.kubernetes.io/controller-uid']
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
           {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" ($before | default $.Values.resources)) | nindent 10 }}
           volumeMounts:
             {{- include "tf-distributed.chartMounts" $ | nindent 12 }}
             - name: gate
               mountPath: /opt/chart/gate
+            - name: shared
+              mountPath: /shared
 
         {{- if or $.Values.setup.downloads $.Values.setup.repositories }}
         - name: setup
@@ -136,6 +148,11 @@ spec:
               mountPath: /dev/shm
             - name: scratch
               mountPath: /data
+            {{- if $hasUrls }}
+            - name: urls
+              mountPath: /opt/chart/urls
+              readOnly: true
+            {{- end }}
             {{- range $i, $repository := $.Values.setup.repositories }}
             {{- if $repository.secretName }}
             - name: git-{{ $i }}
@@ -149,7 +166,7 @@ spec:
         {{- if $.Values.setup.packages }}
         - name: packages
           image: {{ include "tf-distributed.image" (dict "root" $ "image" $.Values.image) | quote }}
-          imagePullPolicy: {{ $.Values.image.pullPolicy }}
+          imagePullPolicy: {{ $pullAfterGate }}
           command: [python3, /opt/chart/hooks, training.packages]
           env:
             - name: TASK_POD
@@ -172,6 +189,11 @@ spec:
             {{- if $scratch }}
             - name: scratch
               mountPath: /data
+            {{- end }}
+            {{- if $hasUrls }}
+            - name: urls
+              mountPath: /opt/chart/urls
+              readOnly: true
             {{- end }}
         {{- end }}
 
@@ -199,7 +221,7 @@ spec:
         {{- /* The launcher, with the program as its child. */}}
         - name: tensorflow
           image: {{ include "tf-distributed.image" (dict "root" $ "image" $.Values.image) | quote }}
-          imagePullPolicy: {{ $.Values.image.pullPolicy }}
+          imagePullPolicy: {{ $pullAfterGate }}
           command:
             {{- range $start.command }}
             - {{ include "tf-distributed.literal" . }}
@@ -287,6 +309,11 @@ spec:
           secret:
             secretName: {{ quote . }}
         {{- end }}
+        {{- end }}
+        {{- if $hasUrls }}
+        - name: urls
+          secret:
+            secretName: {{ $name }}-urls-{{ $generation }}
         {{- end }}
         - name: gate
           projected:

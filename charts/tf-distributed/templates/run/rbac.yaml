@@ -12,6 +12,12 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
+  {{- /* Its uid tells one install from the next. */}}
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get]
+    resourceNames:
+      - {{ quote $name }}
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get]

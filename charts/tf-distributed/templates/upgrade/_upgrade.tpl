@@ -68,7 +68,7 @@ Usage: include "tf-distributed.upgrade.needs" . | fromJson
     {{- end }}
     {{- range $pod.volumes }}
       {{- $claims = append $claims (dig "persistentVolumeClaim" "claimName" "" .) }}
-      {{- if not (has .name (list "hooks" "run" "gate")) }}{{ $volumes = append $volumes (pick . "secret" "configMap" "projected") }}{{ end }}
+      {{- if not (has .name (list "hooks" "run" "gate" "urls")) }}{{ $volumes = append $volumes (pick . "secret" "configMap" "projected") }}{{ end }}
     {{- end }}
   {{- end }}
   {{- $claims = without $claims (include "tf-distributed.storage.createdClaim" .) }}

@@ -222,7 +222,7 @@ setup.scratch.size: a scratch drive of type {{ $setup.scratch.type }} needs one,
   {{- $key := printf "setup.repositories[%d]" $i }}
   {{- /* The default path is a part of the URL, which may hold a password. */}}
   {{- with include "tf-distributed.check.url" (dict "key" $key "url" .url "schemes" (list "https" "http" "git")) }}{{ . }}{{ continue }}{{ end }}
-  {{- include "tf-distributed.check.path" (dict "key" $key "path" (.path | default (trim .url | base | trimSuffix ".git")) "in" (list "/data")) }}
+  {{- include "tf-distributed.check.path" (dict "key" $key "path" (.path | default (include "tf-distributed.setup.checkout" .)) "in" (list "/data")) }}
   {{- $path := include "tf-distributed.setup.checkout" . }}
   {{- if has $path $taken }}
 {{ $key }}.path: {{ $path }} is taken. Give each repository a folder of its own in /data.
@@ -243,7 +243,7 @@ setup.scratch.size: a scratch drive of type {{ $setup.scratch.type }} needs one,
 {{- if not (regexMatch (printf "^(?i:%s)://[^/]" (join "|" .schemes)) (trim .url)) }}
 {{ .key }}.url: it must start with one of {{ join ", " .schemes }}, then :// and a host or bucket.
 {{- else if regexMatch "^[^/]*//[^/]*@" .url }}
-{{ .key }}.url: it holds a user name or password, which a ConfigMap would show to everyone. Use a Secret.
+{{ .key }}.url: it holds a user name or password. Use a Secret: secretName for a repository, setup.credentials for a bucket.
 {{- end }}
 {{- end }}
 
@@ -276,6 +276,10 @@ setup.scratch.size: a scratch drive of type {{ $setup.scratch.type }} needs one,
     {{- $volumes = append $volumes (printf "git-%d" $i) }}
     {{- $paths = append $paths (printf "/opt/chart/git/%d" $i) }}
   {{- end }}
+{{- end }}
+{{- if include "tf-distributed.setup.hasSecrets" . }}
+  {{- $volumes = append $volumes "urls" }}
+  {{- $paths = append $paths "/opt/chart/urls" }}
 {{- end }}
 {{- if include "tf-distributed.isRun" . }}
   {{- $volumes = append $volumes "gate" }}
