@@ -39,6 +39,7 @@ def collect(pod: Pod) -> dict[str, Any]:
         "framework": {"name": framework, "version": version_of(framework, pod)},
         "setup": pod.get("steps", []),
         "commits": pod.get("commits", {}),
+        "inputs": pod.get("inputs", {}),
         "machine": {
             "node": os.environ.get("NODE_NAME"),
             "architecture": platform.machine(),

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 
 from hooks.errors import EXIT_FAILED, EXIT_FAILED_TOGETHER, EXIT_REPLACE, EXIT_STOPPED
+from hooks.inputs import difference
 from hooks.plan import Plan, role_of
 from hooks.pod import Pod
 from hooks.training import verdicts
@@ -44,6 +45,7 @@ class Leader:
             Stalls(plan, self.members, summary),
             Audience(summary),
         )
+        self.inputs: dict[str, str] = pod.get("inputs", {})
         self.job_started_at: float = pod.get("job_started_at") or time.time()
         self.size = self.sizing.kept()  # of the round that is on, or else of the next
         self.tasks = dict.fromkeys(plan.sized(self.size).tasks)
@@ -91,7 +93,8 @@ class Leader:
         if task in self.members:
             self.members.pop(task).wire.close()
             self.lose(task, "was replaced", save=False)
-        self.members[task] = member = Member(wire, hello["address"], hello["serves"], hello["failure"])
+        failure = hello["failure"] or difference(self.inputs, hello["facts"].pop("inputs", {}))
+        self.members[task] = member = Member(wire, hello["address"], hello["serves"], failure)
         log(f"{task} has joined")
         wire.send("welcome", rules=self.rulebook.rules)
         if self.announced:
