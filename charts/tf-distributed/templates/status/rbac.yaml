@@ -26,7 +26,7 @@ rules:
     verbs: [list]
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [list]
+    verbs: [list, watch]
   {{- /* The run's Jobs would keep a namespace that is being deleted from ever going. */}}
   - apiGroups: [""]
     resources: [namespaces]
