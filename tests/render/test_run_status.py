@@ -10,7 +10,9 @@ CHART = "tf-distributed"
 def test_the_reporter_may_change_only_its_config_map_and_the_runs_jobs_and_the_program_nothing(render):
     manifests = render(CHART)
     rules = manifests.named("Role", "train-status")["rules"]
-    writing = [(rule["resources"], rule["resourceNames"]) for rule in rules if {*rule["verbs"]} - {"list", "get"}]
+    writing = [
+        (rule["resources"], rule["resourceNames"]) for rule in rules if {*rule["verbs"]} - {"list", "get", "watch"}
+    ]
     job = manifests.one("Job", "worker")["metadata"]["name"]
     assert writing == [(["configmaps"], ["train-status"]), (["jobs"], [job])]
     assert manifests.pod("status")["spec"]["serviceAccountName"] == "train-status"
