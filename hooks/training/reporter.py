@@ -1,7 +1,8 @@
 """Keep a run's status in a ConfigMap, until the run has ended or is suspended.
 
 This has a pod of its own, so that no task needs the right to write anything. While the run trains, it lists the
-release's Jobs and patches the ConfigMap once in RENEW_SECONDS, and reads no pod.
+release's Jobs and patches the ConfigMap once in RENEW_SECONDS, and reads no pod. It also watches the leader's Job for
+the rules that an upgrade applies.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from typing import Any
 from hooks.errors import EXIT_FAILED_TOGETHER, EXIT_STOPPED
 from hooks.kube import ApiError, Cluster, Object, now
 from hooks.plan import EVALUATOR, role_of
-from hooks.training import history, obstacles, status_text
+from hooks.training import applied_rules, history, obstacles, status_text
 from hooks.training.obstacles import INDEX, ROLE
 from hooks.training.prometheus import state_of
 
@@ -217,4 +218,6 @@ def main() -> int:
     reporter = Reporter(options, Cluster(), listener)
     signal.signal(signal.SIGTERM, lambda *_: setattr(reporter, "is_stopping", True))
     threading.Thread(target=listener.run, daemon=True).start()
+    run = options.selector, options.jobs[0], options.leader, options.generation
+    threading.Thread(target=applied_rules.pass_on, args=(reporter.cluster, *run), daemon=True).start()
     return reporter.run()
