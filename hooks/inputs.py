@@ -73,6 +73,20 @@ def has_ended(run_dir: Path) -> bool:
     return summary.get("outcome") in ("succeeded", "failed") and MIX not in summary.get("reason", "")
 
 
+def is_under_way(run_dir: Path) -> bool:
+    """Whether a run trains, or sets itself up to."""
+    summary, record = read_summary(run_dir), Record.load(run_dir)
+    return not summary or summary["outcome"] == "running" or bool(record and record.launch != summary.get("launch"))
+
+
+def runs_in(release: Path) -> Iterator[tuple[Path, Record]]:
+    """The run without a name has the release's folder, and each named one a folder in that."""
+    for run_dir in (release, *release.glob("*")):
+        with contextlib.suppress(OSError):
+            if record := Record.load(run_dir):
+                yield run_dir, record
+
+
 def mix_error(what: str) -> HookError:
     return HookError(f"{MIX}: {what}, and there is no copy of the version that the run has. {WAY_OUT}")
 
@@ -83,7 +97,7 @@ class Inputs:
     def __init__(self, pod: Pod, leads: bool, is_shared: bool = True) -> None:
         self.pod, self.plan, self.launch = pod, pod.plan(), pod.get("launch")
         self.run_dir, self.is_shared, self.leads = Path(self.plan.run_dir), is_shared, leads or not is_shared
-        self.record, self.lock = Record(launch=self.launch), threading.RLock()
+        self.record, self.lock = Record(), threading.RLock()
 
     def save(self) -> None:
         if self.is_shared and self.record != Record.load(self.run_dir):
@@ -128,12 +142,9 @@ class Inputs:
         shared = Path(self.pod.setup()["shared"])
         if not self.run_dir.parent.is_relative_to(shared):
             return
-        release = shared / self.run_dir.relative_to(shared).parts[0]
-        for run_dir in {release, *release.iterdir()} - {self.run_dir}:
-            with contextlib.suppress(OSError):
-                if (other := Record.load(run_dir)) and (other.install != self.record.install or has_ended(run_dir)):
-                    for copy in (run_dir / FOLDER).glob("*.tar*"):
-                        copy.unlink()
+        for run_dir, other in runs_in(shared / self.run_dir.relative_to(shared).parts[0]):
+            if run_dir != self.run_dir and (other.install != self.record.install or has_ended(run_dir)):
+                shutil.rmtree(run_dir / FOLDER, ignore_errors=True)
 
     def look(self) -> None:
         if not self.leads and (record := Record.load(self.run_dir)) and record.launch == self.launch:
@@ -205,10 +216,13 @@ def difference(own: Mapping[str, str], other: Mapping[str, str]) -> str | None:
         what = f"{MIX} of {name}: the run has {own[name]}, and this pod got {other[name]}"
         if not name.startswith("the image "):
             return f"{what}. With storage.enabled, a run keeps its own copy. Without, name one version in the values"
-        _, has_digest, image_digest = own[name].rpartition("@")
-        if has_digest:
-            return f"{what}, so the tag has moved. Set image.digest={image_digest} to carry on with the run's image"
-        return f"{what}, so the tag has moved. Give one of the two images a tag of its own, and set image.tag to that"
+        if "@" not in own[name]:
+            return f"{what}, so the tag has moved. Give one of the two images a tag of its own, and set image.tag"
+        had, got = (image.rpartition("@")[2] for image in (own[name], other[name]))
+        return (
+            f"{what}, so the tag has moved. Set image.digest={had} to carry on with the run's image, "
+            f"or image.digest={got} to change to the other"
+        )
     return None
 
 

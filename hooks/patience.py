@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from hooks.errors import HookError
-from hooks.files import read_json, write_json
+from hooks.files import write_json
+from hooks.summary_file import read_summary
 
 if TYPE_CHECKING:
     from hooks.pod import Pod
@@ -90,7 +91,7 @@ class Patience:
                 if note:
                     note.unlink()  # an earlier pod's
         with contextlib.suppress(OSError):
-            has_trained |= read_json(run_dir / "summary.json", {}).get("cluster") is not None
+            has_trained |= (read_summary(run_dir) or {}).get("cluster") is not None
         return cls(began + plan.start_deadline_seconds, has_trained, note, pod.get("launch"))
 
     def tell(self, key: object, obstacle: str | None) -> None:

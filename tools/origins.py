@@ -62,17 +62,21 @@ class WebHandler(BaseHTTPRequestHandler):
         pass
 
 
+def wheel(name: str, version: str, *requirements: str) -> bytes:
+    """Of one module, which knows its own version."""
+    content, info = io.BytesIO(), f"{name}-{version}.dist-info"
+    requires = "".join(f"Requires-Dist: {requirement}\n" for requirement in requirements)
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr(f"{name}.py", f"VERSION = {version!r}")
+        archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{requires}")
+        archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        archive.writestr(f"{info}/RECORD", "")
+    return content.getvalue()
+
+
 def index_files(name: str, *versions: str) -> dict[str, bytes]:
-    """A package index, at simple/, whose one package knows its own version."""
-    files = {}
-    for version in versions:
-        wheel, info = io.BytesIO(), f"{name}-{version}.dist-info"
-        with zipfile.ZipFile(wheel, "w") as archive:
-            archive.writestr(f"{name}.py", f"VERSION = {version!r}")
-            archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
-            archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-            archive.writestr(f"{info}/RECORD", "")
-        files[f"{name}-{version}-py3-none-any.whl"] = wheel.getvalue()
+    """A package index, at simple/, with one package."""
+    files = {f"{name}-{version}-py3-none-any.whl": wheel(name, version) for version in versions}
     return {**files, f"simple/{name}/": "".join(f'<a href="/{file}">{file}</a>' for file in files).encode()}
 
 

@@ -95,6 +95,9 @@ class Bucket:
                 if name := "/".join(filter(None, key[len(self.prefix) :].split("/"))):  # or it marks the prefix
                     yield Remote(name, key, version, item["size"], listed=True)
 
+    def tag(self, remote: Remote) -> str | None:
+        return remote.version
+
     def is_marker(self, key: str) -> bool:
         """Consoles mark a folder with an object named `folder/`, which obstore lists without the slash."""
         first = next(self.objects(f"{key}/"), None)

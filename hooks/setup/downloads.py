@@ -8,20 +8,24 @@ import os
 import shutil
 import threading
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from hooks.errors import HookError
-from hooks.patience import CancelledError, PassingError, Patience, without_secrets
+from hooks.input_copies import digest
+from hooks.inputs import mix_error
+from hooks.patience import CancelledError, PassingError, Patience
 from hooks.setup.archives import Unpacker, is_archive
 from hooks.setup.ledger import Ledger
 from hooks.setup.limits import Allowance, refuse_if_astray
 from hooks.setup.placing import Placing, are_alike
-from hooks.setup.records import digest
-from hooks.setup.sources import FolderMarkerError, Remote, Source
+from hooks.setup.records import Record
+from hooks.setup.sources import CHUNK_BYTES, FolderMarkerError, Remote, Source
 from hooks.setup.threads import in_parallel
+from hooks.setup.versions import Fingerprint, current_tag
 
 T = TypeVar("T")
 PARALLEL_OBJECTS = 16
@@ -49,16 +53,17 @@ class Download:
     anonymous: bool = False
 
     def __post_init__(self) -> None:
-        ledger = self.volume.ledger
+        ledger, self.patience = self.volume.ledger, self.volume.patience
         self.sha256, self.target = self.sha256.lower(), Path(self.path)
         self.is_web = self.url.startswith("http")
-        self.subject = without_secrets(self.url) if self.is_web else self.url
+        self.subject = self.url.partition("?")[0]
         self.name = digest(self.url, str(self.target.relative_to(ledger.root)), self.sha256, self.unpack)
         self.staging = ledger.home / f"{self.name}.{ledger.release}"
         self.received, self.reported_at, self.lock = 0, time.monotonic(), threading.Lock()
         # Where in the staging folder each file of the target folder is. There may be millions, so these are plain text.
         self.entries: dict[str, str] = {}
         self.archives: dict[str, str] = {}
+        self.fingerprint = Fingerprint()
 
     def source(self) -> Source:
         """Only the client in use is imported: requests alone takes as long as fetching a hundred small objects."""
@@ -68,13 +73,13 @@ class Download:
             return Web(self.url, bool(self.sha256))
         from hooks.setup.bucket import Bucket
 
-        return Bucket(self.url, self.anonymous, self.volume.patience)
+        return Bucket(self.url, self.anonymous, self.patience)
 
     def retrying(self, action: Callable[[], T]) -> T:
-        return self.volume.patience.retrying("download", self.subject, action)
+        return self.patience.retrying("download", self.subject, action)
 
     def count(self, size: int) -> None:
-        if self.volume.patience.cancelled.is_set():
+        if self.patience.cancelled.is_set():
             raise CancelledError
         self.volume.space.take(size)
         with self.lock:
@@ -83,9 +88,14 @@ class Download:
                 self.reported_at = time.monotonic()
                 print(f"{self.subject}: {self.received / 1e6:,.0f} MB so far", flush=True)
 
-    def fetch(self, source: Source, remote: Remote, path: Path) -> None:
-        if remote.version and path.exists() and path.stat().st_size == remote.size:
-            return  # an earlier pod got this far, and its node wrote all of it
+    def fetch(self, source: Source, remote: Remote, path: Path) -> tuple[int, int]:
+        """Return the size and the CRC, which tells versions apart at a small part of the cost of a hash."""
+        crc = 0
+        if remote.version and path.exists() and (size := path.stat().st_size) == remote.size:
+            with path.open("rb") as staged:  # an earlier try got this far, and its node wrote all of it
+                while chunk := staged.read(CHUNK_BYTES):
+                    crc = zlib.crc32(chunk, crc)
+            return size, crc
         self.count(0)
         partial, checksum, written = path.with_suffix(f".{threading.get_ident()}.partial"), hashlib.sha256(), 0
         try:
@@ -93,6 +103,7 @@ class Download:
                 for chunk in source.read(remote):
                     self.count(len(chunk))
                     written += file.write(chunk)
+                    crc = zlib.crc32(chunk, crc)
                     if self.sha256:
                         checksum.update(chunk)
             if self.sha256 and checksum.hexdigest() != self.sha256:
@@ -102,6 +113,7 @@ class Download:
             self.volume.space.give_back(written)
             raise
         partial.replace(path)
+        return written, crc
 
     def staged(self, name: str) -> Path:
         return self.staging / self.entries[name]
@@ -135,15 +147,16 @@ class Download:
     def receive(self, source: Source, remote: Remote) -> None:
         refuse_if_astray(remote.name)
         place = f"objects/{digest(remote.name, remote.version)}"
-        path = self.staging / place
+        path, content = self.staging / place, None
         try:
-            self.retrying(lambda: self.fetch(source, remote, path))
+            content = self.retrying(lambda: self.fetch(source, remote, path))
         except FolderMarkerError:
             place = FOLDER
         # Under a prefix, archives may lie among other files.
         is_packed = self.unpack and place != FOLDER and (not remote.listed or is_archive(remote.name, path))
         with self.lock:
             self.add(remote.name, place)
+            self.fingerprint.add(remote, source.tag(remote), content)
             if is_packed:
                 self.archives[remote.name] = place
 
@@ -162,42 +175,66 @@ class Download:
             except PassingError as error:
                 faults.append(error)
 
-        self.entries, self.archives = {}, {}
+        self.entries, self.archives, self.fingerprint = {}, {}, Fingerprint()
         (self.staging / "objects").mkdir(parents=True, exist_ok=True)
-        in_parallel(lambda remote: self.receive(source, remote), listed(), len(first), self.volume.patience.cancelled)
+        in_parallel(lambda remote: self.receive(source, remote), listed(), len(first), self.patience.cancelled)
         if faults:
             raise faults[0]
 
-    def open_archive(self, name: str) -> None:
-        archive, beside = self.staging / self.archives[name], Path(name).parent
-        folder = self.staging / "unpacked" / archive.name
+    def extract(self, archive: Path, name: str, *limits: Allowance) -> None:
+        """Add an archive's entries, beside where `name` would be."""
+        folder, beside = self.staging / "unpacked" / archive.name, Path(name).parent
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        limit = Allowance(self.volume.max_unpacked_size, "setup.maxUnpackedSize")
-        Unpacker(folder, [limit, self.volume.space]).unpack(archive, name)
-        self.volume.space.give_back(archive.stat().st_size)
-        archive.unlink()
+        Unpacker(folder, [*limits, self.volume.space]).unpack(archive, name)
         for parent, folders, files in os.walk(folder):
             within = Path(parent).relative_to(folder)
             for entry in sorted(folders + files):
                 self.add(str(beside / within / entry), f"unpacked/{archive.name}/{within / entry}")
 
-    def run(self) -> None:
-        if self.volume.ledger.settle(self.name):
-            print(f"{self.subject}: already in {self.target}", flush=True)
-            return
+    def open_archive(self, name: str) -> None:
+        archive = self.staging / self.archives[name]
+        self.extract(archive, name, Allowance(self.volume.max_unpacked_size, "setup.maxUnpackedSize"))
+        self.volume.space.give_back(archive.stat().st_size)
+        archive.unlink()
+
+    def source_has(self, record: Record) -> bool:
+        """Whether the source is sure to be as it was when the record was made."""
+        return bool(record.source_tag) and record.source_tag == self.retrying(lambda: current_tag(self.source()))
+
+    def stage_from_source(self, version: str | None) -> str:
+        """Return what to say of it."""
         for partial in self.staging.glob("objects/*.partial"):  # an earlier pod's
-            partial.unlink()
+            partial.unlink(missing_ok=True)
         source = self.source()
         self.retrying(lambda: self.receive_all(source))
+        self.fingerprint.keys.clear()
+        if version not in (None, self.fingerprint.version):
+            shutil.rmtree(self.staging)
+            raise mix_error("the source does not give what it gave the run at first")
         count = sum(place != FOLDER for place in self.entries.values())
         for name in self.archives:
             del self.entries[name]
         for name in sorted(self.archives):
             self.open_archive(name)
         self.check_folders()
-        Placing(self.volume.ledger, self.name, self.subject, self.staged).run(self.entries)
+        return f"{'1 object' if count == 1 else f'{count:,} objects'}, {self.received / 1e6:,.1f} MB"
+
+    def run(self, version: str | None = None, copy: Path | None = None) -> Record:
+        """Fetch that version, from a copy of it if there is one, or else whichever the source has."""
+        ledger = self.volume.ledger
+        if record := ledger.settle(self.name):
+            print(f"{self.subject}: already in {self.target}", flush=True)
+            return record
+        if copy:
+            shutil.rmtree(self.staging, ignore_errors=True)
+            self.extract(copy, copy.name)
+            outcome, tag = "the run's copy", None
+        else:
+            outcome, tag = self.stage_from_source(version), self.fingerprint.source_tag
+        placing = Placing(ledger, self.name, self.subject, self.staged)
+        record = placing.run(self.entries, version or self.fingerprint.version, tag)
         self.entries.clear()
         shutil.rmtree(self.staging)
-        objects = "1 object" if count == 1 else f"{count:,} objects"
-        print(f"{self.subject}: {objects}, {self.received / 1e6:,.1f} MB, in {self.target}", flush=True)
+        print(f"{self.subject}: {outcome}, in {self.target}", flush=True)
+        return record

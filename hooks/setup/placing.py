@@ -35,7 +35,8 @@ class Placing:
         self.links: list[str] = []
         self.present: set[str] = set()  # with the same content
         self.strange: list[Path] = []  # in the way, and no download's
-        self.replaced: set[Record] = set()
+        self.replaced: set[Record] = set()  # that a release asks for
+        self.overwritten: set[Record] = set()
 
     def consider(self, name: str) -> None:
         ledger, path, status = self.ledger, self.target / name, self.staged(name).lstat()
@@ -46,16 +47,18 @@ class Placing:
         self.links += [name] if stat.S_ISLNK(status.st_mode) else []
         if not (there := status_of(path)) or stat.S_ISDIR(there.st_mode):
             return
-        claims = [other for other in (*ledger.finished.values(), *ledger.foreign) if other.name_of(path)]
+        claims = [other for other in ledger.records() if other.name_of(path) and other.file.stem != self.name]
         writers = [other for other in (self.earlier, *claims) if other and other.wrote(path, there)]
-        needed = [other for other in claims if ledger.is_wanted(other) or ledger.may_be_a_strangers(other)]
-        if (needed or not writers) and are_alike(self.staged(name), path):
+        needed = [other for other in claims if ledger.is_wanted(other)]
+        is_in_use = self.earlier and self.name in ledger.others
+        if (needed or is_in_use or not writers) and are_alike(self.staged(name), path):
             self.present.add(name)
             self.modified[name] = there.st_mtime_ns if writers else 0
             return
         for other in needed:
             ledger.take_from(other, path)
-            self.replaced.add(other)
+        self.replaced.update(needed)
+        self.overwritten.update(writers)
         self.strange += [] if writers else [path]
 
     def move_in(self) -> None:
@@ -73,13 +76,30 @@ class Placing:
                 link.unlink(missing_ok=True)
             raise HookError(f"the link {astray[0].name!r} points out of its folder, or back at itself")
 
-    def run(self, names: Iterable[str]) -> None:
+    def make_way_for_version(self, earlier: Record) -> None:
+        """The same download has been here before. Other runs may have that version."""
+        if earlier.version == self.record.version:
+            self.overwritten.discard(earlier)
+            return
+        if changed := (earlier.sizes.keys() | self.record.sizes.keys()) - (self.present & earlier.sizes.keys()):
+            self.ledger.refuse_if_in_use(earlier, self.target / min(changed), "an earlier version of ")
+            self.overwritten.add(earlier)
+        else:
+            self.record.version = earlier.version  # other runs know these very files by that name
+
+    def run(self, names: Iterable[str], version: str, source_tag: str | None) -> Record:
         ledger, record = self.ledger, self.record
+        record.version, record.source_tag = version, source_tag
         with ledger.lock:
             if not Folder(ledger.root).holds(self.target):
                 raise HookError(f"{self.target} leaves {ledger.root} through a link")
             for name in names:
                 self.consider(name)
+            if self.earlier:
+                self.make_way_for_version(self.earlier)
+            for other in self.overwritten:
+                ledger.copy_for_its_runs(other)
+            ledger.outdated.pop(self.name, None)
             ledger.tidy(record, self.replaced, spare=self.present)
             if self.earlier:
                 ledger.remove(self.earlier, spare=record.sizes)
@@ -90,3 +110,4 @@ class Placing:
             self.move_in()
             record.file = record.file.replace(ledger.file_of(self.name))
             ledger.finished[self.name] = record
+        return record

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hooks.files import read_json, write_json
+from hooks.input_copies import digest
 
 FORMAT_VERSION = 1
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+ANY_NAME = "?" * len(digest())
+UNRECORDED = "unrecorded"  # the version of a download that charts 1.1.0 or earlier made
 
 
 def status_of(path: Path) -> os.stat_result | None:
@@ -26,28 +23,28 @@ def status_of(path: Path) -> os.stat_result | None:
 
 @dataclass(eq=False)
 class Record:
-    """Charts 1.0.1 wrote only `url` and `sizes`. The file's name is a digest of the download's values."""
+    """The file's name is a digest of the download's values. hooks/setup/versions.py explains the last two fields."""
 
     file: Path
     url: str
-    folder: Path | None
+    folder: Path
     sizes: dict[str, int] = field(default_factory=dict)
-    modified: dict[str, int] | None = None  # of the files that set-up wrote, in nanoseconds
+    modified: dict[str, int] = field(default_factory=dict)  # of the files that set-up wrote, in nanoseconds
     subfolders: list[str] = field(default_factory=list)
-    saved: int = 0
-    guessed: bool = False  # only its files' names say that it is about this folder
+    version: str = UNRECORDED
+    source_tag: str | None = None
 
     @classmethod
     def load(cls, file: Path, root: Path) -> Record | None:
-        if not (status := status_of(file)) or not (data := read_json(file)):
+        if "path" not in (data := read_json(file) or {}):
             return None
-        folder = root / data["path"] if "path" in data else None
-        subfolders = data.get("folders", [])
-        return cls(file, data["url"], folder, data["files"], data.get("modified"), subfolders, status.st_mtime_ns)
+        record = cls(file, data["url"], root / data["path"], data["files"], data["modified"], data["folders"])
+        record.version, record.source_tag = data.get("version", UNRECORDED), data.get("source_tag")
+        return record
 
     def save(self, root: Path) -> None:
-        assert self.folder
         data = {"format_version": FORMAT_VERSION, "url": self.url, "path": str(self.folder.relative_to(root))}
+        data |= {"version": self.version, "source_tag": self.source_tag}
         write_json(self.file, {**data, "files": self.sizes, "modified": self.modified, "folders": self.subfolders})
 
     def name_of(self, path: Path) -> str | None:
@@ -57,8 +54,8 @@ class Record:
 
     def wrote(self, path: Path, status: os.stat_result) -> bool:
         """Whether the file is still as this download left it."""
-        if not (name := self.name_of(path)) or self.sizes[name] != status.st_size:
-            return False
-        if self.modified is None:
-            return status.st_mtime_ns <= self.saved  # a record came after its files
-        return status.st_mtime_ns == self.modified.get(name)
+        name = self.name_of(path)
+        return bool(name and (self.sizes[name], self.modified.get(name)) == (status.st_size, status.st_mtime_ns))
+
+    def entries(self) -> list[str]:
+        return [*self.subfolders, *self.sizes]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import shutil
 import socket
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from dulwich.client import HTTPUnauthorized, default_urllib3_manager, get_transport_and_path
+from dulwich.config import ConfigFile
 from dulwich.errors import GitProtocolError, NotGitRepository
 from dulwich.index import build_index_from_tree
 from dulwich.objectspec import AmbiguousShortId, parse_commit
@@ -18,6 +20,26 @@ from dulwich.repo import Repo
 from hooks.errors import HookError
 from hooks.patience import PassingError, UnreachableError, fault_in
 from hooks.setup.sources import STALL_SECONDS
+
+
+class NoSuchRefError(HookError):
+    """The server answers, and does not have what was asked for."""
+
+
+def config_in(path: Path) -> ConfigFile:
+    """A file of a checkout in git's config format, such as .gitmodules."""
+    if path.is_symlink() or not path.is_file():
+        return ConfigFile()
+    try:
+        return ConfigFile.from_path(path, expand_includes=False)
+    except ValueError:
+        raise HookError(f"{path} is not in git's config format") from None
+
+
+def setting(config: ConfigFile, section: tuple[bytes, ...], name: bytes) -> str | None:
+    with contextlib.suppress(KeyError):
+        return os.fsdecode(config.get(section, name))
+    return None
 
 
 def credentials(secret: str) -> dict[str, Any]:
@@ -41,7 +63,7 @@ def fetch(repository: Repo, url: str, ref: str, secret: str) -> bytes:
     names = (ref, f"refs/tags/{ref}", f"refs/heads/{ref}")
     wanted: Any = next((refs[name.encode()] for name in names if refs.get(name.encode())), None)
     if not wanted and not re.fullmatch("[0-9a-f]{7,40}", ref):
-        raise HookError(f"it has no branch or tag {ref!r}")
+        raise NoSuchRefError(f"it has no branch or tag {ref!r}")
     wanted = wanted or ref.encode()
     if len(wanted) == 40:
         # Not every server hands out a commit that no branch ends at.
@@ -65,7 +87,7 @@ def check_out(url: str, ref: str, folder: Path, secret: str = "") -> str:
             (folder / ".git" / "HEAD").write_bytes(commit.id + b"\n")
             build_index_from_tree(repository.path, repository.index_path(), repository.object_store, commit.tree)
     except (KeyError, AmbiguousShortId):
-        raise HookError(f"it has no branch, tag or single commit {ref!r}") from None
+        raise NoSuchRefError(f"it has no branch, tag or single commit {ref!r}") from None
     except HTTPUnauthorized:
         raise HookError("access is denied. Give a secretName with `username` and `password` (a token)") from None
     except NotGitRepository:

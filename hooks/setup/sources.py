@@ -24,4 +24,7 @@ class Remote(NamedTuple):
 class Source(Protocol):
     def list(self) -> Iterator[Remote]: ...
 
+    def tag(self, remote: Remote) -> str | None:
+        """A text that changes whenever the object does, if the source has one. After `read`, it is of what was read."""
+
     def read(self, remote: Remote) -> Iterator[bytes]: ...

@@ -1,122 +1,145 @@
 """Download a task's data and check out its code.
 
-The leader fetches what goes to shared storage, chooses each repository's commit, and then says so in the run's
-.setup.json. The other tasks wait for that. No lock is needed, which not every shared file system has.
+The leader takes each input from its source, and makes that version the run's: see hooks/inputs.py. The other tasks, and
+every later pod, get the same version, from the run's copy if there is one.
 """
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import functools
-import itertools
-import time
 from pathlib import Path
 from typing import Any
 
+from hooks import input_copies
 from hooks.errors import HookError
-from hooks.files import read_json, write_json
-from hooks.patience import Patience
+from hooks.input_copies import digest
+from hooks.inputs import Inputs, Kind, mix_error
+from hooks.patience import Patience, without_secrets
 from hooks.pod import Pod
 from hooks.setup.downloads import Download, Volume
 from hooks.setup.ledger import Ledger
 from hooks.setup.limits import Allowance
+from hooks.setup.records import UNRECORDED
 from hooks.setup.threads import in_parallel
 from hooks.steps import step
 
-FORMAT_VERSION = 1
 PARALLEL_DOWNLOADS = 4
-
-
-def pin_of(repository: dict[str, Any]) -> str:
-    return f"{repository['url']} {repository['ref']}"
 
 
 class Stage:
     def __init__(self, pod: Pod) -> None:
-        self.pod, self.plan, self.setup, self.launch = pod, pod.plan(), pod.setup(), pod.get("launch")
-        self.notice = Path(self.plan.run_dir) / ".setup.json"
-        self.patience = Patience()
+        self.pod, self.plan, self.setup = pod, pod.plan(), pod.setup()
+        self.patience, self.inputs = Patience(), Inputs(pod, leads=False)
 
-    def downloads(self, root: str) -> list[dict[str, Any]]:
-        return [item for item in self.setup["downloads"] if root and Path(item["path"]).is_relative_to(root)]
-
-    def download(self, root: str, size: str = "") -> None:
+    def downloads(self, root: str, size: str = "") -> list[Download]:
+        """Those that go to one volume."""
         ledger = Ledger(Path(root), Path(self.plan.run_dir))
         volume = Volume(ledger, Allowance(size, "setup.scratch.size"), self.setup["max_unpacked_size"], self.patience)
-        downloads = {item.name: item for item in (Download(volume, **item) for item in self.downloads(root))}
+        items = (
+            Download(volume, **item) for item in self.setup["downloads"] if Path(item["path"]).is_relative_to(root)
+        )
+        downloads = {item.name: item for item in items}
         try:
             ledger.want({name: item.target for name, item in downloads.items()})
         except OSError as error:
             raise HookError(f"set-up cannot keep its records in {root}: {error}") from None
+        return list(downloads.values())
 
-        def fetch(download: Download) -> None:
-            with step(self.pod, "download", download.subject):
+    def on_shared(self) -> list[Download]:
+        """Records are kept there only once some download has gone there."""
+        shared, paths = self.setup["shared"], (Path(item["path"]) for item in self.setup["downloads"])
+        is_used = shared and (Path(shared, ".setup").exists() or any(path.is_relative_to(shared) for path in paths))
+        return self.downloads(shared) if is_used else []
+
+    def on_scratch(self) -> list[Download]:
+        return self.downloads(self.setup["scratch"], self.setup["scratch_size"])
+
+    def key_of(self, download: Download) -> str:
+        """A record's name leaves its volume out."""
+        return download.name if download.volume.ledger.is_shared else digest("scratch", download.name)
+
+    def check(self, download: Download) -> None:
+        """Keep what is on the volume only if it is the run's version, or the current one for a run that has none."""
+        ledger, pinned = download.volume.ledger, self.inputs.version(Kind.DOWNLOAD, self.key_of(download))
+        if not (record := ledger.finished.get(download.name)):
+            return
+        if pinned:
+            will_do = record.version == pinned
+        elif download.sha256 or (record.version == UNRECORDED and self.inputs.record.began_unrecorded):
+            will_do = True
+        else:
+            with step(self.pod, "check", download.subject):
+                will_do = download.source_has(record)
+        if will_do:
+            download.volume.space.take(sum(record.sizes.values()))
+        else:
+            ledger.outdate(download.name)
+
+    def fetch(self, download: Download) -> None:
+        key, is_shared = self.key_of(download), download.volume.ledger.is_shared
+        with step(self.pod, "download", download.subject):
+            record = download.run(self.inputs.version(Kind.DOWNLOAD, key), self.inputs.copy(Kind.DOWNLOAD, key))
+            # On shared storage the files are the run's copy, until the ledger has to replace them.
+            keep = None if is_shared else functools.partial(input_copies.keep, record.folder, record.entries())
+            self.inputs.pin(Kind.DOWNLOAD, key, record.version, keep)
+            if not is_shared:
+                self.inputs.note({f"{download.subject} (download {key[:6]})": record.version})
+
+    def download(self, downloads: list[Download]) -> list[str]:
+        for work in (self.check, self.fetch):
+            in_parallel(work, downloads, PARALLEL_DOWNLOADS, self.patience.cancelled)
+        return [self.key_of(download) for download in downloads]
+
+    def fetch_ahead(self, download: Download) -> None:
+        """While the leader fetches a download for the first time, the source most likely gives this task the same."""
+        if not self.inputs.version(Kind.DOWNLOAD, self.key_of(download)):
+            download.patience = Patience()  # one try
+            with contextlib.suppress(HookError), step(self.pod, "download", download.subject):
                 download.run()
 
-        in_parallel(fetch, downloads.values(), PARALLEL_DOWNLOADS, self.patience.cancelled)
+    def check_out(self, item: dict[str, Any]) -> str:
+        folder, subject = Path(item["path"]), f"{without_secrets(item['url'])} {item['ref']}"
+        parts = {part: item.get(part, True) for part in ("submodules", "lfs")}
+        # A key leaves out what has its default, as those from a .setup.json do.
+        unusual = [part for part, is_on in parts.items() if not is_on] + [self.inputs.launch] * item["force_update"]
+        key = digest(f"{item['url']} {item['ref']}", *unusual)
+        self.inputs.wait_for(lambda record: record.version(Kind.CHECKOUT, key))
+        with step(self.pod, "checkout", subject):
+            commit = self.inputs.version(Kind.CHECKOUT, key)
+            if copy := self.inputs.copy(Kind.CHECKOUT, key):
+                input_copies.restore(copy, folder)
+            else:
+                from hooks.setup.checkouts import Checkout  # a quarter of a second that the other ways can save
+                from hooks.setup.repositories import NoSuchRefError
 
-    def check_out(self, pins: dict[str, str]) -> None:
-        """Use the commits in `pins`, and add those that it lacks."""
-        for item in self.setup["repositories"]:
-            from hooks.setup.repositories import check_out  # a quarter of a second that downloads alone can save
-
-            with step(self.pod, "checkout", pin_of(item)):
-                ref = pins.get(pin_of(item), item["ref"])
-                attempt = functools.partial(check_out, item["url"], ref, Path(item["path"]), item["secret"])
-                pins[pin_of(item)] = commit = self.patience.retrying("checkout", pin_of(item), attempt)
-                self.pod.put("commits", {**self.pod.get("commits", {}), item["path"]: commit})
-                self.pod.add_search_paths("PYTHONPATH", item["python_path"])
-
-    def lead(self) -> None:
-        earlier = read_json(self.notice, {})
-        pins, same_launch = earlier.get("pins", {}), earlier.get("launch") == self.launch
-        for item in self.setup["repositories"]:
-            if item["force_update"] and not same_launch:
-                pins.pop(pin_of(item), None)
-
-        def announce(**news: Any) -> None:
-            try:
-                write_json(self.notice, {"format_version": FORMAT_VERSION, "launch": self.launch, "pins": pins, **news})
-            except OSError as error:
-                raise HookError(news.get("failure", f"set-up cannot write to shared storage: {error}")) from None
-
-        try:
-            self.check_out(pins)
-            announce()  # a leader that dies in a download keeps its commits
-            self.download(self.setup["shared"])
-        except HookError as error:
-            announce(failure=str(error))
-            raise
-        announce(ready=True)
-
-    def news(self) -> dict[str, Any] | None:
-        notice = read_json(self.notice, {})
-        return notice if notice.get("launch") == self.launch and notice.keys() & {"ready", "failure"} else None
-
-    def wait_for_leader(self) -> dict[str, str]:
-        with step(self.pod, "wait", self.plan.leader):
-            deadline, looks = time.monotonic() + self.plan.start_deadline_seconds, itertools.count()
-            while not (notice := self.news()):
-                if next(looks) % 20 == 0:  # the leader may have failed before its set-up could say so
-                    summary = read_json(self.notice.with_name("summary.json"), {})
-                    if (summary.get("launch"), summary.get("outcome")) == (self.launch, "failed"):
-                        raise HookError(summary["reason"])
-                if time.monotonic() > deadline:
-                    raise HookError(self.plan.never_arrived([self.plan.leader]))
-                time.sleep(0.3)
-        if "failure" in notice:
-            raise HookError(notice["failure"])
-        return dict(notice["pins"])
+                try:
+                    commit = Checkout(item["url"], item["secret"], self.patience, **parts).run(
+                        commit or item["ref"], folder
+                    )
+                except NoSuchRefError:
+                    if commit:
+                        raise mix_error(f"the repository no longer has the commit {commit}") from None
+                    raise
+            others = [Path(other["path"]) for other in self.setup["repositories"]]
+            names = list(input_copies.names_in(folder, without=others))
+            self.inputs.pin(Kind.CHECKOUT, key, commit, functools.partial(input_copies.keep, folder, names))
+            self.pod.put("commits", {**self.pod.get("commits", {}), item["path"]: commit})
+            self.pod.add_search_paths("PYTHONPATH", item["python_path"])
+        return key
 
     def run(self, task: str) -> None:
         self.patience = Patience.of(self.pod, task)
-        together = self.setup["shared"] and (self.setup["repositories"] or self.downloads(self.setup["shared"]))
-        leads = together and task == self.plan.leader
-        if leads:
-            self.lead()
-        self.download(self.setup["scratch"], self.setup["scratch_size"])
-        if not leads:
-            self.check_out(self.wait_for_leader() if together else {})
+        self.inputs = inputs = Inputs(self.pod, task == self.plan.leader, bool(self.setup["shared"]))
+        with inputs.setting_up():
+            inputs.finish(Kind.CHECKOUT, [self.check_out(item) for item in self.setup["repositories"]])
+            inputs.wait_for(lambda record: record.launch)
+            if not inputs.leads:
+                in_parallel(self.fetch_ahead, self.on_scratch(), PARALLEL_DOWNLOADS, self.patience.cancelled)
+            inputs.wait_until_ready(Kind.DOWNLOAD)
+            keys = self.download(self.on_shared()) if inputs.leads else []
+            inputs.finish(Kind.DOWNLOAD, keys + self.download(self.on_scratch()))
 
 
 def main() -> None:

@@ -71,13 +71,15 @@ class Gate:
 
     def note_image(self) -> bool:
         """Whether the kubelet has reported on this container, which runs the tasks' image."""
-        if not self.options.image or "@" in self.options.image:  # a digest cannot move
+        if "@" in (name := self.options.image):  # a digest cannot move
+            self.pod.put("image", {"name": name, "id": name})
+        if not name or "@" in name:
             return True
         own = self.pods(f"{JOB}/controller-uid={self.options.job_uid}", f"metadata.name={self.options.pod_name}")
         for status in (status for pod in own for status in pod["status"].get("initContainerStatuses", [])):
             if status["name"] == "gate" and "running" in status["state"]:
                 if status.get("imageID"):
-                    self.pod.put("image", {"name": self.options.image, "id": status["imageID"]})
+                    self.pod.put("image", {"name": name, "id": status["imageID"]})
                 return True
         return False
 

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import re
+import tempfile
 import time
 
 import pytest
@@ -30,7 +31,7 @@ def selects(selector, values):
 
 class Api:
     def __init__(self):
-        self.pods, self.refused = [], set()
+        self.pods, self.refused, self.install = [], set(), "first"
 
     def add(self, index, phase="Running", generation="one", uid="uid", age=0, ended=None, metadata=(), **status):
         labels = {"release": "train", "app.kubernetes.io/component": "worker", gate.GENERATION: generation}
@@ -45,11 +46,17 @@ class Api:
         if resource in self.refused:
             raise ApiError("forbidden", 403)
         found = (pod for pod in self.pods if selects(labels, pod["metadata"]["labels"]))
-        return [pod for pod in found if selects(fields, {"status.phase": pod["status"]["phase"]})][:limit]
+        return [pod for pod in found if selects(fields, self.fields(pod))][:limit]
+
+    @staticmethod
+    def fields(pod):
+        return {"status.phase": pod["status"]["phase"], "metadata.name": pod["metadata"]["name"]}
 
     def get(self, resource, name):
         if resource in self.refused:
             raise ApiError("forbidden", 403)
+        if resource == "services":
+            return {"metadata": {"uid": self.install, "creationTimestamp": ago(0)}}
         return {"status": {"startTime": "2026-01-01T00:00:00Z"}}
 
 
@@ -158,3 +165,51 @@ def test_pods_that_keep_failing_end_the_run_with_the_first_cause(api, run_gate, 
     api.add(1, "Failed", ended={"exitCode": 1})
     failure = run_gate(backoff_limit=1).get("failure", "")
     assert failure.endswith('exceeds the limit "1Mi" (failure 2, and run.backoffLimit is 1).') == fails
+
+
+@pytest.fixture
+def start_pod(api, tmp_path):
+    """Returns what the gate has against a new pod, whose node has that image under the tag."""
+
+    def start_pod(index, image_id, uid="uid", image="registry.example/trainer:latest"):
+        api.pods = [pod for pod in api.pods if pod["metadata"]["labels"][f"{JOB}/controller-uid"] == uid]
+        status = {"name": "gate", "state": {"running": {}}, "imageID": image_id}
+        api.add(index, "Pending", uid=uid, initContainerStatuses=[status] if image_id else [])
+        pod = Pod(tempfile.mkdtemp(dir=tmp_path))
+        rules = plan(start_deadline_seconds=0, run_dir=str(tmp_path / "train"))
+        write_json(pod.folder / "run/plan.json", dataclasses.asdict(rules))
+        own = {"selector": "release=train", "job": "job-one", "job_uid": uid, "task": f"worker-{index}"}
+        own |= {"service": "train", "pod_name": api.pods[-1]["metadata"]["name"], "image": image}
+        gate.Gate(argparse.Namespace(pod=pod, outlives_success=False, **own), api).wait()
+        return pod.get("failure")
+
+    return start_pod
+
+
+OLD, NEW = "registry.example/trainer@sha256:old", "registry.example/trainer@sha256:new"
+
+
+@pytest.mark.parametrize(("index", "uid"), [(1, "uid"), (0, "uid"), (0, "after an upgrade")])
+def test_a_pod_that_got_another_image_under_the_tag_is_refused_with_what_to_set(start_pod, index, uid):
+    assert start_pod(0, OLD) is start_pod(1, "mirror.example/trainer@sha256:old") is None
+    assert "Set image.digest=sha256:old to carry on" in start_pod(index, NEW, uid)
+    assert start_pod(0, OLD, "mended", image=OLD) is None
+
+
+def test_a_reinstall_or_another_tag_takes_the_current_image(api, start_pod):
+    start_pod(0, OLD)
+    assert start_pod(0, NEW, "second", image="registry.example/trainer:2") is None
+    api.install = "second"
+    assert start_pod(0, OLD, "third", image="registry.example/trainer:2") is None
+
+
+def test_a_role_that_hides_the_service_makes_each_generation_a_new_run(api, start_pod):
+    api.refused = {"services"}
+    start_pod(0, OLD)
+    assert start_pod(0, NEW)
+    assert start_pod(0, NEW, "second") is None
+
+
+def test_a_pod_waits_to_be_told_its_image(start_pod):
+    with pytest.raises(HookError, match="which image this pod has"):
+        start_pod(0, None)

@@ -13,16 +13,29 @@ from tests.hooks.plans import plan
 
 
 def pod_for(root, release="train", deadline=60, state=None, **setup):
-    """A new pod of a run whose shared storage is `root`."""
+    """A new pod of a run whose shared storage is `root`. A relative `path` is in its own data/."""
     pod = Pod(tempfile.mkdtemp(dir=root.parent, prefix="pod"))
     defaults = {"downloads": [], "repositories": [], "packages": [], "shared": str(root)}
     defaults |= {"scratch": str(pod.folder / "data"), "scratch_size": "", "max_unpacked_size": "1Mi"}
+    for kind in setup.keys() & {"downloads", "repositories"}:
+        setup[kind] = [{**item, "path": str(pod.folder / "data" / item["path"])} for item in setup[kind]]
     write_json(pod.folder / "run/setup.json", defaults | setup)
     rules = plan(run_dir=str(root / release), start_deadline_seconds=deadline)
     write_json(pod.folder / "run/plan.json", dataclasses.asdict(rules))
-    for name, value in {"launch": "first", "task": "worker-0", **(state or {})}.items():
+    install = {"uid": "first", "created_at": 0}
+    for name, value in {"launch": "first", "task": "worker-0", "install": install, **(state or {})}.items():
         pod.put(name, value)
     return pod
+
+
+def checkout(url, **values):
+    return {"url": url, "ref": "main", "path": "code", "secret": "", "force_update": False, "python_path": []} | values
+
+
+def end(run_dir, outcome, launch="first", reason="", cluster=None):
+    """Leave the summary of a run that has got so far."""
+    summary = {"format_version": 1, "started_at": "", "restarts": 0, "cluster": cluster}
+    write_json(run_dir / "summary.json", summary | {"launch": launch, "outcome": outcome, "reason": reason})
 
 
 def set_up(root, *downloads, **options):

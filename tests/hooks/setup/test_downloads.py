@@ -33,10 +33,10 @@ def download(root, url, space="", **options):
 
 def test_a_finished_download_is_skipped_until_it_is_damaged(web, tmp_path):
     url = f"{web.url}/a file.bin"
-    assert download(tmp_path, url) == download(tmp_path, url) == {"a file.bin": CONTENT}
+    assert set_up(tmp_path, url) == set_up(tmp_path, url) == {"a file.bin": CONTENT}
     assert web.hits.total() == 1
     (tmp_path / "to/a file.bin").write_bytes(b"")
-    assert download(tmp_path, url) == {"a file.bin": CONTENT}
+    assert set_up(tmp_path, url) == {"a file.bin": CONTENT}
 
 
 @pytest.mark.parametrize("size", [0, CHUNK_BYTES, 5 * CHUNK_BYTES + 1])
@@ -163,14 +163,6 @@ def test_an_interrupted_prefix_keeps_the_objects_that_have_not_changed(bucket, t
     bucket.objects["set/deep/c.txt"] = b"new"
     assert download(tmp_path, "gs://data/set")["deep/c.txt"] == b"new"
     assert (bucket.reads["set/deep/c.txt"], bucket.reads["set/deep/d.txt"]) == (2, 1)
-
-
-def test_data_staged_with_a_version_1_record_is_not_fetched_again(bucket, tmp_path):
-    record = '{"format_version": 1, "url": "gs://data/settings.txt", "files": {"settings.txt": 6}}'
-    for name, text in {".setup/78263bd499940dba1400cfbb.json": record, "to/settings.txt": "stored"}.items():
-        (tmp_path / name).parent.mkdir()
-        (tmp_path / name).write_text(text)
-    assert download(tmp_path, "gs://data/settings.txt") == {"settings.txt": b"stored"}
 
 
 def test_an_object_that_a_power_loss_cut_short_is_fetched_again(bucket, tmp_path):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from hooks.errors import HookError
 from hooks.files import write_json
-from tests.hooks.setup.stages import contents, set_up, tar_of
+from tests.hooks.setup.stages import contents, end, set_up, tar_of
 
 VERSIONS = {
     "v1": {"shard-0": b"old", "shard-1": b"old", "extra/shard-2": b"old"},
@@ -69,7 +69,7 @@ def test_fetching_again_drops_what_the_source_has_dropped(bucket, tmp_path):
     use(tmp_path, "v1")
     del bucket.objects["v1/shard-1"]
     (tmp_path / "to/shard-0").unlink()
-    assert use(tmp_path, "v1").keys() == V1.keys() - {"shard-1"}
+    assert use(tmp_path, "v1", release="train/next").keys() == V1.keys() - {"shard-1"}
 
 
 @pytest.mark.parametrize("earlier", [use, as_in_1_0_1])
@@ -121,13 +121,13 @@ def test_releases_share_a_download_and_keep_each_others(bucket, tmp_path):
 
 def test_a_release_takes_a_folder_over_only_from_a_run_that_has_ended(tmp_path):
     use(tmp_path, "v1", release="one")
-    write_json(tmp_path / "one/summary.json", {"outcome": "running"})
+    end(tmp_path / "one", "running")
     with pytest.raises(HookError, match=f"the run in {tmp_path}/one is using"):
         use(tmp_path, "v2", release="two")
     assert contents(tmp_path / "to") == V1
-    write_json(tmp_path / "one/summary.json", {"outcome": "succeeded"})
+    end(tmp_path / "one", "succeeded")
     assert use(tmp_path, "v2", release="two") == V2
-    write_json(tmp_path / "two/summary.json", {"outcome": "stopped"})
+    end(tmp_path / "two", "stopped")
     assert use(tmp_path, "v1", release="one") == V1
 
 
@@ -138,13 +138,27 @@ def test_files_that_a_dying_pod_had_moved_in_are_still_set_ups(tmp_path):
     assert use(tmp_path, "labels") == LABELS
 
 
-@pytest.mark.parametrize("query", ["", "?signature"])
+def test_a_run_of_1_0_1_keeps_its_download_and_its_record_is_brought_up_to_date(bucket, tmp_path):
+    as_in_1_0_1(tmp_path, "v1")
+    assert use(tmp_path, "v1") == V1
+    assert not bucket.reads
+    (record,) = (json.loads(path.read_text()) for path in tmp_path.glob(".setup/*.json"))
+    assert (record["path"], record["modified"].keys()) == ("to", V1.keys())
+    assert use(tmp_path, "v2") == V2
+    assert not (tmp_path / ".setup/kept").exists()
+
+
 @pytest.mark.parametrize(("version", "fetched"), [("v1", len(V1)), ("v2", 0)])
-def test_of_two_old_records_of_one_file_the_later_is_believed(bucket, tmp_path, version, fetched, query):
-    for each in ("v1", "v2"):
-        as_in_1_0_1(tmp_path, each, query="" if each == version else query)
+def test_a_download_that_1_0_1_let_another_overwrite_is_fetched_again(bucket, tmp_path, version, fetched):
+    as_in_1_0_1(tmp_path, "v1", "v2")
     assert use(tmp_path, version) == use(tmp_path, version) == VERSIONS[version]
     assert bucket.reads.total() == fetched
+
+
+def test_the_files_of_an_old_record_whose_folder_is_unknown_count_as_the_users(tmp_path):
+    as_in_1_0_1(tmp_path, "v1", query="?signature")
+    assert use(tmp_path, "v2") == V1 | V2
+    assert contents(next(tmp_path.glob(".setup/kept/*/to"))) == {"shard-0": b"old", "shard-1": b"old"}
 
 
 def test_old_records_of_like_files_in_other_folders_cause_no_fetch(bucket, tmp_path):

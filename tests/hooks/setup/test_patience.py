@@ -11,10 +11,10 @@ import sys
 import pytest
 
 from hooks.errors import EXIT_FAILED, EXIT_STOPPED, HookError
-from hooks.files import read_json, write_json
+from hooks.files import read_json
 from hooks.setup import repositories
 from hooks.setup.stage import Stage
-from tests.hooks.setup.stages import pod_for, set_up
+from tests.hooks.setup.stages import checkout, end, pod_for, set_up
 from tools.kube import wait_for
 from tools.origins import index_files
 from tools.paths import ROOT
@@ -41,8 +41,7 @@ def index(web, monkeypatch):
 
 
 def repository(root, url):
-    item = {"url": url, "ref": "main", "path": str(root / "code"), "secret": ""}
-    return [{**item, "force_update": False, "python_path": []}]
+    return [checkout(url, path=str(root / "code"))]
 
 
 def command(pod, hook):
@@ -111,7 +110,7 @@ def test_a_host_that_is_not_there_is_waited_for_only_if_the_run_has_trained(
 ):
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{closed}")
     if history in ("never formed", "trained"):
-        write_json(tmp_path / "train/summary.json", {"cluster": {"worker": 2} if history == "trained" else None})
+        end(tmp_path / "train", "running", cluster={"worker": 2} if history == "trained" else None)
     waits, url = (
         history in ("replacement", "trained"),
         f"{scheme.split()[-1]}://{'data' if scheme == 's3' else closed}/x",
