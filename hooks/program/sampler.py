@@ -14,12 +14,13 @@ import os
 import sys
 import time
 
+from . import STATE
 from .frameworks import FRAMEWORKS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from types import FrameType
+    from types import CodeType, FrameType
     from typing import Any
 
 TRACERS = [each.tracer for each in FRAMEWORKS.values() if each.tracer]
@@ -27,17 +28,38 @@ UNTRACED = {each.module for each in FRAMEWORKS.values() if not each.tracer}
 FRAMEWORK = ("tensorflow/", "keras/", "tf_keras/", "jax/", "jaxlib/")
 WAITING = ("/threading.py", "/queue.py", "/selectors.py", "/multiprocessing/connection.py")
 TRACING = ("func_graph_from_py_func", "trace_to_jaxpr", "lower_jaxpr_to_module", "compile_or_get_cached")
+SYNCING = ("block_until_ready", "device_get", "_value", "_numpy")  # each returns when a result is there
 STANDARD = (os.__file__.rpartition("/")[0], __file__.rpartition("/")[0], "<frozen ")
 GENERATOR = 0x20  # in a code object's flags
 IDLE, REST, AIM, SWITCH = 0.2, 0.02, 0.005, 0.0002  # seconds
 
 once, awake = _thread.allocate_lock(), _thread.allocate_lock()
 usual: list[float] = []  # the switch interval, during a look
+blocking_calls: dict[CodeType, set[int]] = {}
+
+
+def is_blocked(frame: FrameType) -> bool:
+    """`array.block_until_ready()` is native code and has no frame, so only the caller's instruction shows it."""
+    code = frame.f_code
+    if SYNCING[0] not in code.co_names:
+        return False
+    if code not in blocking_calls:
+        import dis
+
+        offsets, is_loaded = set(), False
+        for instruction in dis.get_instructions(code):
+            is_call = instruction.opname.startswith(("CALL", "PRECALL"))
+            if is_loaded and is_call:
+                offsets.add(instruction.offset)
+            is_loaded = instruction.argval == SYNCING[0] or (is_loaded and instruction.opname == "PRECALL")
+        blocking_calls[code] = offsets
+    return frame.f_lasti in blocking_calls[code]
 
 
 def describe(frame: FrameType | None, is_main: bool) -> tuple[str, str] | None:
     """What a thread is doing, and the innermost place in the user's code, or else in a library's."""
-    doing, library, place, is_framework, is_iterator = "runs", None, None, False, False
+    doing = "syncs" if frame and is_blocked(frame) else "runs"
+    library, place, is_framework, is_iterator = None, None, False, False
     while frame:
         code, path = frame.f_code, frame.f_code.co_filename
         _, is_installed, package = path.rpartition("-packages/")
@@ -45,8 +67,8 @@ def describe(frame: FrameType | None, is_main: bool) -> tuple[str, str] | None:
         if is_framework:
             if code.co_name.startswith(TRACING):
                 doing = "compiles"
-            elif not place and doing != "compiles":
-                doing = "calls"
+            elif not place and doing not in ("compiles", "syncs"):
+                doing = "syncs" if code.co_name in SYNCING else "calls"
         elif not is_installed and path.startswith(STANDARD):
             is_iterator = is_iterator and not path.endswith("/contextlib.py")
             doing = "waits" if doing == "runs" and not place and path.endswith(WAITING) else doing
@@ -95,6 +117,18 @@ def look(main: int) -> list[str]:
     return [f"{'Main' if thread == main else 'Thread'} {at[0]} {at[1]}" for thread, at in places.items() if at]
 
 
+def introduction() -> list[str]:
+    """The run's size, from which a verdict knows that it lacks a worker's file, whoever took the capture."""
+    import json
+
+    try:
+        config = json.loads(os.environ["TF_CONFIG"])
+        is_known = STATE in os.environ and config["task"]["type"] != "evaluator"
+        return [f"Main is in a run of {len(config['cluster']['worker'])} workers"] if is_known else []
+    except (LookupError, TypeError, ValueError):  # the program may have put anything there
+        return []
+
+
 def capturing() -> Callable[[str], Any] | None:
     for name, kind, question in TRACERS:
         module = sys.modules.get(name)
@@ -107,11 +141,12 @@ def capturing() -> Callable[[str], Any] | None:
 
 def sample(main: int) -> None:
     _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())  # they are for the program's own threads
+    tracer = None
     try:
         while True:
             with awake:
-                tracer = capturing()
-                events = [tracer(name) for name in look(main)] if tracer else []
+                is_first, tracer = not tracer, capturing()
+                events = [tracer(name) for name in look(main) + (introduction() if is_first else [])] if tracer else []
                 while events:  # an event begins when it is made, and ends when it is dropped
                     events.pop()
             time.sleep(REST if tracer else IDLE)

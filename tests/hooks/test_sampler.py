@@ -28,6 +28,9 @@ def execute(function):
 def func_graph_from_py_func(function):
     function()
 
+def block_until_ready(done):
+    wait(done)
+
 def wait(done):
     while not done():
         time.sleep(0.001)
@@ -60,7 +63,7 @@ def run(tmp_path):
         command = [BIN / "python3.9", tmp_path / "train.py"]
         result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60, check=False)
         assert (result.returncode, result.stderr) == (0, "")
-        return {SAMPLE.match(line).groups() for line in result.stdout.splitlines() if line}
+        return {SAMPLE.match(line).groups() if "(" in line else line for line in result.stdout.splitlines() if line}
 
     return run
 
@@ -103,6 +106,36 @@ def test_a_profile_gets_the_users_function_and_line_and_what_it_does_there(run, 
         ("Main", "runs", "timed", "train.py", "20"),
         ("Thread", "loads", "decode", "train.py", "22"),
     }
+
+
+def test_a_wait_for_a_result_is_not_taken_for_the_python_around_it(run):
+    samples = run("""
+        import functools
+        class Array: block_until_ready = staticmethod(functools.partial(time.sleep, 0.2))  # native code, as in JAX
+        def method():
+            while not saw("Main syncs method", "Main runs method"): Array().block_until_ready()
+        def function(): framework.block_until_ready(lambda: saw("Main syncs function", "Main calls function"))
+        def both():
+            Array().block_until_ready()
+            while not saw("Main runs both"): time.sleep(0.01)
+        framework.is_on = True
+        method(), function(), both()
+    """)
+    assert samples >= {
+        ("Main", "syncs", "method", "train.py", "10"),
+        ("Main", "syncs", "function", "train.py", "11"),
+        ("Main", "syncs", "both", "train.py", "13"),
+        ("Main", "runs", "both", "train.py", "14"),
+    }
+
+
+def test_a_profile_is_told_how_many_workers_the_run_has(run):
+    assert "Main is in a run of 3 workers" in run("""
+        os.environ["TF_DISTRIBUTED_STATE"] = "."
+        os.environ["TF_CONFIG"] = '{"cluster": {"worker": ["a", "b", "c"]}, "task": {"type": "worker"}}'
+        framework.is_on = True
+        framework.wait(lambda: len(framework.seen) > 1 or framework.questions > 9)
+    """)
 
 
 def test_with_no_capture_the_program_is_left_alone(run):
