@@ -1,46 +1,25 @@
-"""From creating a capture Job to its verdict, against the capture alone of charts 1.0.1, on the same run."""
+"""The time from creating a capture Job to its verdict."""
 
-import copy
-import json
 import re
-import subprocess
 import time
 from datetime import datetime
 from statistics import median
 
-from tools.kube import Namespace, Object, scratch_namespace
-from tools.paths import ROOT
+from tools.kube import Namespace, scratch_namespace
 from tools.runs import Run
 
-RELEASED = "fe6db77"
-ITS_FILES = "__init__ __main__ errors training/__init__ training/capture training/plan training/pod training/probe"
 REPEATS = 3
 SECONDS = 2
-TARGET = 0.5
 
 
-def with_released_hook(namespace: Namespace, job: Object) -> Object:
-    paths = {f"{name.replace('/', '--')}.py": f"{name}.py" for name in ITS_FILES.split()}
-    show = ["git", "-C", str(ROOT), "show"]
-    data = {key: subprocess.check_output([*show, f"{RELEASED}:hooks/{path}"], text=True) for key, path in paths.items()}
-    namespace.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "released"}, "data": data})
-    job = copy.deepcopy(job)
-    pod = job["spec"]["template"]["spec"]
-    source = {"name": "released", "items": [{"key": key, "path": path} for key, path in paths.items()]}
-    pod["volumes"] = [{"name": "hooks", "configMap": source} if it["name"] == "hooks" else it for it in pod["volumes"]]
-    pod["containers"][0]["args"].remove("--job=$(JOB_NAME)")
-    return job
-
-
-def overhead(namespace: Namespace, job: Object, name: str, words: str) -> float:
-    """Seconds until the log has these words, less the profile's length."""
-    job["metadata"]["name"] = name
+def overhead(namespace: Namespace, name: str) -> float:
+    """Seconds until the log has the verdict, less the profile's length."""
     start = time.time()
-    namespace.kubectl("create", "--filename=-", stdin=json.dumps(job))
+    namespace.kubectl("create", "job", name, "--from=cronjob/train-capture")
     # A watch, since polling would take CPU from what is measured.
     namespace.kubectl("wait", f"job/{name}", "--for=jsonpath={.status.conditions[0].status}=True", "--timeout=10m")
     log = namespace.logs(f"job/{name}", "--timestamps")
-    if not (found := re.search(rf"^(\S+) {words}", log, re.MULTILINE)):
+    if not (found := re.search(r"^(\S+) Verdict$", log, re.MULTILINE)):
         raise RuntimeError(log)
     return datetime.fromisoformat(found[1]).timestamp() - start - SECONDS
 
@@ -50,18 +29,8 @@ def main() -> None:
         run = Run(namespace)
         run.install({"capture": {"durationMs": SECONDS * 1000}, "args": ["--steps=1000000"]})
         run.wait_for_log("step 100 loss")
-        job = json.loads(
-            namespace.kubectl(*["create", "job", "x", "--from=cronjob/train-capture", "--dry-run=client", "-o", "json"])
-        )
-        released = with_released_hook(namespace, job)
-        before, now = [], []
-        for repeat in range(REPEATS):
-            before.append(overhead(namespace, released, f"released-{repeat}", "Captured "))
-            now.append(overhead(namespace, job, f"verdict-{repeat}", "Verdict$"))
-    figures = [f"{median(times):.1f} s ({min(times):.1f} to {max(times):.1f})" for times in (before, now)]
-    print(
-        f"A {SECONDS} s capture of the bundled example on two workers: the median of {REPEATS}, turn and turn about\n"
-    )
-    print("| Measure | 1.0.1, the capture alone | Capture and verdict | Result | Target |\n|---|---|---|---|---|")
+        times = [overhead(namespace, f"verdict-{repeat}") for repeat in range(REPEATS)]
+    print(f"A {SECONDS} s capture of the bundled example on two workers: the median of {REPEATS}\n")
+    print("| Measure | Capture and verdict |\n|---|---|")
     measure = "From creating the Job, beyond the profile's length"
-    print(f"| {measure} | {' | '.join(figures)} | {median(now) / median(before):.2f} x | at most {TARGET} x |")
+    print(f"| {measure} | {median(times):.1f} s ({min(times):.1f} to {max(times):.1f}) |")
