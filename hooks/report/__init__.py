@@ -5,7 +5,8 @@
     comparison.compare(now, before)      what got slower or faster between two verdicts, as a dict
     text.render(verdict or comparison)   either of them, for a terminal or a log
 
-Only `verdict` needs protobuf. One file is in memory at a time: events.py reads it, and worker.py sums it up.
+`basis`, `comparison` and `text` need no protobuf.
+One file is in memory at a time: events.py reads it, and worker.py sums it up.
 """
 
 REQUIRES = "report"

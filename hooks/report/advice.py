@@ -26,6 +26,10 @@ ADVICE = {
         "tensorflow: On GPUs, choose NCCL and set bytes_per_pack in CommunicationOptions.",
         "jax: Check the shardings: an all-gather of weights in every step may not be meant.",
     ),
+    "transfer": (
+        "Keep what every step uses in the accelerator's own memory: offload less to the host, or shard it.",
+        "Copy fewer bytes, as with 8-bit images that are converted on the device, and start each copy a step ahead.",
+    ),
     "slow machine": (
         "Check that this worker gets no more data than the others, and has the same resources.",
         "Look at its node for a busy neighbour, a CPU limit, or a hot or faulty accelerator.",
@@ -35,6 +39,11 @@ ADVICE = {
         "tensorflow: tf.function(jit_compile=True) fuses small operations.",
     ),
     "longer": ("Capture for at least ten steps, while the program trains and its machines are otherwise quiet.",),
+    "later": (
+        "Capture again once the program trains.",
+        "If it does train, mark its steps with tf_distributed.step(n), and capture for at least ten of them.",
+    ),
+    "trace": ("Open the trace in XProf. If it shows no accelerator, the profiler could not reach it.",),
     "again": ("Capture again, while the program trains.",),
     "all": ("Capture every worker, in one session.",),
     "driver": ("Capture the chief and the parameter servers too, and read their traces in XProf.",),

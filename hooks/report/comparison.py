@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from statistics import mean
-from typing import Any
+from typing import Any, NamedTuple
+
+from hooks.report.basis import MOST_FUNCTIONS, extent, lacking, names
 
 SAME, MOST_CHANGES = 0.05, 5
+
+Verdict = dict[str, Any]
+Worker = dict[str, Any]
+
+
+class Ranking(NamedTuple):
+    ms: dict[str, float]  # of a step, for the heaviest
+    unlisted: float  # the most that any other can take
 
 
 def change(name: str, before: float, now: float) -> dict[str, Any]:
@@ -18,36 +29,79 @@ def changes(before: dict[str, float], now: dict[str, float]) -> list[dict[str, A
     return sorted((it for it in found if it["change_ms"]), key=lambda it: -abs(it["change_ms"]))[:MOST_CHANGES]
 
 
-def figures(verdict: dict[str, Any]) -> dict[str, dict[str, float]]:
-    """Milliseconds of a step. With a straggler they are its own, since the others only wait."""
-    workers = [worker for worker in verdict["workers"] if worker["steps"]]
-    chosen = [worker for worker in workers if worker["task"] == verdict["culprit"]] or workers
-    functions: Counter[Any] = Counter()
-    for worker in chosen:
+def stepping(verdict: Verdict) -> dict[str, Worker]:
+    return {worker["task"]: worker for worker in verdict["workers"] if worker["steps"]}
+
+
+def why_not_in_detail(now: Verdict, before: Verdict) -> str:
+    """What a worker that is not seen spends on something must not read as nothing."""
+    for side, verdict in ("later", now), ("earlier", before):
+        if verdict["left_out"]:
+            return f"the {side} capture lacks {lacking(verdict['left_out'])}"
+    shared = stepping(now).keys() & stepping(before).keys()
+    if shared and (alone := {*now["culprits"], *before["culprits"]} - shared):
+        return f"only one of the captures has {names(alone)}"
+    return ""
+
+
+def chosen(verdict: Verdict, other: Verdict) -> list[Worker]:
+    """The stragglers of either capture, since the others only wait. With none, every worker."""
+    workers = stepping(verdict)
+    culprits = {*verdict["culprits"], *other["culprits"]}
+    return [worker for task, worker in workers.items() if task in culprits] or list(workers.values())
+
+
+def functions_of(workers: list[Worker]) -> Ranking:
+    found: Counter[Any] = Counter()
+    for worker in workers:
         for place in worker["functions"]:  # without the line, which an edit moves
-            functions[f"{place['function']} ({place['file']})"] += place["ms"] / len(chosen)
+            found[f"{place['function']} ({place['file']})"] += place["ms"] / len(workers)
+    if not all(worker["samples"] for worker in workers):
+        return Ranking({}, math.inf)
+    return Ranking(
+        dict(found), mean(it["functions"][-1]["ms"] if it["functions"][MOST_FUNCTIONS - 1 :] else 0 for it in workers)
+    )
+
+
+def operations_of(verdict: Verdict) -> Ranking:
+    found = {operation["name"]: operation["step_ms"] for operation in verdict["top_ops"]}
+    return Ranking(found, min(found.values(), default=0))
+
+
+def changes_in_rankings(before: Ranking, now: Ranking) -> list[dict[str, Any]]:
+    """One that a list lacks may only have fallen off its end."""
+
+    def known(own: Ranking, other: Ranking) -> dict[str, float]:
+        return {name: ms for name, ms in own.ms.items() if name in other.ms or ms > 2 * other.unlisted}
+
+    return changes(known(before, now), known(now, before))
+
+
+def details(now: Verdict, before: Verdict) -> dict[str, list[dict[str, Any]]]:
+    sides = chosen(before, now), chosen(now, before)
+    parts = ({part: mean(it["split_ms"][part] for it in side) for part in side[0]["split_ms"]} for side in sides)
     return {
-        "parts": {part: mean(it["split_ms"][part] for it in chosen) for part in chosen[0]["split_ms"]},
-        "functions": dict(functions),
-        "operations": {operation["name"]: operation["step_ms"] for operation in verdict["top_ops"]},
-        "workers": {worker["task"]: worker["step_ms"] for worker in workers},
+        "parts": changes(*parts),
+        "functions": changes_in_rankings(*map(functions_of, sides)),
+        "operations": changes_in_rankings(operations_of(before), operations_of(now)),
     }
 
 
-def compare(now: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
+def compare(now: Verdict, before: Verdict) -> Verdict:
     """The verdict `now`, with the changes under `against`."""
-    against = {key: before[key] for key in ("sentence", "cause", "culprit", "step_ms", "unreadable")}
-    against = {"before": against, "ratio": None, "parts": [], "functions": [], "operations": [], "workers": []}
+    kept = "sentence", "basis", "cause", "culprit", "culprits", "step_ms", "left_out", "unreadable"
+    against: dict[str, Any] = {"before": {key: before[key] for key in kept}, "ratio": None}
+    against |= {"parts": [], "functions": [], "operations": [], "workers": []}
+    against["basis"] = f"This rests on {extent(now['workers'])}, against {extent(before['workers'])} before."
     if not (now["step_ms"] and before["step_ms"]):
-        against["sentence"] = "No comparison: one of the captures holds too few steps."
-        return {**now, "against": against}
-    old, new = figures(before), figures(now)
-    for key in "operations", "workers":  # one that a list lacks may only have fallen off its end
-        both = [name for name in new[key] if name in old[key]]
-        least = [min(side[key].values(), default=0) for side in (old, new)]
-        for side, other in (old, least[1]), (new, least[0]):
-            side[key] = {k: ms for k, ms in side[key].items() if k in both or (key == "operations" and ms > 2 * other)}
-    against.update({key: changes(old[key], new[key]) for key in new})
+        which = (
+            "the earlier capture" if now["step_ms"] else "the later capture" if before["step_ms"] else "each capture"
+        )
+        return {**now, "against": {**against, "sentence": f"No comparison: {which} holds too few steps."}}
+    old, new = stepping(before), stepping(now)
+    against["workers"] = changes(*({task: it[task]["step_ms"] for task in new if task in old} for it in (old, new)))
+    if not (hindrance := why_not_in_detail(now, before)):
+        against |= details(now, before)
     ratio = now["step_ms"] / before["step_ms"]
     times = f"{now['step_ms']:.1f} ms, against {before['step_ms']:.1f} ms"
     if abs(ratio - 1) < SAME:
@@ -58,4 +112,6 @@ def compare(now: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
             sentence += f" The largest change is in {part['name']}, {part['change_ms']:+.1f} ms"
             named = (it for it in against["functions"] if it["change_ms"] / part["change_ms"] >= 0.5)
             sentence += next((f", in {it['name']}." for it in named), ".")
+    if hindrance:
+        sentence += f" Nothing more can be compared, since {hindrance}."
     return {**now, "against": {**against, "ratio": round(ratio, 3), "sentence": sentence}}

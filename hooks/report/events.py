@@ -15,7 +15,10 @@ from hooks.report.messages import parse
 
 # What an event means, by the start of its name. The first match counts. Anything else is an operation, or is dropped.
 MEANINGS = {
-    "sample": r"(Main|Thread) (runs|loads|waits|calls|compiles) .+\)$",  # from hooks/program/sampler.py
+    "sample": r"(Main|Thread) (runs|loads|waits|calls|syncs|compiles) .+\)$",  # from hooks/program/sampler.py
+    "size": r"Main is in a run of \d{1,4} workers$",  # likewise
+    "await": r"\w*Buffer::Await$",  # an instant at each end of a wait for a result
+    "blocked": r"np\.asarray\(jax\.Array\)",
     "traced": r"\$\S+:\d+ ",  # from Python's tracer
     "input": r"IteratorGetNext\w*Op::DoCompute",
     "compile": r"backend_compile|lower_sharding_comp|trace_to_jaxpr|PJRT_Client_Compile|\w+Client::Compile"
@@ -29,7 +32,8 @@ MEANINGS = {
 # What an operation means, by its type. The rest compute.
 TYPES = {
     "communication": r"Collective(?!Assign|Init)|[nr]ccl|Nccl|Horovod|all[-_](reduce|gather|to)|reduce[-_]scatter"
-    r"|collective-|ragged-all|p(sum|mean|max|min|permute)|(send|recv)(-done)?$",
+    r"|(async-)?collective-|ragged-all|p(sum|mean|max|min|permute)|(send|recv)(-done)?$",
+    "transfer": r"(copy|slice|dynamic-slice|dynamic-update-slice)-(start|done)$|outfeed",
     "input": r"IteratorGetNext|infeed",
     "python": r"(Eager)?PyFunc",
     "running": r"(while|call|cond|conditional|(Stateless)?(While|If|Case)|\w*PartitionedCall|_?Xla(Run|Launch))$",
@@ -38,6 +42,17 @@ TYPES = {
 MEANING, TYPE = (
     re.compile("|".join(f"(?P<_{kind}>{pattern})" for kind, pattern in table.items())) for table in (MEANINGS, TYPES)
 )
+# What JAX runs outside the user's jit, an operation at a time, as it does to build a model. None of it makes a step.
+JAXS_OWN = re.compile(
+    r"jit_+(\w*(?<![a-z])init(ial[a-z]*)?(?![a-z])\w*|threefry\w*|random_\w+|(truncated_)?normal|uniform|randint"
+    r"|bernoulli|shuffle|broadcast_in_dim|convert_element_type|iota|copy|identity(_fn)?|multi_slice|(un)?stack|reshape"
+    r"|transpose|squeeze|concatenate|pad|(dynamic_)?slice|gather|take|where|add|sub(tract)?|mul(tiply)?|(true_)?divide"
+    r"|div|square|r?sqrt|(integer_)?pow(er)?|exp|log|tanh|sigmoid|[rg]elu|silu|softmax|maximum|minimum|clip|mean|var"
+    r"|std|norm|qr|reduce_\w+|dot(_general)?|matmul|einsum|conv_general_dilated)(\(\d+\))?$"
+)
+EAGER_SETUP = re.compile(r"VarHandleOp|RestoreV2")
+EAGER_UPDATE = re.compile(r"Assign\w*VariableOp|Resource(Apply|Sparse|Scatter)")
+HOST_COPY = re.compile(r"(?i)memcpy.*(H2D|D2H|HtoD|DtoH)|copy_?(host_?to|device_?to_?host)")
 TENSORFLOW_OPERATION = re.compile(r"[\w./>-]*:[A-Z_]\w*$")
 LONGEST_NAME, PIECE_BYTES, EVENT_TAG = 200, 2**17, xplane.EVENTS * 8 + xplane.MESSAGE
 
@@ -66,9 +81,17 @@ def operation(name: str, origin: str = "compute") -> tuple[str, str]:
     return origin if meaning is None else meaning, (node or kind) if name.endswith(f":{kind}") else name
 
 
+def note_wait(waits: Times, time: float, has_ended: bool) -> None:
+    if not has_ended:
+        waits.extend((time, 0))
+    elif waits and not waits[-1]:
+        waits[-1] = max(time - waits[-2], 0)
+
+
 class Plane:
     def __init__(self, data: bytes, span: xplane.Span) -> None:
         self.data, self.span = data, span
+        self.programs: dict[bytes, bool | None] = {}  # by a stat's bytes. None for one that names no program
         self.name = words(next(self.parts(xplane.NAME), b""))
         self.names, self.stat_names = (
             {entry.key: words(entry.value.name) for entry in (parse("Entry", part) for part in self.parts(number))}
@@ -104,6 +127,17 @@ class Plane:
     def stats(self, event: Any) -> dict[str, Any]:
         return {self.stat_names.get(it.key, ""): it for it in (parse("Stat", data) for data in event.stats)}
 
+    def is_jaxs_own(self, event: Any) -> bool:
+        """Operations of different programs share names, so each event has to be asked."""
+        for data in event.stats:
+            if data not in self.programs:
+                stat = parse("Stat", data)
+                is_program = self.stat_names.get(stat.key) == "hlo_module"
+                self.programs[data] = bool(JAXS_OWN.match(self.text(stat))) if is_program else None
+            if (is_own := self.programs[data]) is not None:
+                return is_own
+        return False
+
     def text(self, stat: Any) -> str:
         return "" if stat is None else self.stat_names.get(stat.reference, "") if stat.reference else words(stat.text)
 
@@ -114,6 +148,7 @@ class Profile:
         self.devices: list[Track] = []
         self.device, self.framework = "CPU", ""
         self.origin: int | None = None
+        self.may_train = True  # False if it runs eager operations, and none of them changes a variable
         for span in xplane.children(io.BytesIO(data), (0, len(data)), xplane.PLANES):
             plane = Plane(data, span)
             if re.match(r"/device:(GPU|TPU):\d+( \(.*\))?$", plane.name):
@@ -128,10 +163,18 @@ class Profile:
         eager = {name: self.host.pop((kind, name)) for kind, name in list(self.host) if kind == "eager"}
         others = (times for (kind, _), times in self.host.items() if kind == "operation")
         is_mainly_eager = sum(map(total, eager.values())) > sum(map(total, others))
-        for name, times in eager.items():
-            meaning = operation(name.partition(" ")[2], "operation")
+        kinds = {name.partition(" ")[2]: times for name, times in eager.items()}
+        has_functions = self.framework == "jax" or any(kind == "function" for kind, _ in self.host)
+        self.may_train = has_functions or not is_mainly_eager or any(map(EAGER_UPDATE.match, kinds))
+        for kind, times in kinds.items():
+            if EAGER_SETUP.match(kind):
+                self.host["setup", kind] = times
+            meaning = operation(kind, "operation")
             if is_mainly_eager or meaning[0] != "operation":
                 self.host.setdefault(meaning, times)
+
+    def workers_in_run(self) -> int:
+        return max((int(name.split()[-2]) for kind, name in self.host if kind == "size"), default=0)
 
     def start_of(self, line: Any) -> int:
         """From the first line's, since picoseconds from 1970 do not fit a float."""
@@ -162,6 +205,8 @@ class Profile:
         origin, is_pipeline, is_main = self.start_of(line), line.name.startswith(b"tf_data"), False
         places: dict[int, Times | None] = {}
         traced: dict[str, Times] = {}
+        singles: dict[int, Times] = {}
+        blocked = array("d")
         for event in events:
             key = event.key
             try:
@@ -171,15 +216,24 @@ class Profile:
                 is_main = is_main or (kind == "call" and not is_pipeline)
                 if kind == "annotation":
                     times = self.annotation(plane, event)
+                elif kind == "await":
+                    times = None
+                    note_wait(blocked, origin + event.offset_ps, has_ended="_c" in plane.stats(event))
                 elif kind == "traced":
                     times = places[key] = traced.setdefault(name, array("d"))
                 elif kind and kind != "input" and is_pipeline:  # in the background: only a wait for it counts
                     times = places[key] = self.host["pipeline", ""]
                 else:
                     times = places[key] = self.host[kind, name] if kind else None
+                    if kind == "compute":
+                        singles[key] = self.host["single", name]
             if times is not None:
+                if key in singles and plane.is_jaxs_own(event):
+                    times = singles[key]
                 times.append(origin + event.offset_ps)
                 times.append(event.duration_ps)
+        if is_main:
+            self.host["blocked", ""].extend(blocked)
         for name, times in traced.items() if is_main or is_pipeline else ():
             self.host["traced Main" if is_main else "traced Thread", name].extend(times)
 
@@ -196,8 +250,8 @@ class Profile:
                         known[event.key] = operation(plane.name_of(event).partition(" = ")[0].lstrip("%"))
                     meaning = known[event.key]
                     exact = plane.stats(event).get("device_duration_ps")  # by the TPU's own clock, as in XProf
-                    if exact is not None and meaning[0] in ("compute", "communication"):
-                        track["exact", meaning[1]].extend((0, exact.unsigned or exact.signed))
+                    if exact is not None and meaning[0] in ("compute", "communication", "transfer"):
+                        track["exact", meaning[1]].extend((origin + event.offset_ps, exact.unsigned or exact.signed))
                 elif title == "XLA Modules" and "TPU" in plane.name:
                     meaning = "module", plane.name_of(event)
                 elif title == "Steps":
@@ -205,7 +259,7 @@ class Profile:
                 else:
                     break
                 track[meaning].extend((origin + event.offset_ps, event.duration_ps))
-        if any(kind in ("compute", "communication") for kind, _ in track):
+        if any(kind in ("compute", "single", "communication", "transfer") for kind, _ in track):
             self.device = plane.name.split(":")[1]
             self.devices.append(track)
 
@@ -217,4 +271,8 @@ class Profile:
         kind, title = operation(launcher or name)
         if "communication" in (kind, operation(name)[0]):
             return "communication", title
-        return "running" if not launcher and re.search("(?i)copy|memcpy|memset", name) else "compute", title
+        if HOST_COPY.match(name):
+            return "transfer", name
+        if not launcher and re.search("(?i)copy|memcpy|memset", name):
+            return "running", title
+        return "single" if JAXS_OWN.match(plane.text(stats.get("hlo_module"))) else "compute", title

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
+from hooks.report.basis import MOST_FUNCTIONS
 from hooks.report.timeline import Timeline, merged, select
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ NOT_THE_USERS = re.compile(
     r"\$(<|(threading|queue|api|array\w*|core|pjit|pxla|dispatch|compiler|profiler|trace|execute"
     r"|context|lax\w*|\w*_?(ops?|utils?|function))\.py:)"
 )
-LOOKS, DEEPEST, MOST_FUNCTIONS = 2000, 200, 5
+LOOKS, DEEPEST = 2000, 200
 
 Sample = tuple[float, str]
 
@@ -42,6 +43,9 @@ def from_tracer(host: Track, start: float, end: float) -> Iterator[Sample]:
             # The main thread goes from the user's code into the framework's, and tf.data's threads the other way.
             own = list((takewhile if thread == "Main" else filter)(lambda name: not NOT_THE_USERS.match(name), names))
             doing = "loads" if thread == "Thread" else "runs" if own == names else "calls"
+            doing = (
+                "syncs" if thread == "Main" and any(name.endswith(" block_until_ready") for name in names) else doing
+            )
             place, _, function = own[-1][1:].partition(" ") if own else ("", "", "")
             yield time, f"{thread} {doing} {function} ({place})"
 
@@ -61,17 +65,18 @@ class Places:
                 if match:
                     self.seen[part][match.groups()] += 1
                     self.lines[f"{match[4]}:{match[5]}"] += match[2] in ("runs", "loads")
-        # Between the framework's events, only the samples can tell input and tracing from other Python.
+        # Between the framework's events, only the samples can tell input, tracing and waiting from other Python.
         between = self.seen["host"]
         doings = Counter(sample[:2] for sample in between.elements())
         is_fed = doings["Thread", "loads"] > doings["Main", "waits"] / 2
-        meanings = {"loads": "input", "compiles": "compile", "waits": "input" if is_fed else ""}
+        meanings = {"loads": "input", "compiles": "compile", "syncs": "idle", "waits": "input" if is_fed else ""}
         moved: Counter[str] = Counter()
         for sample, count in list(between.items()):
             if part := meanings.get(sample[1], ""):
                 self.seen[part][sample] += between.pop(sample)
                 moved[part] += count * (sample[0] == "Main")
         self.shares = {part: count / max(self.looks["host"], 1) for part, count in moved.items()}
+        self.parts = ("host", "input", "compile", "idle") if timeline.has_python else ("host", "input", "compile")
         self.looks.update(moved)
         self.looks["host"] -= sum(moved.values())
 
@@ -91,7 +96,7 @@ class Places:
     def functions(self, split: dict[str, float]) -> list[dict[str, Any]]:
         """Each with its busiest line, and its milliseconds of a step."""
         found: list[dict[str, Any]] = []
-        for part in "host", "input", "compile":
+        for part in self.parts:
             seen = self.seen[part]
             # The main thread only waits for a thread that loads.
             wanted = {sample: count for sample, count in seen.items() if sample[:2] == ("Thread", "loads")}
@@ -99,7 +104,7 @@ class Places:
                 wanted = {sample: count for sample, count in seen.items() if sample[0] == "Main"}
             lines: dict[tuple[str, str, bool], Counter[str]] = defaultdict(Counter)
             for (_, doing, function, file, line), count in wanted.items():
-                lines[function, file, doing == "calls"][line] += count
+                lines[function, file, doing in ("calls", "syncs")][line] += count
             for (function, file, is_call), counts in lines.items():
                 if (count := sum(counts.values())) > 1:
                     place = {"function": function, "file": file, "line": int(counts.most_common(1)[0][0])}

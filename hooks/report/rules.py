@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from statistics import median
 from typing import Any, NamedTuple
+
+from hooks.report.basis import names
 
 Worker = dict[str, Any]
 
 # The share of a step from which a part is to blame, on the worker where it is least.
-BLAME = {"compile": 0.2, "input": 0.2, "host": 0.3, "communication": 0.4}
+BLAME = {"compile": 0.2, "input": 0.2, "host": 0.3, "transfer": 0.3, "communication": 0.4}
 HOLDS_UP, HEALTHY = 0.2, 0.5
 SLOWER = {"CPU": 2.0, "GPU": 1.2, "TPU": 1.2}  # a CPU is shared, so workers differ there for no fault of their own
-OWN = ("host", "input", "compile", "compute")
+OWN = ("host", "input", "compile", "transfer", "compute")
+MOST_EVIDENCE = 3
 DOING = {
     "input": "waiting for input",
     "host": "between operations on the host",
     "compile": "tracing and compiling",
+    "transfer": "waiting for copies between memories",
     "communication": "in communication between workers",
     "compute": "in the model's operations",
 }
@@ -26,7 +31,7 @@ class Finding(NamedTuple):
     sentence: str
     evidence: list[str]
     topic: str  # of the advice
-    culprit: str | None = None
+    culprits: tuple[str, ...] = ()  # the slowest first
     place: dict[str, Any] | None = None
 
 
@@ -60,40 +65,93 @@ def where(place: dict[str, Any] | None) -> str:
     return f", {inside} `{place['function']}` ({place['file']}:{place['line']})"
 
 
-def straggler(workers: list[Worker]) -> Finding | None:
-    """In a collective, the others wait for the worker that waits least."""
-    slow, *others = sorted(workers, key=lambda worker: share(worker, "communication"))
-    if not others:
-        return None
-    waiting = others[len(others) // 2]
-    held = share(waiting, "communication") - share(slow, "communication")
-    extra = {part: slow["split_ms"][part] - waiting["split_ms"][part] for part in OWN}
+class Lag(NamedTuple):
+    """How a worker differs from one that waits for it."""
+
+    worker: Worker
+    held: float  # the share of a step by which it waits less
+    part: str
+    place: dict[str, Any] | None
+    is_firm: bool  # more than a busy machine could explain
+
+
+def lag_of(slow: Worker, waiting: list[Worker]) -> Lag | None:
+    other = waiting[0]
+    held = share(other, "communication") - share(slow, "communication")
+    extra = {part: slow["split_ms"][part] - other["split_ms"][part] for part in OWN}
     part = max(extra, key=extra.__getitem__)
-    place = place_of(slow, part, extra[part], others[len(others) // 2 :])
-    (low, _), (_, high) = slow["quartiles_ms"][part], waiting["quartiles_ms"][part]
-    is_steady = low > high and low >= waiting["split_ms"][part] * (SLOWER[slow["device"]] if not place else 1)
+    if held < HOLDS_UP or extra[part] < max(held / 2, 0.15) * slow["step_ms"]:
+        return None
+    place = place_of(slow, part, extra[part], waiting)
+    (low, _), (_, high) = slow["quartiles_ms"][part], other["quartiles_ms"][part]
+    is_steady = low > high and low >= other["split_ms"][part] * (SLOWER[slow["device"]] if not place else 1)
     # Now and then is enough only where the user's own code is seen to do it, as with a checkpoint.
     is_seen = place and not place["in_framework"] and extra[part] >= 0.3 * slow["step_ms"]
-    if held < HOLDS_UP or extra[part] < max(held / 2, 0.15) * slow["step_ms"] or not (is_steady or is_seen):
-        return None
-    # Work done ahead hides in the others' waiting, so a worker that is merely last in line looks like the only one.
-    for work in ["tf.data"] * (part == "input") + ([f"{place['file']}:{place['line']}"] if place else []):
-        own, theirs = slow["busy"].get(work, 0), waiting["busy"].get(work, 0)
-        if theirs >= max(0.7 * own, own - held / 2, held / 2):
-            found = blame(part, [slow], who="The run")
+    return Lag(slow, held, part, place, bool(is_steady or is_seen))
+
+
+def those_who_wait(workers: list[Worker]) -> list[Worker]:
+    """The tenth who wait most, of those who wait at all, least first. The slow ones may be the majority."""
+    ranked = sorted(workers, key=lambda worker: share(worker, "communication"))
+    waiting = [it for it in ranked if share(it, "communication") - share(ranked[0], "communication") >= HOLDS_UP]
+    return waiting[len(waiting) * 9 // 10 :]
+
+
+def last_in_line(lag: Lag, waiting: Worker) -> Finding | None:
+    """Work done ahead hides in the others' waiting, so a worker that is merely last looks like the only slow one."""
+    place = lag.place
+    for work in ["tf.data"] * (lag.part == "input") + ([f"{place['file']}:{place['line']}"] if place else []):
+        own, theirs = lag.worker["busy"].get(work, 0), waiting["busy"].get(work, 0)
+        if theirs >= max(0.7 * own, own - lag.held / 2, lag.held / 2):
+            found = blame(lag.part, [lag.worker], who="The run")
             found.evidence.append(
                 f"It is not alone: {work} is at work for {theirs:.0%} of the time on {waiting['task']}."
             )
             return found
-    task = slow["task"]
-    sentence = f"{task} holds the others up for {held:.0%} of each step{where(place) or ', ' + DOING[part]}."
+    return None
+
+
+def accusation(lags: list[Lag]) -> str:
+    reasons: dict[str, list[str]] = defaultdict(list)
+    for lag in lags:
+        reasons[where(lag.place) or f", {DOING[lag.part]}"].append(lag.worker["task"])
+    if len(reasons) == 1:
+        why = next(iter(reasons))
+    else:
+        each = [names(tasks) + reason.removeprefix(",") for reason, tasks in reasons.items()]
+        why = ": " + "; ".join(each[:MOST_EVIDENCE] + ["the rest elsewhere"] * (len(each) > MOST_EVIDENCE))
+    verb = "hold the others up for up to" if lags[1:] else "holds the others up for"
+    return f"{names(lag.worker['task'] for lag in lags)} {verb} {lags[0].held:.0%} of each step{why}."
+
+
+def stragglers(workers: list[Worker], is_whole: bool) -> Finding | None:
+    """In a collective, the others wait for the workers that wait least."""
+    if not (waiting := those_who_wait(workers)):
+        return None
+    other = waiting[0]
+    lags = sorted(filter(None, (lag_of(worker, waiting) for worker in workers)), key=lambda lag: -lag.held)
+    least = min((lag.held for lag in lags if lag.is_firm), default=None)
+    if least is None:
+        return None
+    lags = [lag for lag in lags if lag.is_firm or lag.held >= least - HOLDS_UP / 2]
+    slow = lags[0].worker
+    shortest_wait = min(share(worker, "communication") for worker in workers) if is_whole else 0
+    if share(slow, "communication") - shortest_wait >= HOLDS_UP:  # it waits too, so another is slower still
+        return None
+    if found := last_in_line(lags[0], other):
+        return found
     evidence = [
-        f"{waiting['task']} spends {waiting['split_ms']['communication']:.1f} ms of a step in collectives, "
-        f"and {task} only {slow['split_ms']['communication']:.1f} ms: the difference is waiting.",
-        f"{task} spends {slow['split_ms'][part]:.1f} ms of a step {DOING[part]}, "
-        f"against {waiting['split_ms'][part]:.1f} ms on {waiting['task']}.",
+        f"{other['task']} spends {other['split_ms']['communication']:.1f} ms of a step in collectives, "
+        f"and {slow['task']} only {slow['split_ms']['communication']:.1f} ms: the difference is waiting.",
+        *(
+            f"{worker['task']} spends {worker['split_ms'][part]:.1f} ms of a step {DOING[part]}, "
+            f"against {other['split_ms'][part]:.1f} ms on {other['task']}."
+            for worker, _, part, *_ in lags[:MOST_EVIDENCE]
+        ),
     ]
-    return Finding("straggler", sentence, evidence, "slow machine" if part == "compute" else part, task, place)
+    topic = "slow machine" if lags[0].part == "compute" else lags[0].part
+    culprits = tuple(lag.worker["task"] for lag in lags)
+    return Finding("straggler", accusation(lags), evidence, topic, culprits, lags[0].place)
 
 
 def blame(part: str, workers: list[Worker], per: str = "each step", who: str = "") -> Finding:
@@ -113,43 +171,68 @@ def unknown(why: str, topic: str, *evidence: str) -> Finding:
     return Finding("unknown", f"No verdict: {why}.", list(evidence), topic)
 
 
-def decide(everyone: list[Worker], is_whole: bool) -> Finding:
-    if not everyone:
-        return unknown("no profile could be read", "again")
-    workers = [worker for worker in everyone if worker["steps"]]
-    if not workers:
-        if min(share(worker, "compile") for worker in everyone) >= HEALTHY:
-            return blame("compile", everyone, "the capture")
-        places = [f"{it['task']} is{where(it['functions'][0])[1:]}." for it in everyone if it["functions"]]
-        return unknown("the capture holds too few steps", "longer", *places[:3])
-    is_whole = is_whole and len(workers) == len(everyone)
-    if found := straggler(workers):
-        return found
+def without_steps(workers: list[Worker]) -> Finding:
+    if min(share(worker, "compile") for worker in workers) >= HEALTHY:
+        return blame("compile", workers, "the capture", who="Every worker that is seen" if workers[1:] else "")
+    places = [f"{it['task']} is{where(it['functions'][0])[1:]}." for it in workers if it["functions"]][:MOST_EVIDENCE]
+    if any(worker["has_setup"] for worker in workers):
+        return unknown("the capture holds what looks like set-up, and too few steps", "later", *places)
+    return unknown("the capture holds too few steps", "longer", *places)
+
+
+def shared_cause(workers: list[Worker], is_whole: bool) -> Finding | None:
     shares = {part: min((usual if part == "communication" else share)(it, part) for it in workers) for part in BLAME}
     place = next((place for place in workers[0]["functions"] if place["part"] == "host"), None)
     if place and place["in_framework"] and shares["host"] < HEALTHY:  # every small model has some of that
         shares["host"] = 0
     part = max(BLAME, key=lambda part: (shares[part] >= BLAME[part], shares[part]))
-    if shares[part] >= BLAME[part]:
-        if part == "communication" and not (is_whole and sum(worker["devices"] for worker in workers) > 1):
-            return unknown("the time goes to collectives, perhaps in waiting for a worker not seen here", "all")
-        return blame(part, workers)
+    if shares[part] < BLAME[part]:
+        return None
+    if part == "communication" and not (is_whole and sum(worker["devices"] for worker in workers) > 1):
+        return unknown("the time goes to collectives, perhaps in waiting for a worker not seen here", "all")
+    return blame(part, workers, who="" if is_whole or not workers[1:] else "Every worker that is seen")
+
+
+def doubt(workers: list[Worker]) -> Finding | None:
+    """Why a run with no cause to blame is still not called healthy."""
+    waiting = those_who_wait(workers)
+    fraction, part = max((share(it, part), part) for it in workers for part in OWN if part != "compute")
+    if fraction >= HEALTHY:
+        tasks = [it["task"] for it in workers if share(it, part) >= HEALTHY]
+        spend, them = ("spend up to", "them") if tasks[1:] else ("spends", "it")
+        but = "the files do not show that the others wait for that" if waiting else f"nobody waits for {them}"
+        return unknown(f"{names(tasks)} {spend} {fraction:.0%} of each step {DOING[part]}, but {but}", part)
+    waits = usual(waiting[0], "communication") if waiting else 0
+    tasks = [it["task"] for it in workers if waits - it["quartiles_ms"]["communication"][1] / it["step_ms"] >= HOLDS_UP]
+    if tasks:
+        are = "they are" if tasks[1:] else "it is"
+        why = f"the others wait for {names(tasks)}, but {are} slower by no more than a busy machine could explain"
+        evidence = f"{waiting[0]['task']} spends {waits:.0%} or more of most steps in collectives."
+        return unknown(why, "slow machine", evidence)
+    return None
+
+
+def decide(everyone: list[Worker], is_whole: bool) -> Finding:
+    """`is_whole` says that every worker of the run is among those with steps."""
+    if not everyone:
+        return unknown("no profile could be read", "again")
+    if not (workers := [worker for worker in everyone if worker["steps"]]):
+        return without_steps(everyone)
+    if found := stragglers(workers, is_whole) or shared_cause(workers, is_whole) or doubt(workers):
+        return found
     best = max(workers, key=lambda worker: share(worker, "compute"))
-    uneven = [(share(it, part), it["task"], part) for it in workers for part in OWN[:3] if share(it, part) >= HEALTHY]
-    if uneven:
-        fraction, task, part = max(uneven)
-        return unknown(f"{task} spends {fraction:.0%} of each step {DOING[part]}, but nobody waits for it", part)
-    waits = median(usual(worker, "communication") for worker in [it for it in workers if it is not best] or workers)
-    if waits - best["quartiles_ms"]["communication"][1] / best["step_ms"] >= HOLDS_UP:
-        why = f"the others wait for {best['task']}, but it is slower by no more than a busy machine could explain"
-        return unknown(why, "slow machine", f"They spend {waits:.0%} or more of most steps in collectives.")
     if share(best, "compute") >= HEALTHY and best["split_ms"]["compute"] > 0:
-        sentence = f"The run is healthy: {share(best, 'compute'):.0%} of each step goes to the model's operations"
+        figure = f"{share(best, 'compute'):.0%} of each step goes to the model's operations"
+        figure += f", on {best['task']}" * (len(workers) > 1 or not is_whole)
+        if not is_whole:
+            return unknown(f"{figure}, but not every worker is seen", "all")
         rest = ", ".join(f"{name} {share(best, name):.0%}" for name in BLAME)
-        evidence = [f"The rest of a step on {best['task']}: {rest}."]
         return Finding(
-            "compute", sentence + (f", on {best['task']}." if len(workers) > 1 else "."), evidence, "compute"
+            "compute", f"The run is healthy: {figure}.", [f"The rest of a step on {best['task']}: {rest}."], "compute"
         )
-    if min(share(worker, "idle") for worker in workers) >= BLAME["host"]:
-        return unknown("the workers wait for a task that is not in the capture, such as a chief or a ps", "driver")
-    return unknown("no one cause stands out", "longer")
+    if (idle := min(share(worker, "idle") for worker in workers)) >= BLAME["host"]:
+        if place := place_of(best, "idle", best["split_ms"]["idle"], []):
+            why = f"{idle:.0%} of each step is a wait for a result{where(place)}, while no operation is seen to run"
+            return unknown(why, "trace")
+        return unknown("the workers wait for work that is not in the capture, such as a chief's or a ps's", "driver")
+    return unknown("no one cause stands out", "longer" if is_whole else "all")

@@ -32,9 +32,9 @@ def workers(verdict: dict[str, Any]) -> list[str]:
 
 def render(verdict: dict[str, Any]) -> str:
     against = verdict.get("against", {})
-    leads, sections = [verdict["sentence"]], {}
+    leads, sections = [verdict["sentence"], verdict["basis"]], {}
     if against:
-        leads = [against["sentence"], f"Now: {leads[0]}", f"Before: {against['before']['sentence']}"]
+        leads = [against["sentence"], against["basis"], f"Now: {leads[0]}", f"Before: {against['before']['sentence']}"]
         for key in "parts", "functions", "operations", "workers":
             rows = (
                 [it["name"], f"{it['before_ms']:.2f}", f"{it['now_ms']:.2f}", f"{it['change_ms']:+.2f}"]

@@ -1,21 +1,20 @@
-"""What a worker was doing at each moment, and where its steps begin."""
+"""What a worker was doing at each moment."""
 
 from __future__ import annotations
 
 from array import array
-from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from hooks.report.events import Profile, total
+from hooks.report.events import Profile
 
 if TYPE_CHECKING:
     from hooks.report.events import Times, Track
 
-PARTS = ("compute", "communication", "input", "compile", "host", "idle")
-OPERATIONS = ("compute", "operation", "communication")  # "operation" is TensorFlow's own, on the CPU
+PARTS = ("compute", "communication", "input", "compile", "host", "transfer", "idle")
+# "operation" is TensorFlow's own, on the CPU. A "single" one is run by JAX outside the user's jit.
+OPERATIONS = ("compute", "single", "operation", "communication", "transfer")
 TICKS = 2**21
-FEWEST_STEPS = 3
 
 
 def select(track: Track, *kinds: str) -> dict[str, Times]:
@@ -43,49 +42,24 @@ def merged(series: Iterable[Times]) -> list[tuple[float, float]]:
     return spans if begun is None else [*spans, (begun, ended)]
 
 
-def repeated(operations: dict[str, Times]) -> Times | None:
-    """An operation that runs once a step: of those that take 1% of the time together, the least frequent."""
-    weights: Counter[int] = Counter()
-    for times in operations.values():
-        weights[len(times) // 2] += int(total(times))
-    least = sum(weights.values()) / 100
-    count = min((count for count in weights if count > FEWEST_STEPS and weights[count] >= least), default=0)
-    return max((times for times in operations.values() if len(times) // 2 == count), key=total, default=None)
-
-
-def find_steps(host: Track, device: Track) -> tuple[Times | None, str]:
-    """One event of each step, and how it was found."""
-    for track in device, host:
-        if len(markers := select(track, "marker").get("", array("d"))) > 2 * FEWEST_STEPS:
-            return markers, "markers"
-    for calls in select(device, "module"), select(host, "function"):
-        heaviest = max(calls.values(), key=total, default=array("d"))
-        if len(heaviest) > 2 * FEWEST_STEPS and total(heaviest) >= sum(map(total, calls.values())) / 4:
-            return heaviest, "calls"
-    anchor = repeated(select(device or host, *OPERATIONS))
-    # In a capture of only a few calls, what repeats much more often is a loop inside the step.
-    called = select(host, "function") or {name: it for name, it in select(host, "call").items() if "Pjit" in name}
-    count = max((len(merged([times])) for times in called.values()), default=0)
-    is_inner = anchor and 0 < count <= FEWEST_STEPS and len(anchor) // 2 > 2 * (count + 1)
-    return None if is_inner else anchor, "operations"
-
-
 class Timeline:
     """A byte for each tick, which names one of PARTS. Where two things go on at once, the later layer counts."""
 
     def __init__(self, profile: Profile, device: Track) -> None:
         host = profile.host
         layers = [  # a device that idles while the framework is busy waits for the host
+            ("idle", host, ("blocked",)),
             ("host" if device else "compute", host, ("call", "function", "running")),
             ("compile", host, ("compile",)),
             ("host", host, ("python",)),
             ("compute", device, ("module", "running")),
+            ("transfer", device, ("transfer",)),
             ("communication", host, ("communication",)),
             ("compute", {} if device else host, ("operation",)),
             ("input", host, ("input",)),  # after TensorFlow's operations on the CPU, which may be the pipeline's own
             ("input", device, ("input",)),
             ("communication", device, ("communication",)),
-            ("compute", device or host, ("compute",)),
+            ("compute", device or host, ("compute", "single")),
         ]
         painted = [(part, merged(select(track, *kinds).values())) for part, track, kinds in layers]
         known = [spans for _, spans in painted if spans] + [merged(select(host, "sample").values())]
@@ -93,7 +67,8 @@ class Timeline:
         self.end = max((spans[-1][1] for spans in known if spans), default=0.0)
         self.tick = max(self.end - self.start, 1) / TICKS
         # With no sign of Python, another task hands out the steps, as with parameter servers.
-        self.ticks = bytearray([PARTS.index("host" if select(host, "call", "function") else "idle")]) * (TICKS + 1)
+        self.has_python = bool(select(host, "call", "function"))
+        self.ticks = bytearray([PARTS.index("host" if self.has_python else "idle")]) * (TICKS + 1)
         origin, tick, ticks = self.start, self.tick, self.ticks
         for part, spans in painted:
             colour = bytes([PARTS.index(part)])

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
-import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -15,16 +15,41 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from hooks.errors import HookError
-from hooks.report import rules
+from hooks.report import basis, rules
 from hooks.report.advice import advise
+from hooks.report.basis import SUFFIX, task_of
 from hooks.report.comparison import compare
 from hooks.report.events import Profile
 from hooks.report.text import plain, render
-from hooks.report.worker import SUFFIX, summarise, task_of
+from hooks.report.worker import summarise
 
 MOST_OPERATIONS, OPERATIONS_KEPT = 20, 2000
 
 Files = Iterable[tuple[str, Callable[[], bytes]]]
+
+
+class Operations:
+    """The heaviest operations of some workers."""
+
+    def __init__(self) -> None:
+        self.ms: Counter[Any] = Counter()
+        self.all_ms, self.workers = 0.0, 0
+
+    def add(self, own: Counter[Any]) -> None:
+        self.all_ms, self.workers = self.all_ms + sum(own.values()), self.workers + 1
+        self.ms.update(own)
+        self.ms = Counter(dict(self.ms.most_common(OPERATIONS_KEPT)))
+
+    def top(self, has_steps: bool) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": name,
+                "share": round(ms / self.all_ms, 4),
+                "step_ms": round(ms / self.workers, 4) if has_steps else None,
+            }
+            for name, ms in self.ms.most_common(MOST_OPERATIONS)
+            if ms > 0 and self.all_ms > 0
+        ]
 
 
 def read(fetch: Callable[[], bytes]) -> Profile | str:
@@ -33,7 +58,7 @@ def read(fetch: Callable[[], bytes]) -> Profile | str:
         data = fetch()
         profile = Profile(data)
     except OSError as error:
-        return f"not readable: {error.strerror or error}"
+        return f"{basis.READ_ERROR}: {error.strerror or error}"
     except (DecodeError, ValueError):
         return "damaged or half-written" if data[:1] == b"\n" else "not a profile"  # a profile starts with a plane
     if profile.devices or any(profile.host.values()):
@@ -43,10 +68,10 @@ def read(fetch: Callable[[], bytes]) -> Profile | str:
     return "empty" if profile.origin is None else "without any event of TensorFlow or JAX"
 
 
-def judge(files: Files) -> dict[str, Any]:
-    workers, unreadable, framework = [], [], None
-    operations: Counter[Any] = Counter()
-    all_operations = 0.0
+def judge(files: Files, expected: Iterable[str] = ()) -> dict[str, Any]:
+    """`expected` names the files that the capture asked for."""
+    workers, unreadable, framework, workers_in_run = [], [], None, 0
+    operations = {True: Operations(), False: Operations()}  # by whether the worker has steps
     for name, fetch in files:
         profile = read(fetch)
         if isinstance(profile, str):
@@ -54,38 +79,38 @@ def judge(files: Files) -> dict[str, Any]:
             continue
         worker, own = summarise(profile)
         framework = framework or profile.framework or None
+        workers_in_run = max(workers_in_run, profile.workers_in_run())
         del profile
         workers.append({"task": task_of(name), "file": name, **worker})
-        all_operations += sum(own.values())
-        operations.update(own)
-        operations = Counter(dict(operations.most_common(OPERATIONS_KEPT)))
+        operations[bool(worker["steps"])].add(own)
     tasks = Counter(worker["task"] for worker in workers)
     for worker in workers:
         if tasks[worker["task"]] > 1:  # of different runs
             worker["task"] = worker["file"].removesuffix(SUFFIX)
-    workers.sort(key=lambda it: re.sub(r"\d+", lambda number: number[0].zfill(9), it["task"]))
+    workers.sort(key=lambda it: basis.in_order(it["task"]))
+    missing = basis.absent([it["file"] for it in workers + unreadable], expected, workers_in_run)
+    left_out = basis.left_out(workers, unreadable, missing)
 
-    finding = rules.decide(workers, is_whole=not unreadable)
+    finding = rules.decide(workers, is_whole=not left_out)
     stepping = [worker for worker in workers if worker["step_ms"]]
-    steps = sum(worker["profile_ms"] / worker["step_ms"] for worker in stepping)
-    notes = [f"{it['task']} shows too few steps, and is left out." for it in workers if stepping and not it["steps"]]
+    notes = []
     if finding.topic in ("host", "input") and not any(worker["functions"] for worker in workers):
         notes.append("The profile has no samples of Python, so it cannot name a function.")
+    after_setup = ", and not on the set-up that the capture also holds" * any(it["has_setup"] for it in stepping)
     return {
         "format": 1,
-        "sentence": finding.sentence,
+        "sentence": finding.sentence + (f" Left out: {basis.lacking(left_out)}." if workers and left_out else ""),
+        "basis": f"This rests on {basis.extent(workers)}{after_setup}.",
         "cause": finding.cause,
-        "culprit": finding.culprit,
+        "culprit": finding.culprits[0] if finding.culprits else None,
+        "culprits": sorted(finding.culprits, key=basis.in_order),
         "place": finding.place,
         "evidence": finding.evidence + notes,
         "framework": framework,
         "step_ms": median(worker["step_ms"] for worker in stepping) if stepping else None,
         "workers": workers,
-        "top_ops": [
-            {"name": name, "share": round(ms / all_operations, 4), "step_ms": round(ms / steps, 4) if steps else None}
-            for name, ms in operations.most_common(MOST_OPERATIONS)
-            if ms > 0 and all_operations > 0
-        ],
+        "left_out": left_out,
+        "top_ops": operations[bool(stepping)].top(has_steps=bool(stepping)),
         "advice": advise(finding.topic, framework),
         "unreadable": unreadable,
     }
@@ -106,7 +131,10 @@ def judge_folder(folder: Path) -> dict[str, Any]:
             raise HookError(plain(f"{folder} {problem}. Give a session's folder, or a logdir with sessions under it."))
         folder = max(found, key=lambda path: (path.stat().st_mtime, path)).parent
         print(plain(f"Reading the newest session, {folder}"), file=sys.stderr)
-    return {**judge(files_in(folder)), "session": str(folder)}
+    expected = []
+    with contextlib.suppress(OSError):
+        expected = basis.expected_in((folder / basis.NOTE).read_bytes())
+    return {**judge(files_in(folder), expected), "session": str(folder)}
 
 
 def main() -> int:

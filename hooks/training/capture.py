@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import fcntl
+import functools
 import os
 import re
 import time
@@ -18,14 +19,14 @@ from typing import Any
 
 from hooks import libraries, xplane
 from hooks.errors import HookError
-from hooks.training import judging, logdirs, profiler
+from hooks.report.basis import NOTE
+from hooks.training import judging, logdirs, profiler, startup
 from hooks.training.probe import probe
 
 ADVICE = (
     "A worker that ran no operation in the window may be hung, or need a longer capture.durationMs. "
     "Otherwise it may have restarted, be busy with another capture, or be unable to write there."
 )
-NOTE = "capture.json"  # in the session's folder, for the report page
 LONGEST_MS = 600_000  # the Job's deadline has room for this, whatever capture.durationMs is
 LONGEST_LABEL = 1000
 
@@ -131,9 +132,9 @@ def ensure_libraries(on_runs_image: bool) -> None:
         ) from None
 
 
-def keep(note: dict[str, Any], sizes: dict[str, int], logdir: logdirs.Logdir, records: Path | None) -> None:
+def keep(note: dict[str, Any], files: dict[str, Any], logdir: logdirs.Logdir, records: Path | None) -> None:
     """Write the label and the verdict beside the profiles, and for the run's summary."""
-    notes = [(logdir, f"{note['session']}/{NOTE}", {**note, "format": 1, "files": sizes})]
+    notes = [(logdir, f"{note['session']}/{NOTE}", {**note, "format": 1, **files})]
     if records:
         notes.append((logdirs.Volume(), f"{records}/{note['session'].rpartition('/')[2]}.json", note))
     for place, path, value in notes:
@@ -148,6 +149,8 @@ def main() -> None:
     parser.add_argument("--logdir", required=True, help="a folder that both the workers and this program can reach")
     parser.add_argument("--duration-ms", type=int, default=2000)
     parser.add_argument("--wait-seconds", type=float, default=120, help="how long workers may take to answer")
+    parser.add_argument("--leader", help="HOST:PORT of the run's leader, which says when the run makes steps")
+    parser.add_argument("--generation", default="", help="the run's")
     parser.add_argument("targets", nargs="+", help="HOST:PORT, or COUNT*HOST:PORT with {} for the index")
     parser.add_argument("--records", type=Path, help="a folder in which to note the session, for the run's summary")
     parser.add_argument("--job", default="", help="this Job's name, which tells whether a schedule started it")
@@ -161,7 +164,11 @@ def main() -> None:
     label, duration_ms = label_and_length(options.duration_ms)
     targets = expand(options.targets)
     with taking_turns(options.records):
-        if not wait_for(targets, options.wait_seconds, may_skip=is_scheduled(options.job)):
+        answer = functools.partial(wait_for, targets, options.wait_seconds, may_skip=is_scheduled(options.job))
+        if (has_tasks := answer()) and options.leader:
+            startup.wait_for_steps(options.leader, options.generation, options.wait_seconds)
+            has_tasks = answer()  # the run may have restarted or ended meanwhile
+        if not has_tasks:
             print("Nothing to capture: no task has a pod. The run has ended, or has yet to start.")
             return
         ensure_libraries(on_runs_image=not options.hooks_image)
@@ -170,13 +177,14 @@ def main() -> None:
         logdir = logdirs.reach(session, has_tensorflow=not options.hooks_image)
         sizes, faults = inspect(targets, session, logdir)
         note: dict[str, Any] = {"session": session, "label": label}
+        files = {"files": sizes, "expected": list(map(file_of, targets))}
         if sizes:
-            keep(note, sizes, logdir, None if faults else options.records)
+            keep(note, files, logdir, None if faults else options.records)
     if faults:
         named = ", ".join(f"{target} ({refusals.get(target, fault)})" for target, fault in faults.items())
         raise HookError(f"no profile from {named} in {session}. {ADVICE}")
     print(f"Captured {len(targets)} workers into {session}", flush=True)
     verdict, text = judging.verdict_on(session, sizes, logdir)
     if verdict:
-        keep({**note, "verdict": verdict}, sizes, logdir, options.records)
+        keep({**note, "verdict": verdict}, files, logdir, options.records)
     print(text)

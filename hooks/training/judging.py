@@ -18,6 +18,7 @@ from hooks.training.logdirs import Logdir
 
 MIB = 2**20
 TIMES_THE_LARGEST_FILE = 7
+KEPT = "sentence", "basis", "cause", "culprit", "culprits"
 SECONDS = 480  # the Job's deadline has room for this
 
 
@@ -54,12 +55,14 @@ def verdict_on(session: str, sizes: dict[str, int], logdir: Logdir) -> tuple[dic
             return file.read()
 
     try:
-        from hooks.report import text, verdict
+        from hooks.report import basis, text, verdict
 
         with bounded(TIMES_THE_LARGEST_FILE * max(sizes.values())):
             found = verdict.judge((name, functools.partial(read, name)) for name in sizes)
-        sentence, _, details = text.render(found).partition("\n")
-        return {key: found[key] for key in ("sentence", "cause", "culprit")}, f"{details}\n\nVerdict\n{sentence}"
+        if basis.may_differ_next_time(found):
+            raise HookError(", ".join(f"{it['file']} is {it['fault']}" for it in found["unreadable"][:3]))
+        sentence, rests_on, *details = text.render(found).split("\n")
+        return {key: found[key] for key in KEPT}, "\n".join([*details, "", "Verdict", rests_on, sentence])
     except HookError as error:
         cause = str(error)
     except Exception as error:

@@ -10,6 +10,7 @@ import functools
 import json
 import socketserver
 import traceback
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,13 @@ from hooks.viewer.logdir import Logdir
 from hooks.viewer.sessions import StorageError, folder_of
 
 
-def verdict_on(logdir: str, run: str, files: list[str]) -> dict[str, Any]:
+def verdict_on(logdir: str, run: str, files: list[str], expected: Sequence[str] = ()) -> dict[str, Any]:
     if logdir.startswith("gs://"):
         bucket = Bucket(logdir)
-        return judge((name, functools.partial(bucket.read, run, name)) for name in files)
+        return judge(((name, functools.partial(bucket.read, run, name)) for name in files), expected)
     session = Logdir(Path(logdir)).session(run)
     folder = Path(logdir, session.folder if session else folder_of(run))
-    return judge((name, (folder / name).read_bytes) for name in files)
+    return judge(((name, (folder / name).read_bytes) for name in files), expected)
 
 
 class Handler(socketserver.StreamRequestHandler):

@@ -7,6 +7,7 @@ from statistics import median
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
+from hooks.report.basis import names
 from hooks.viewer.catalog import Note
 from hooks.viewer.layout import Content, Html, prose, tag
 from hooks.viewer.routes import TRACE
@@ -20,8 +21,9 @@ PARTS = {
     "input": "Waiting for input",
     "host": "Python",
     "compile": "Compiling",
+    "transfer": "Copies between memories",
     "communication": "Communication and waiting",
-    "idle": "Idle",
+    "idle": "Idle or blocked",
 }
 TOOLS = {
     TRACE: "Trace",
@@ -108,7 +110,7 @@ def steps(run: str, verdict: Verdict, full: float) -> Content:
         for worker in chosen:
             link = tag("a", worker["task"], href=xprof(run, TRACE, worker["file"]), title="Open its trace in XProf")
             cells = tag("td", bar(worker["split_ms"], full)), tag("td.number", ms(worker["step_ms"]))
-            row = "tr.culprit" if worker["task"] == verdict["culprit"] else "tr"
+            row = "tr.culprit" if worker["task"] in verdict["culprits"] else "tr"
             rows.append(tag(row, tag("th", link, scope="row"), cells))
         return table(kind, {"Worker": "task", "Where the time goes": "", "Step": "number"}, rows)
 
@@ -116,7 +118,7 @@ def steps(run: str, verdict: Verdict, full: float) -> Content:
     legend = tag("div.line.legend.muted", (tag("span", bar({part: 1}, 1), PARTS[part]) for part in seen))
     if len(workers) <= SHOWN_WORKERS:
         return section("Each worker's step", legend, bars("", workers))
-    ranked = sorted(workers, key=lambda it: (it["task"] != verdict["culprit"], it["split_ms"]["communication"]))
+    ranked = sorted(workers, key=lambda it: (it["task"] not in verdict["culprits"], it["split_ms"]["communication"]))
     chosen = [*ranked[: SHOWN_WORKERS - 4], *ranked[len(ranked) // 2 :][:2], *ranked[-2:]]
     chosen = list({worker["task"]: worker for worker in chosen}.values())
     step = ms(median(worker["step_ms"] for worker in workers))
@@ -150,7 +152,7 @@ def unread(verdict: Verdict) -> Content:
 
 
 def tools(run: str, verdict: Verdict) -> list[Html]:
-    """The tool that shows the cause comes first, and all open on the culprit if there is one."""
+    """The tool that shows the cause comes first, and all open on the slowest culprit if there is one."""
     if not verdict["workers"]:
         return []
     worker = next((it for it in verdict["workers"] if it["task"] == verdict["culprit"]), verdict["workers"][0])
@@ -170,6 +172,7 @@ def one(entry: Entry, verdict: Verdict) -> Content:
         "section.lead",
         tag("div.line", badge(verdict["cause"]), tag("strong", entry.name), about(entry)),
         tag("h1", prose(verdict["sentence"])),
+        tag("p.muted", verdict["basis"]),
         tag("nav.line", tools(run, verdict), compare, aria_label="Open in XProf, or compare"),
     )
     reasons = tag("div.pair", points("Evidence", verdict["evidence"]), points("What to try", verdict["advice"]))
@@ -177,11 +180,11 @@ def one(entry: Entry, verdict: Verdict) -> Content:
     return [lead, unread(verdict), steps(run, verdict, longest_step(verdict)), reasons, operations(verdict), as_json]
 
 
-def changes(title: str, found: list[dict[str, Any]], names: dict[str, str]) -> Content:
+def changes(title: str, found: list[dict[str, Any]], titles: dict[str, str]) -> Content:
     rows = [
         tag(
             "tr",
-            tag("th", names.get(it["name"], it["name"]), scope="row"),
+            tag("th", titles.get(it["name"], it["name"]), scope="row"),
             (tag("td.number", ms(it[side])) for side in ("before_ms", "now_ms")),
             tag(f"td.number.{'slower' if it['change_ms'] > 0 else 'faster'}", ms(it["change_ms"], "+")),
         )
@@ -202,9 +205,10 @@ def two(before: tuple[Entry, Verdict], after: tuple[Entry, Verdict], difference:
         columns.append(tag("div.side", head, tag("div.lead", unread(verdict), steps(run, verdict, full))))
     swap = tag("a.button", "Swap", href=address(run=before[0].session.run, against=after[0].session.run))
     other = tag("a.button", "Compare with another…", href=address(against=before[0].session.run))
-    lead = tag("section.lead", tag("h1", prose(difference["sentence"])), tag("nav.line", swap, other))
-    culprits = {verdict["culprit"] for _, verdict in (before, after)} - {None}
-    whose = "Where there is a straggler, the parts and functions are its own, since the others only wait."
+    said = tag("h1", prose(difference["sentence"]))
+    lead = tag("section.lead", said, tag("p.muted", difference["basis"]), tag("nav.line", swap, other))
+    culprits = {*before[1]["culprits"], *after[1]["culprits"]} if difference["parts"] else set()
+    whose = f"The parts and functions are those of {names(culprits)}, since the others only wait."
     tables = [changes("Changes in the parts of a step", difference["parts"], PARTS)]
     tables += [changes(f"Changes in {key}", difference[key], {}) for key in ("functions", "operations", "workers")]
     return [lead, tag("div.pair", columns), tag("div.pair", tables), tag("p.muted", whose) if culprits else None]

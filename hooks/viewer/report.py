@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from concurrent.futures import ThreadPoolExecutor
 
+from hooks.report.basis import expected_in, may_differ_next_time
 from hooks.report.comparison import compare
 from hooks.viewer import pages
 from hooks.viewer.catalog import Catalog
 from hooks.viewer.layout import Layout
 from hooks.viewer.routes import VERDICT, Refusal, Route
 from hooks.viewer.sessions import Session
-from hooks.viewer.verdicts import Verdicts
+from hooks.viewer.verdicts import Verdict, Verdicts
 from hooks.viewer.web import Reply, Request
 
 PAGE_SIZE = 50
@@ -29,6 +30,12 @@ def with_link(index: Reply) -> Reply:
     return Reply(200, (index.text() + LINK).encode(), headers)
 
 
+def resting_on(reply: Reply, *verdicts: Verdict) -> Reply:
+    if any(map(may_differ_next_time, verdicts)):
+        reply.headers["cache-control"] = "no-store"
+    return reply
+
+
 class Report:
     def __init__(self, catalog: Catalog, verdicts: Verdicts, layout: Layout) -> None:
         self.catalog, self.verdicts, self.layout = catalog, verdicts, layout
@@ -41,19 +48,23 @@ class Report:
     def entry(self, session: Session) -> pages.Entry:
         return pages.Entry(session, self.catalog.note(session))
 
+    def verdict(self, session: Session, request: Request) -> Verdict:
+        return self.verdicts.of(session, expected_in(self.catalog.storage.note(session.run)), request)
+
     def answer(self, route: Route, request: Request) -> Reply:
         if route.path == VERDICT:
-            return Reply.of_json(self.verdicts.of(self.session(route.run), request))
+            verdict = self.verdict(self.session(route.run), request)
+            return resting_on(Reply.of_json(verdict), verdict)
         against = self.entry(self.session(route.query["against"])) if "against" in route.query else None
         if not route.run:
             return self.listing(int(route.query.get("page", 1)), against)
         entry = self.entry(self.session(route.run))
-        verdict = self.verdicts.of(entry.session, request)
+        verdict = self.verdict(entry.session, request)
         if not against:
-            return self.layout.page(entry.name, pages.one(entry, verdict))
-        earlier = self.verdicts.of(against.session, request)
+            return resting_on(self.layout.page(entry.name, pages.one(entry, verdict)), verdict)
+        earlier = self.verdict(against.session, request)
         content = pages.two((against, earlier), (entry, verdict), compare(verdict, earlier)["against"])
-        return self.layout.page(f"{entry.name} against {against.name}", content)
+        return resting_on(self.layout.page(f"{entry.name} against {against.name}", content), verdict, earlier)
 
     def listing(self, number: int, against: pages.Entry | None) -> Reply:
         """It makes no verdict. It shows those that captures left, and list.js asks for the rest."""

@@ -7,9 +7,10 @@ import socket
 import threading
 from typing import Any
 
+from hooks.report.basis import may_differ_next_time
 from hooks.viewer.memory import MIB, reading_bytes
 from hooks.viewer.routes import Refusal
-from hooks.viewer.sessions import Session
+from hooks.viewer.sessions import Session, digest
 from hooks.viewer.turns import Turns, Work
 from hooks.viewer.web import TIMEOUT_SECONDS, Request
 
@@ -39,13 +40,17 @@ class Verdicts:
             raise Refusal(422, answer["error"])
         return dict(answer["verdict"])
 
-    def of(self, session: Session, request: Request) -> Verdict:
-        if verdict := self.kept.get(session.version):
+    def of(self, session: Session, expected: list[str], request: Request) -> Verdict:
+        """`expected` names the files that the session's capture asked for."""
+        names = [file.name for file in session.files]
+        missing = sorted(set(expected) - set(names))
+        key = digest(session.version, missing) if missing else session.version
+        if verdict := self.kept.get(key):
             return verdict
         with self.turns.take(self.work(session), request):
-            names = [file.name for file in session.files]
-            verdict = self.kept.get(session.version) or self.ask(logdir=self.logdir, run=session.run, files=names)
-            self.kept = dict([*self.kept.items(), (session.version, verdict)][-KEPT:])
+            verdict = self.kept.get(key) or self.ask(logdir=self.logdir, run=session.run, files=names, expected=missing)
+            if not may_differ_next_time(verdict):
+                self.kept = dict([*self.kept.items(), (key, verdict)][-KEPT:])
         return verdict
 
     def work(self, session: Session) -> Work:

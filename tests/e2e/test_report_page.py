@@ -28,7 +28,8 @@ def report(tmp_path_factory):
         # A verdict made to order: reading 200 files would test only the judge.
         many = judge(files_in(plain))
         many["workers"] = [{**many["workers"][0], "task": f"worker-{index}"} for index in range(200)]
-        many |= {"culprit": "worker-150", "sentence": f"`{MARKUP}`", "evidence": [MARKUP], "advice": [MARKUP]}
+        many |= {"culprit": "worker-150", "culprits": ["worker-150"]}
+        many |= {"sentence": f"`{MARKUP}`", "evidence": [MARKUP], "advice": [MARKUP]}
         many["top_ops"][0]["name"] = MARKUP
         pod.dispatcher.report.verdicts.kept[pod.dispatcher.catalog.session("many/1").version] = many
         yield pod.report

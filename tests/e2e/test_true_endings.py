@@ -96,7 +96,7 @@ time.sleep(1000)
 @pytest.mark.slow
 def test_a_capture_names_a_hung_worker_and_a_folder_that_cannot_be_written(namespace):
     run = Run(namespace)
-    run.install({"script": HUNG, "capture": {"durationMs": 500}})
+    run.install({"script": HUNG, "capture": {"durationMs": 500, "waitSeconds": 10}})
     run.wait_for_log("\nconnected", "worker-1")
     outcome, log = run.capture()
     assert outcome == "Failed"

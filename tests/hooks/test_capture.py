@@ -4,9 +4,12 @@ import contextlib
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -17,6 +20,8 @@ from hooks import libraries
 from hooks.errors import HookError
 from hooks.report import verdict
 from hooks.training import capture, judging, profiler
+from hooks.training.timeline import Timeline, iso
+from tools.kube import wait_for
 from tools.ports import free_port
 from tools.profiles import made, profile
 from tools.standins.gcs import OBJECT_USER, Gcs
@@ -75,9 +80,9 @@ def test_the_log_ends_with_the_verdicts_sentence_which_the_record_and_the_sessio
     (record,) = records(tmp_path)
     expected = verdict.judge(verdict.files_in(Path(record["session"])))
     assert len(expected["workers"]) == 2
-    assert record["verdict"] == {key: expected[key] for key in ("sentence", "cause", "culprit")}
+    assert record["verdict"] == {key: expected[key] for key in ("sentence", "basis", "cause", "culprit", "culprits")}
     assert json.loads(Path(record["session"], "capture.json").read_text())["verdict"] == record["verdict"]
-    assert log[-1] == expected["sentence"]
+    assert log[-2:] == [expected["basis"], expected["sentence"]]
     assert "Top operations" in log
 
 
@@ -126,6 +131,100 @@ def test_a_worker_whose_profile_the_viewer_could_not_show_is_named(run, workers,
     named = ", ".join(f"{target} ({fault})" for target, fault in zip(bad, faults, strict=True))
     assert str(failure.value).startswith(f"no profile from {named} in {tmp_path}/logs/plugins/profile/")
     assert not records(tmp_path)
+
+
+def test_a_session_that_lacks_a_file_says_so_to_whoever_judges_it_later(run, workers, tmp_path):
+    first, lost = workers(Profiler(profile()), Profiler(profile(), save=lambda *_: None))
+    with pytest.raises(HookError):
+        run(first, lost)
+    assert f"Left out: {lost.replace(':', '_')} (file missing)." in verdict.judge_folder(tmp_path)["sentence"]
+
+
+def test_a_verdict_that_met_a_read_error_is_not_kept(run, workers, tmp_path, monkeypatch):
+    opened, open_file = [], capture.logdirs.Volume.open
+
+    def fails_once(self, path):
+        opened.append(path)
+        if len(opened) == 3:  # the first two are the capture's own check
+            raise OSError(5, "Input/output error")
+        return open_file(self, path)
+
+    monkeypatch.setattr(capture.logdirs.Volume, "open", fails_once)
+    assert "is not readable: Input/output error" in run(*workers(Profiler(profile(0)), Profiler(profile(1))))[-1]
+    assert ["verdict" in record for record in records(tmp_path)] == [False]
+
+
+class Leader:
+    """Sends a real timeline's brief to whoever watches the right generation, ten times a second."""
+
+    def __init__(self, server):
+        self.server, self.timeline, self.sent, self.more = server, Timeline(began=time.time()), 0, {"wall_seconds": 5}
+        self.flags = f"--leader=127.0.0.1:{server.getsockname()[1]}", "--generation=g"
+        self.timeline.round_starts()
+        threading.Thread(target=self.serve, daemon=True).start()
+
+    def serve(self):
+        with contextlib.suppress(OSError), self.server.accept()[0] as line, line.makefile() as heard:
+            if json.loads(heard.readline()) == {"kind": "watch", "generation": "g"}:
+                while self.server.fileno() >= 0:
+                    brief = {"progress": self.timeline.progress(), "events": self.timeline.events, "resizes": []}
+                    line.sendall(json.dumps({"brief": {**brief, "outcome": "running", **self.more}}).encode() + b"\n")
+                    self.sent += 1
+                    time.sleep(0.1)
+
+    def step(self, first, step):
+        now = time.time()
+        report = {"source": "output", "track": "t", "first": first, "step": step, "longest_gap": 1}
+        self.timeline.see("worker-0", {**report, "first_at": now - 1, "at": now})
+
+
+@pytest.fixture
+def leader():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield Leader(server)
+
+
+@pytest.mark.parametrize("was_restarted", [False, True])
+def test_a_capture_during_start_up_waits_for_this_starts_steps(run, workers, leader, was_restarted):
+    if was_restarted:
+        leader.step(1, 50)
+        leader.timeline.round_ends()
+        leader.timeline.round_starts()
+    worker = Profiler(profile())
+    with ThreadPoolExecutor() as pool:
+
+        def start_to_step():
+            wait_for("a few briefs", lambda: leader.sent > 6 or worker.options, timeout=20)
+            was_asked = bool(worker.options)
+            leader.step(51, 60)
+            return was_asked
+
+        was_asked_early = pool.submit(start_to_step)
+        # A program that has shown steps before is waited for beyond the bound.
+        log = run(*leader.flags, f"--wait-seconds={0.4 if was_restarted else 60}", *workers(worker))
+    assert (was_asked_early.result(), log[0]) == (False, "Waiting for the run to make steps.")
+    assert "of each step" in log[-1]
+
+
+@pytest.mark.parametrize(
+    ("more", "seconds", "first_words"),
+    [
+        ({}, 0.5, "Waiting"),
+        ({"wall_seconds": 3600}, 600, "The run shows no steps"),
+        ({"wall_seconds": 3600, "events": [{"at": iso(time.time() + 3600)}]}, 0.5, "Waiting"),
+        ({"stall": {"text": "it hangs"}}, 600, "Captured"),
+    ],
+)
+def test_a_program_that_shows_no_steps_is_captured_all_the_same(run, workers, leader, more, seconds, first_words):
+    leader.more |= more
+    log = run(*leader.flags, f"--wait-seconds={seconds}", *workers(Profiler(profile())))
+    assert log[0].startswith(first_words)
+    assert "of each step" in log[-1]
+
+
+def test_a_leader_that_does_not_answer_holds_a_capture_up_for_no_longer_than_the_bound(run, workers, leader):
+    log = run(leader.flags[0], "--generation=another", "--wait-seconds=0.2", *workers(Profiler(profile())))
+    assert (log[0].startswith("The run's leader does not answer"), "of each step" in log[-1]) == (True, True)
 
 
 def test_samples_of_python_alone_do_not_hide_a_hung_worker(run, workers):

@@ -61,6 +61,7 @@ def test_a_sessions_page_says_all_that_its_verdict_does(logdir, judge_flag):
         assert requests.get(f"{pod.report}verdict.json?run=a/1", timeout=60).json() == expected
     said = [
         expected["sentence"],
+        expected["basis"],
         *expected["evidence"],
         *expected["advice"],
         *(op["name"] for op in expected["top_ops"]),
@@ -74,7 +75,34 @@ def test_two_sessions_stand_side_by_side_under_what_changed(logdir, judge_flag):
     now, before = (verdict.judge(verdict.files_in(folder)) for folder in folders)
     with keeper_of(logdir, judge_flag) as pod:
         _, text = get(pod, run="a/2", against="a/1")
-    assert re.search(re.escape(compare(now, before)["against"]["sentence"]) + ".*Before: a/1.*After: a/2", text)
+    against = compare(now, before)["against"]
+    assert re.search(re.escape(against["sentence"] + against["basis"]) + ".*Before: a/1.*After: a/2", text)
+
+
+def test_a_file_that_the_capture_wrote_and_that_has_gone_is_missed(logdir, judge_flag):
+    folder = write_session(logdir, "a/1", w1=SECOND)
+    write_note(folder, "")
+    (folder / "w1.xplane.pb").unlink()
+    with keeper_of(logdir, judge_flag) as pod:
+        assert "Left out: w1 (file missing)." in get(pod, run="a/1")[1]
+
+
+def test_a_read_error_that_passes_is_not_kept_as_the_verdict(logdir, judge_flag, monkeypatch):
+    file = write_session(logdir, "a/1", w1=SECOND) / "w1.xplane.pb"
+    with keeper_of(logdir, judge_flag) as pod:
+        verdicts = pod.dispatcher.report.verdicts
+
+        def ask_while_the_file_is_away(**question):
+            monkeypatch.undo()
+            aside = file.rename(file.with_suffix(".aside"))
+            try:
+                return verdicts.ask(**question)
+            finally:
+                aside.rename(file)
+
+        monkeypatch.setattr(verdicts, "ask", ask_while_the_file_is_away)
+        replies = [requests.get(f"{pod.report}verdict.json?run=a/1", timeout=60) for _ in range(2)]
+    assert [len(reply.json()["workers"]) for reply in replies] == [1, 2]
 
 
 def test_a_list_of_500_sessions_needs_no_judge_and_shows_what_their_captures_said(logdir):

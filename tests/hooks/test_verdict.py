@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hooks.report import events
+from hooks.report.basis import expected_in, names, task_of
 from hooks.report.comparison import compare
 from hooks.report.text import render
 from hooks.report.verdict import judge
-from hooks.report.worker import task_of
 from tools.paths import ROOT
 from tools.profiles import profile, write_session
 from tools.profiles.made import Event, plane
@@ -257,6 +257,21 @@ def test_a_file_is_known_by_its_task_or_else_its_host(file, task):
     assert task_of(f"{file}.xplane.pb") == task
 
 
+KEYS = st.sampled_from(["files", "expected"])
+
+
+@given(st.binary() | st.dictionaries(KEYS, st.none() | st.lists(st.sampled_from([7, [], "a", "a.xplane.pb"]))))
+def test_whatever_a_note_holds_it_gives_names_of_profiles(note):
+    assert expected_in(note if isinstance(note, bytes) else json.dumps(note).encode()) in ([], ["a.xplane.pb"])
+
+
+def test_many_workers_are_named_in_few_words():
+    assert names(f"worker-{index}" for index in (*range(11), 12, 14, 15)) == (
+        "worker-0 to worker-10, worker-12, worker-14 and worker-15"
+    )
+    assert names(f"worker-{index}" for index in range(0, 200, 2)).endswith(", worker-62 and 68 more")
+
+
 def test_a_comparison_says_what_changed_and_by_how_much():
     before, now = verdict_on(worker(host=10, compute=40)), verdict_on(worker(host=60, compute=40))
     against = compare(now, before)["against"]
@@ -276,7 +291,7 @@ def test_damaged_empty_and_foreign_files_are_named_and_the_rest_are_judged():
     whole = worker(compute=40)
     idle, other = plane("/host:CPU", {}), plane("/host:CPU", {"main": [Event("aten::mm", 0, 1)]})
     verdict = verdict_on(whole, whole[:-9], b"", idle, b'{"traceEvents": []}', other)
-    assert verdict["cause"] == "compute"
+    assert [(it["task"], it["step_ms"]) for it in verdict["workers"]] == [("worker-0", 40)]
     assert render(verdict).splitlines()[-5:] == [
         "  worker-1.xplane.pb is damaged or half-written",
         "  worker-2.xplane.pb is empty",

@@ -20,3 +20,10 @@ def test_a_capture_runs_on_an_image_that_can_have_its_libraries_or_says_why_not(
     assert ("PIP_INDEX_URL" in env_of(container)) == (image == "hooks:1")
     assert {word.partition("=")[0] for word in container["args"]} & {"--hooks-image", "--refuse"} == flags
     assert container["env"][0] == {"name": "CAPTURE_LABEL"}  # Kubernetes fills in only the variables before it
+
+
+@pytest.mark.parametrize(("mode", "asks"), [("multiWorker", True), ("servers", False)])
+def test_a_capture_asks_the_leader_for_steps_where_there_is_one(render, mode, asks):
+    container = render("tf-distributed", {"mode": mode}).container("capture")
+    flags = {word.partition("=")[0] for word in container["args"]}
+    assert ("--leader" in flags, "--generation" in flags) == (asks, asks)

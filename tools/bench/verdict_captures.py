@@ -35,7 +35,13 @@ def frameworks() -> Path:
 @contextlib.contextmanager
 def environment() -> Iterator[dict[str, str]]:
     with serving(lambda _: Reply(404)) as address:
-        yield {**os.environ, "GCE_METADATA_HOST": address, "GCE_METADATA_IP": address, "JAX_PLATFORMS": "cpu"}
+        yield {
+            **os.environ,
+            "GCE_METADATA_HOST": address,
+            "GCE_METADATA_IP": address,
+            "GCE_METADATA_ROOT": address,
+            "JAX_PLATFORMS": "cpu",
+        }
 
 
 def capture(case: Path, ports: list[int]) -> None:

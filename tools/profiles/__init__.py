@@ -1,6 +1,7 @@
 """Real profiles, and claims to put them on, for tests that need no training run.
 
-The two files are one capture of tf-distributed's example program on two workers.
+worker-0 and worker-1 are one capture of tf-distributed's example program. In jax-setup and keras-setup, a program makes
+layers of one shape, one after another. In tensorflow-eager, one trains with no tf.function and no markers.
 """
 
 import lzma
@@ -9,8 +10,12 @@ from pathlib import Path
 from tools.kube import Namespace, wait_for
 
 
+def stored(name: str) -> bytes:
+    return lzma.decompress(Path(__file__).with_name(f"{name}.xplane.pb.xz").read_bytes())
+
+
 def profile(worker: int = 0) -> bytes:
-    return lzma.decompress(Path(__file__).with_name(f"worker-{worker}.xplane.pb.xz").read_bytes())
+    return stored(f"worker-{worker}")
 
 
 def write_session(logdir: Path, run: str, **hosts: bytes) -> Path:

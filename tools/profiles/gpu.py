@@ -1,9 +1,7 @@
 """A profile with something for every tool: a real one of JAX on a CPU, which holds the compiled program, and a GPU's
 part, written by hand, that runs the program's operations."""
 
-import lzma
-from pathlib import Path
-
+from tools.profiles import stored
 from tools.profiles.made import Event, Stats, plane
 
 MODULE = "jit_train_step"
@@ -25,5 +23,4 @@ def on_a_gpu(kernels: dict[str, float]) -> bytes:
         }
         events.append(Event(name, start, ms, stats))
         start += ms
-    real = lzma.decompress(Path(__file__).with_name("jax.xplane.pb.xz").read_bytes())
-    return real + plane("/device:GPU:0", {"Stream #1(Compute)": events})
+    return stored("jax") + plane("/device:GPU:0", {"Stream #1(Compute)": events})

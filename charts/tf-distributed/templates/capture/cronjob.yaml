@@ -26,7 +26,8 @@ spec:
         app.kubernetes.io/component: capture
     spec:
       backoffLimit: 0
-      activeDeadlineSeconds: {{ add .Values.capture.waitSeconds (div .Values.capture.durationMs 1000) 1800 }}
+      {{- /* It waits for the workers, for steps, and for the workers again. The rest covers a slow start and the verdict. */}}
+      activeDeadlineSeconds: {{ add (mul 3 .Values.capture.waitSeconds) (div .Values.capture.durationMs 1000) 2700 }}
       template:
         metadata:
           {{- include "tf-distributed.podMetadata" (dict "root" $ "component" "capture") | nindent 10 }}
@@ -44,6 +45,10 @@ spec:
                 - --job=$(JOB_NAME)
                 - --duration-ms={{ int .Values.capture.durationMs }}
                 - --wait-seconds={{ int .Values.capture.waitSeconds }}
+                {{- if include "tf-distributed.isRun" . }}
+                - --leader={{ include "tf-distributed.fullname" . }}-leader:{{ int .Values.controlPort }}
+                - --generation={{ $generation }}
+                {{- end }}
                 {{- with $framework.noCapture }}
                 - {{ print "--refuse=" . | include "tf-distributed.literal" }}
                 {{- end }}
