@@ -102,6 +102,11 @@ def relax() -> None:
     usual.clear()
 
 
+def event_name(thread: str, doing: str, place: str) -> str:
+    """A wait is a call with an argument. A viewer drops a sample with a word that it lacks, and misjudges the rest."""
+    return f"{thread} calls {place}#blocked=1#" if doing == "syncs" else f"{thread} {doing} {place}"
+
+
 def look(main: int) -> list[str]:
     """Python lets a thread in at once only while the others are in native code, and otherwise after 5 ms.
 
@@ -114,7 +119,7 @@ def look(main: int) -> list[str]:
         places = {thread: describe(frame, thread == main) for thread, frame in frames().items()}
     finally:
         relax()
-    return [f"{'Main' if thread == main else 'Thread'} {at[0]} {at[1]}" for thread, at in places.items() if at]
+    return [event_name("Main" if thread == main else "Thread", *at) for thread, at in places.items() if at]
 
 
 def introduction() -> list[str]:

@@ -15,7 +15,7 @@ from hooks.report.messages import parse
 
 # What an event means, by the start of its name. The first match counts. Anything else is an operation, or is dropped.
 MEANINGS = {
-    "sample": r"(Main|Thread) (runs|loads|waits|calls|syncs|compiles) .+\)$",  # from hooks/program/sampler.py
+    "sample": r"(Main|Thread) (runs|loads|waits|calls|compiles) .+\)$",  # from hooks/program/sampler.py
     "size": r"Main is in a run of \d{1,4} workers$",  # likewise
     "await": r"\w*Buffer::Await$",  # an instant at each end of a wait for a result
     "blocked": r"np\.asarray\(jax\.Array\)",
@@ -216,6 +216,9 @@ class Profile:
                 is_main = is_main or (kind == "call" and not is_pipeline)
                 if kind == "annotation":
                     times = self.annotation(plane, event)
+                elif kind == "sample" and not is_pipeline:
+                    is_blocked = "blocked" in plane.stats(event)
+                    times = self.host[kind, name.replace(" calls ", " syncs ", 1) if is_blocked else name]
                 elif kind == "await":
                     times = None
                     note_wait(blocked, origin + event.offset_ps, has_ended="_c" in plane.stats(event))

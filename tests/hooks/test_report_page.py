@@ -88,21 +88,21 @@ def test_a_file_that_the_capture_wrote_and_that_has_gone_is_missed(logdir, judge
 
 
 def test_a_read_error_that_passes_is_not_kept_as_the_verdict(logdir, judge_flag, monkeypatch):
-    file = write_session(logdir, "a/1", w1=SECOND) / "w1.xplane.pb"
+    folder = write_session(logdir, "a/1", w1=SECOND)
     with keeper_of(logdir, judge_flag) as pod:
         verdicts = pod.dispatcher.report.verdicts
 
-        def ask_while_the_file_is_away(**question):
+        def ask_while_the_files_are_away(**question):
             monkeypatch.undo()
-            aside = file.rename(file.with_suffix(".aside"))
+            aside = folder.rename(logdir.with_name("aside"))  # which leaves the files' own dates alone
             try:
                 return verdicts.ask(**question)
             finally:
-                aside.rename(file)
+                aside.rename(folder)
 
-        monkeypatch.setattr(verdicts, "ask", ask_while_the_file_is_away)
+        monkeypatch.setattr(verdicts, "ask", ask_while_the_files_are_away)
         replies = [requests.get(f"{pod.report}verdict.json?run=a/1", timeout=60) for _ in range(2)]
-    assert [len(reply.json()["workers"]) for reply in replies] == [1, 2]
+    assert [len(reply.json()["workers"]) for reply in replies] == [0, 2]
 
 
 def test_a_list_of_500_sessions_needs_no_judge_and_shows_what_their_captures_said(logdir):

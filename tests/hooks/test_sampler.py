@@ -20,7 +20,8 @@ def traceme_enabled():
 
 class TraceMe:
     def __init__(self, name):
-        seen.add(name)
+        name, _, arguments = name.partition("#")
+        seen.add(name.replace(" calls ", " syncs ") if arguments == "blocked=1#" else name)
 
 def execute(function):
     function()

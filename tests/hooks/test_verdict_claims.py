@@ -162,8 +162,8 @@ def test_a_ps_with_no_steps_is_not_missed():
 def test_time_blocked_on_a_result_is_not_called_python(sign):
     python = [Event("PjitFunction(step)", at, 1) for at in STARTS]
     pool = [Event("dot", at, 20, {"hlo_op": "dot"}) for at in STARTS]
-    doing = "syncs" if sign == "sample" else "runs"
-    samples = [Event(f"Main {doing} {AUGMENT}", at, 0) for at in range(3, 1000, 5) if sign != "tracer"]
+    doing, stats = ("calls", {"blocked": 1}) if sign == "sample" else ("runs", {})
+    samples = [Event(f"Main {doing} {AUGMENT}", at, 0, stats) for at in range(3, 1000, 5) if sign != "tracer"]
     for at in STARTS:
         if sign == "event":
             python += [Event("CommonPjRtBuffer::Await", at + ms, 0, {end: 1}) for end, ms in (("_p", 1), ("_c", 99))]
