@@ -9,6 +9,7 @@ import threading
 import time
 from typing import NamedTuple
 
+from hooks.report.basis import expected_in
 from hooks.viewer.sessions import NOTICE, Session, Storage, StorageError
 
 log = logging.getLogger(__name__)
@@ -26,8 +27,10 @@ def describe(faults: dict[str, str]) -> str:
 
 class Note(NamedTuple):
     label: str = ""
-    sentence: str = ""  # and `cause`: of the capture's own verdict, while the files are those that it read
+    sentence: str = ""  # and the next two: of the capture's own verdict, while the files are those that it read
     cause: str = ""
+    basis: str = ""
+    missing: str = ""  # the files that the capture asked for and that are not there
 
 
 def read_note(content: bytes, session: Session) -> Note:
@@ -36,10 +39,11 @@ def read_note(content: bytes, session: Session) -> Note:
         note = json.loads(content)
         is_current = note.get("files") == {file.name: file.size for file in session.files}
         verdict = (is_current and note.get("verdict")) or {}
-        texts = note.get("label"), verdict.get("sentence"), verdict.get("cause")
+        texts = note.get("label"), verdict.get("sentence"), verdict.get("cause"), verdict.get("basis")
     except (ValueError, AttributeError, RecursionError):
         return Note()
-    return Note(*(text[:1000] if isinstance(text, str) else "" for text in texts))
+    missing = " ".join(sorted(set(expected_in(content)) - {file.name for file in session.files}))
+    return Note(*(text[:1000] if isinstance(text, str) else "" for text in (*texts, missing)))
 
 
 class Catalog:

@@ -20,7 +20,8 @@ class Keys:
 
     def of_session(self, session: Session) -> str:
         """Changes whenever the keys of the session's answers do."""
-        return digest(self.edition, session.version, self.catalog.note(session).label)
+        note = self.catalog.note(session)
+        return digest(self.edition, session.version, note.label, note.missing)
 
     def of_answer(self, route: Route, session: Session | None, headers: dict[str, str]) -> str:
         """Names the answer for as long as it stays true. Empty for an answer that must not be kept."""
@@ -39,7 +40,8 @@ class Keys:
     def mark(self, reply: Reply, key: str, route: Route, headers: dict[str, str]) -> None:
         """Let the reply be kept, unless the files have changed since the gateway asked, or while XProf read them."""
         can_be_kept = reply.status == 200 and reply.length is not None  # with no length, nginx would keep a cut body
-        if can_be_kept and key and key == headers.get("x-cache-key") == self.now(route, headers):
+        is_passing = route.is_report and reply.headers.get("cache-control") == "no-store"
+        if can_be_kept and not is_passing and key and key == headers.get("x-cache-key") == self.now(route, headers):
             reply.headers.pop("expires", None)
             reply.headers["etag"] = f'"{key}"'
             reply.headers["x-accel-expires"] = str(DATA_SECONDS if route.run else STATIC_SECONDS)

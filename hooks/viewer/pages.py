@@ -222,7 +222,7 @@ def row(entry: Entry, against: str | None) -> Html:
         "li",
         tag("div", tag("a.name", entry.name, href=address(run=run)), about(entry)),
         badge(note.cause),
-        tag("span.sentence", prose(note.sentence or "Open it for its verdict.")),
+        tag("span.sentence", prose(note.sentence or "Open it for its verdict."), tag("div.muted", note.basis)),
         tag("a.button.first" if against else "a.button", action, href=target, aria_label=f"{action} {entry.name}"),
         data_verdict=None if note.sentence else address("verdict.json", run=run),
     )

@@ -24,6 +24,7 @@ from hooks.viewer.memory import IDLE_BYTES, conversion_bytes
 from hooks.viewer.metrics import Metrics
 from hooks.viewer.prewarm import Prewarmer
 from hooks.viewer.sessions import folder_of
+from hooks.viewer.verdicts import Verdicts
 from tests.hooks.keepers import judge, serving_keeper, write_note
 from tools.helm import Helm
 from tools.kube import wait_for
@@ -252,6 +253,14 @@ def test_a_report_is_cached_until_a_late_host_or_its_label_arrives(gateway, quer
     write_note(folder, "its label")
     assert [report(), report()] == [("MISS", True, True), ("HIT", True, True)]
     assert "X-Cache" not in gateway.get("/team/report/").headers
+
+
+def test_a_report_that_met_a_read_error_is_not_cached(gateway, monkeypatch):
+    ask, fault = Verdicts.ask, {"unreadable": [{"file": "w9.xplane.pb", "fault": "not readable: Input/output error"}]}
+    monkeypatch.setattr(Verdicts, "ask", lambda *verdicts, **question: ask(*verdicts, **question) | fault)
+    assert "Input/output error" in gateway.get("/team/report/?run=a/1").text
+    monkeypatch.setattr(Verdicts, "ask", ask)
+    assert "Input/output error" not in gateway.get("/team/report/?run=a/1").text
 
 
 def test_an_answer_is_not_kept_if_the_files_changed_while_it_was_made(gateway):

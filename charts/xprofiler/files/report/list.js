@@ -11,6 +11,7 @@ async function fill(row) {
     // Odd parts stood between backticks.
     sentence.replaceChildren(...verdict.sentence.split(/`([^`]+)`/).map((textContent, index) =>
       index % 2 ? Object.assign(document.createElement("code"), { textContent }) : textContent));
+    sentence.append(Object.assign(document.createElement("div"), { textContent: verdict.basis, className: "muted" }));
     Object.assign(row.querySelector(".cause"), { textContent: verdict.cause, className: `cause ${verdict.cause}` });
   } catch (error) {
     sentence.textContent = `No verdict: ${error.message.slice(0, 400)}`;
