@@ -22,6 +22,7 @@ PODS = {
     "tf-distributed": {
         "task": [
             "setup.stage",
+            "setup.try_sources",
             "tpu.discover",
             "training.capture",
             "training.code",
@@ -30,6 +31,7 @@ PODS = {
             "training.packages",
             "training.server",
             "training.standalone",
+            "training.try_program",
         ],
         "replacer": ["training.replacer"],
         "reporter": ["training.reporter"],

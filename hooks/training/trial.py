@@ -17,7 +17,7 @@ MISSING = re.compile(r'(secret|configmap) "[^"]+" not found|references non-exist
 
 
 def error_of(cluster: Cluster, pod: Object) -> str:
-    for container in pod["status"].get("containerStatuses", []):
+    for container in pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", []):
         waiting = container["state"].get("waiting", {})
         reason, message = waiting.get("reason"), waiting.get("message", "")
         # A back-off follows its error at once, and may repeat it.
@@ -32,16 +32,23 @@ def missing_claim(cluster: Cluster, claims: list[str]) -> str:
     return next((f'persistentvolumeclaim "{claim}" not found' for claim in absent), "")
 
 
-def outcome(cluster: Cluster, name: str) -> str | None:
-    """The trial pod's error, or nothing if it has started or has no room to. None while that is open."""
+def pods_of(cluster: Cluster, name: str) -> list[Object] | None:
+    """Those of this upgrade's ReplicaSet, and not of an earlier one's. None if it may have none."""
     trial = cluster.get("replicasets", name)
     if not trial or condition(trial, "ReplicaFailure"):
+        return None
+    pods, uid = cluster.find("pods", f"{LABEL}={name}"), trial["metadata"]["uid"]
+    return [pod for pod in pods if any(owner["uid"] == uid for owner in pod["metadata"].get("ownerReferences", []))]
+
+
+def outcome(cluster: Cluster, name: str) -> str | None:
+    """The trial pod's error, or nothing if it has started or has no room to. None while that is open."""
+    if (pods := pods_of(cluster, name)) is None:
         return ""
-    for pod in cluster.find("pods", f"{LABEL}={name}"):
-        if any(owner["uid"] == trial["metadata"]["uid"] for owner in pod["metadata"].get("ownerReferences", [])):
-            if pod["status"]["phase"] != "Pending" or condition(pod, "PodScheduled", status="False"):
-                return ""
-            return error_of(cluster, pod) or None
+    for pod in pods:
+        if pod["status"]["phase"] != "Pending" or condition(pod, "PodScheduled", status="False"):
+            return ""
+        return error_of(cluster, pod) or None
     return None
 
 

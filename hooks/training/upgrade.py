@@ -1,4 +1,4 @@
-"""Refuse an upgrade or a rollback whose pods could not start, or else tell the leader of the new size and rules.
+"""Refuse an upgrade or a rollback whose pods could not start, or else give the leader notice of it.
 
 A Job that has finished stays so, whatever is changed in it. So this deletes one that must run again, and Helm makes it.
 """
@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import argparse
 import asyncio
-import contextlib
 import json
 import time
 from typing import Any
@@ -15,18 +14,16 @@ from typing import Any
 from hooks.errors import EXIT_FAILED_TOGETHER, report
 from hooks.kube import Cluster, Object
 from hooks.training import trial
+from hooks.training.applied_rules import rules_of, tell
 from hooks.training.obstacles import ending
-from hooks.training.wire import Wire
-
-RULES = "tf-distributed/rules"  # an annotation of each Job
-ANSWER_SECONDS = 3
+from hooks.training.setup_trial import SetupTrial
 
 
 def must_start_again(job: Object, rules: dict[str, Any]) -> bool:
     reached = {condition["type"] for condition in job["status"].get("conditions", []) if condition["status"] == "True"}
-    before = json.loads(job["metadata"].get("annotations", {}).get(RULES, "null")) or rules
+    before = rules_of(job)
     if reached & {"FailureTarget", "Failed"}:
-        return bool(before != rules)
+        return before != rules
     return bool(reached & {"SuccessCriteriaMet", "Complete"}) and before["replicas"] != rules["replicas"]
 
 
@@ -47,15 +44,6 @@ def clear_away(cluster: Cluster, jobs: list[str], status_job: str | None, rules:
         delete(cluster, [status_job])
 
 
-async def tell(leader: str, generation: str, rules: dict[str, Any]) -> bool:
-    host, _, port = leader.rpartition(":")
-    with contextlib.closing(await Wire.connect(host, int(port))) as wire:
-        wire.send("rules", generation=generation, rules=rules)
-        async for _answer in wire.messages():
-            return True
-    return False
-
-
 def put_up(cluster: Cluster, barrier: str, service: str) -> None:
     """See the chart's templates/barrier.yaml. It goes when the release's Service does."""
     if owner := cluster.get("services", service):
@@ -63,29 +51,41 @@ def put_up(cluster: Cluster, barrier: str, service: str) -> None:
         cluster.create("serviceaccounts", {"metadata": {"name": barrier, "ownerReferences": [reference]}})
 
 
+def objection(cluster: Cluster, options: argparse.Namespace) -> str:
+    """The set-up takes a while to try, so that is done only if there are tasks to lose."""
+    error = trial.objection(cluster, options.trial, options.claim)
+    if error or not cluster.find("pods", options.tasks, "status.phase=Running", 1):
+        return error
+    setup = SetupTrial(cluster, options.name, options.generation)
+    return setup.objection(options.record, options.rules["start_deadline_seconds"])
+
+
 def prepare(cluster: Cluster, options: argparse.Namespace, known_error: str = "") -> str:
     """Return why the upgrade is refused, or nothing. One that keeps the Jobs stops nothing, and is not tried."""
     if options.barrier and cluster.get("serviceaccounts", options.barrier):
         return ""  # Helm stops there by itself, whereas a refusal would leave the release locked as pending-rollback
     is_tried = options.trial and not cluster.get("jobs", options.jobs[0])
-    if is_tried and (error := known_error or trial.objection(cluster, options.trial, options.claim)):
+    if is_tried and (error := known_error or objection(cluster, options)):
         if options.barrier:
             put_up(cluster, options.barrier, options.leader.rpartition(":")[0])
         return f"refused, and the run is untouched, because the pods of {options.jobs[0]} could not start: {error}"
-    told = False
-    with contextlib.suppress(OSError, asyncio.TimeoutError):  # a leader that comes later reads rules.json
-        told = asyncio.run(asyncio.wait_for(tell(options.leader, options.generation, options.rules), ANSWER_SECONDS))
-    print("The leader has the new rules" if told else "No leader is running")
+    # Only a notice: the upgrade may yet fail. The leader obeys the rules once they are applied.
+    told = asyncio.run(tell(options.leader, options.generation, options.rules, "notice", suspend=options.suspend))
+    print("The leader has had notice" if told else "No leader is running")
     clear_away(cluster, options.jobs, options.status_job, options.rules)
     return ""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--name", required=True, help="the full name")
+    parser.add_argument("--suspend", action="store_true", help="the next run.suspend")
     parser.add_argument("--generation", required=True)
     parser.add_argument("--rules", type=json.loads, required=True, help="the next rules.json")
     parser.add_argument("--leader", required=True, help="HOST:PORT")
     parser.add_argument("--status-job", help="the reporter's Job, which ends with the run")
     parser.add_argument("--trial", help="the ReplicaSet whose pod tries the new image, Secrets and ConfigMaps out")
+    parser.add_argument("--record", help="the Secret or ConfigMap in which Helm has stored the new revision")
+    parser.add_argument("--tasks", help="the labels of the tasks' pods, of any generation")
     parser.add_argument("--barrier", help="a ServiceAccount that keeps Helm 3 from rolling back to a refused revision")
     parser.add_argument("--claim", action="append", default=[], help="a claim that the new pods mount")
     parser.add_argument("jobs", nargs="+", help="the generation's Jobs, the leader's first")

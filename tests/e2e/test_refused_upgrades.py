@@ -1,13 +1,17 @@
 """An upgrade whose pods could not start is refused before anything stops, and no other is."""
 
+import base64
 import threading
 
 import pytest
 
 from tests.e2e.test_run_status import ONE, STEPS
+from tests.e2e.test_setup import web  # noqa: F401
+from tests.hooks.setup.stages import tar_of
 from tools.helm import HelmError
 from tools.kube import wait_for
-from tools.node import serving_on_node
+from tools.node import NODE_IP, serving_on_node
+from tools.origins import GitOrigin, index_files
 from tools.runs import Run
 from tools.standins.web import Reply
 
@@ -30,7 +34,7 @@ def refusal(run, setting, helm=4, flags=()):
     assert (run.pod("worker-0")["metadata"]["uid"], run.jobs()["worker"]["metadata"]["uid"]) == before
     assert run.starts() == 0
     assert "shutting down" not in run.log()
-    assert not run.namespace.find("replicasets,jobs,roles,configmaps", component="upgrade")
+    assert not run.namespace.find("replicasets,jobs,roles,configmaps,secrets", component="upgrade")
     return str(error.value).replace('\\"', '"')  # Helm 4 quotes each line of a log
 
 
@@ -70,13 +74,58 @@ def test_whatever_is_missing_is_named_and_what_is_optional_or_there_is_not(names
 
 
 @pytest.mark.slow
-def test_a_slow_pull_is_no_reason_to_refuse(namespace):
+def test_the_run_trains_on_for_as_long_as_the_new_image_has_not_come(namespace):
     run, done = started(namespace), threading.Event()
     with serving_on_node(lambda _: done.wait() and Reply(404), "127.0.0.1") as registry:
         try:
-            assert_replaced_by(run, f"image.repository={registry}/python,image.pullPolicy=IfNotPresent")
+            image = f"image.repository={registry}/python,image.pullPolicy=IfNotPresent"
+            assert "not ready in 5 s" in refusal(run, f"{image},run.startDeadlineSeconds=5")
         finally:
             done.set()
+
+
+def with_an_index(web):  # noqa: F811
+    web.files = {"rows": b"1", **index_files("greeting", "1.0")}
+    return {"hooks": {"env": {"PIP_INDEX_URL": f"{web.url}/simple", "PIP_TRUSTED_HOST": NODE_IP}}}
+
+
+def test_a_typo_in_a_package_leaves_the_old_tasks_training(namespace, web):  # noqa: F811
+    run = started(namespace, with_an_index(web))
+    assert "No matching distribution found for greting" in refusal(run, "setup.packages={greting}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("helm", [3, 4])
+def test_a_set_up_that_would_fail_is_refused_and_one_that_works_is_taken(namespace, web, tmp_path, helm):  # noqa: F811
+    run, git = started(namespace, with_an_index(web), helm=helm), GitOrigin(tmp_path / "models")
+    git.commit({"model.py": ""})
+    packed = tar_of(("helper.py", b""))
+    cut, whole = (base64.b64encode(content).decode() for content in (packed[:-20], packed))
+    with serving_on_node(git) as address:
+        repository = f"setup.repositories[0].url=http://{address}/models,setup.repositories[0].ref="
+        message = refusal(run, f"setup.downloads[0].url={web.url}/rws?key=private", helm)
+        assert "404" in message
+        assert "private" not in message
+        assert "no branch or tag 'mian'" in refusal(run, f"{repository}mian", helm)
+        assert "damaged or cut short" in refusal(run, f"code={cut}", helm)
+        assert "no command 'pyhton3'" in refusal(run, "command={pyhton3,/opt/chart/run/script.py}", helm)
+        good = f"setup.downloads[0].url={web.url}/rows,{repository}main,code={whole},setup.packages={{greeting}}"
+        assert_replaced_by(run, good, helm)
+        wait_for("the new pod", lambda: "packages" in str(run.pod("worker-0")))
+        run.wait_for_log("step 1\n")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("helm", [3, 4])
+def test_the_rules_of_an_upgrade_that_fails_after_its_hook_never_hold_and_applied_ones_do_at_once(namespace, helm):
+    run = started(namespace, {"networkPolicy": {"enabled": False}}, helm=helm)
+    # The first object that Helm would make, so that it applies nothing.
+    namespace.kubectl("create", "quota", "none", "--hard=count/networkpolicies.networking.k8s.io=0")
+    assert "quota" in refusal(run, "run.deadlineSeconds=1,networkPolicy.enabled=true", helm)
+    step = int(run.wait_for_log(r".*step (\d+)\n")[1])
+    run.wait_for_log(f"step {step + 30}\n")
+    run.set("run.deadlineSeconds=1", helm, ("--no-hooks",))
+    assert run.outcome(timeout=30) == "Failed"
 
 
 @pytest.mark.slow

@@ -7,7 +7,8 @@ import signal
 import pytest
 
 from hooks.files import write_json
-from hooks.training.upgrade import RULES, must_start_again
+from hooks.training.applied_rules import RULES
+from hooks.training.upgrade import must_start_again
 from tests.hooks.test_warm import project  # noqa: F401
 from tools.kube import wait_for
 

@@ -23,19 +23,29 @@ annotations:
 {{- end }}
 {{- end }}
 
+{{/* The name under which Helm stores this revision. Usage: include "tf-distributed.upgrade.record" . */}}
+{{- define "tf-distributed.upgrade.record" -}}
+sh.helm.release.v1.{{ .Release.Name }}.v{{ .Release.Revision }}
+{{- end }}
+
 {{/* The arguments of both the hook and the trial, as list items. Usage: include "tf-distributed.upgrade.args" . */}}
 {{- define "tf-distributed.upgrade.args" -}}
 {{- $name := include "tf-distributed.fullname" . }}
 {{- $generation := include "tf-distributed.generation" . }}
 {{- $leader := include "tf-distributed.leader" . -}}
+- --name={{ $name }}
 - --generation={{ $generation }}
 - --leader={{ $name }}-leader:{{ int .Values.controlPort }}
 - {{ include "tf-distributed.rules" . | fromYaml | toJson | print "--rules=" | include "tf-distributed.literal" }}
 {{- if include "tf-distributed.hasStatus" . }}
 - --status-job={{ include "tf-distributed.status.job" (dict "root" $ "generation" $generation) }}
 {{- end }}
-{{- if and .Release.IsUpgrade (not .Values.run.suspend) }}
+{{- if .Values.run.suspend }}
+- --suspend
+{{- else if .Release.IsUpgrade }}
 - --trial={{ $name }}-upgrade
+- --record={{ include "tf-distributed.upgrade.record" . }}
+- --tasks=app.kubernetes.io/instance={{ .Release.Name }},app.kubernetes.io/name={{ .Chart.Name }},tf-distributed/generation
 {{- with include "tf-distributed.upgrade.barrier" . }}
 - --barrier={{ . }}
 {{- end }}

@@ -1,6 +1,6 @@
 {{- /*
-Refuses an upgrade whose pods could not start, and tells the leader of a new size or rule, which a mounted ConfigMap
-would take a minute to do. It does the same for a rollback.
+Refuses an upgrade whose pods could not start or set themselves up, and gives the leader notice of any other.
+It does the same for a rollback.
 A first revision has no trial, so its hook runs on the tasks' image, the only one that a run is known to be able to pull.
 */}}
 {{- if include "tf-distributed.hasUpgradeHook" . }}

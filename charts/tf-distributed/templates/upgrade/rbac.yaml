@@ -40,6 +40,18 @@ rules:
     verbs: [get, patch]
     resourceNames:
       - {{ include "tf-distributed.upgrade.job" . }}
+  {{- /* For the set-up trial. */}}
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [get]
+    resourceNames:
+      - {{ include "tf-distributed.upgrade.record" . }}
+      - {{ $name }}-fingerprints
+  - apiGroups: ["", apps]
+    resources: [secrets, replicasets]
+    verbs: [get, patch]
+    resourceNames:
+      - {{ $name }}-setup-trial
   {{- end }}
   {{- if include "tf-distributed.upgrade.barrier" . }}
   - apiGroups: [""]

@@ -1,0 +1,63 @@
+{{/* The pod of the leader's Job, from a draft, with its containers by name. Usage: include "tf-distributed.upgrade.task" . | fromJson */}}
+{{- define "tf-distributed.upgrade.task" -}}
+{{- if not .knownTask }}
+  {{- range include (print .Template.BasePath "/run/job.yaml") (merge (dict "draft" true) .) | splitList "\n---\n" | rest }}
+    {{- $pod := (fromYaml .).spec.template }}
+    {{- if eq (get $pod.metadata.labels "app.kubernetes.io/component") (include "tf-distributed.leader" $) }}
+      {{- $task := dict "volumes" $pod.spec.volumes }}
+      {{- range concat $pod.spec.initContainers $pod.spec.containers }}{{ $_ := set $task .name . }}{{ end }}
+      {{- $_ := set $ "knownTask" (toJson $task) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- .knownTask }}
+{{- end }}
+
+{{/* "true" if the set-up trial mounts a task's volume as it is. Usage: include "tf-distributed.upgrade.isSeen" $volume */}}
+{{- define "tf-distributed.upgrade.isSeen" -}}
+{{- if and (pick . "secret" "configMap" "projected" "downwardAPI" "emptyDir") (not (has .name (list "hooks" "run" "gate" "urls" "shared" "scratch"))) }}true{{ end }}
+{{- end }}
+
+{{/* What hooks/checks.py describes. Usage: include "tf-distributed.upgrade.checks" . */}}
+{{- define "tf-distributed.upgrade.checks" -}}
+{{- $task := include "tf-distributed.upgrade.task" . | fromJson }}
+{{- $setup := include "tf-distributed.setup.json" (dict "root" . "whole" true) | fromJson }}
+{{- $unseen := list }}
+{{- range $volume := $task.volumes }}
+  {{- range $task.tensorflow.volumeMounts }}
+    {{- if and (eq .name $volume.name) (not (include "tf-distributed.upgrade.isSeen" $volume)) }}{{ $unseen = append $unseen .mountPath }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- $commands := list }}
+{{- $leader := get .Values (include "tf-distributed.leader" .) }}
+{{- range $role, $_ := include "tf-distributed.roles" . | fromYaml }}
+  {{- $word := include "tf-distributed.program" (dict "root" $ "role" $role) | fromYamlArray | first }}
+  {{- /* The trial has the leader's PATH, and expands no variable. */}}
+  {{- $envs := uniq (list (get $.Values $role).env $leader.env) }}
+  {{- if not (or (contains "$" $word) (and (rest $envs) (contains "\"PATH\"" (toJson $envs)))) }}{{ $commands = append $commands $word }}{{ end }}
+{{- end }}
+{{- $workingDir := .Values.workingDir | default "" }}
+{{- if .Values.code }}{{ $workingDir = include "tf-distributed.setup.path" (dict "path" $workingDir "in" "/opt/chart/code") }}{{ end }}
+{{- $path := list }}
+{{- range $task.tensorflow.env }}{{ if eq .name "PATH" }}{{ $path = list . }}{{ end }}{{ end }}
+
+{{- /* A run keeps a copy of each input that its values still name. Without storage, new pods fetch everything again. */}}
+{{- $run := ternary (list (include "tf-distributed.runDir" .) (include "tf-distributed.storage.shared" .)) (include "tf-distributed.generation" .) .Values.storage.enabled }}
+{{- $named := dict "account" (list (include "tf-distributed.serviceAccountName" .) .Values.serviceAccount.annotations) }}
+{{- $_ := set $named "program" (list $task.tensorflow.image $commands $workingDir $path .Values.code $setup.packages) }}
+{{- range $i, $item := $setup.downloads }}{{ $_ := set $named (print "download " $i) (list $run $item) }}{{ end }}
+{{- range $i, $item := $setup.repositories }}{{ $_ := set $named (print "repository " $i) (list $run $item (and .force_update $.Release.Revision)) }}{{ end }}
+{{- with $setup.packages }}{{ $_ := set $named "packages" (list $run $task.tensorflow.image .) }}{{ end }}
+{{- $fingerprints := dict }}
+{{- range $check, $values := $named }}{{ $_ := set $fingerprints $check (toJson $values | sha256sum | trunc 8) }}{{ end }}
+{{- toJson (dict "setup" $setup "commands" (uniq $commands) "working_dir" $workingDir "unseen" $unseen "fingerprints" $fingerprints) }}
+{{- end }}
+
+{{/* A task's container that runs a check in place of its work. Usage: include "tf-distributed.upgrade.container" (dict "root" $ "of" $container "args" $words) */}}
+{{- define "tf-distributed.upgrade.container" -}}
+{{- $env := list }}
+{{- range .of.env }}{{ if ne .name "TASK_POD" }}{{ $env = append $env . }}{{ end }}{{ end }}
+{{- $own := dict "command" (concat (list "python3" "/opt/chart/hooks") .args) "env" $env }}
+{{- $settings := include "tf-distributed.containerSettings" (dict "root" .root "resources" (include "tf-distributed.resources.small" .root | fromYaml)) | fromYaml }}
+{{- list (merge $own $settings (pick .of "name" "image" "imagePullPolicy" "envFrom" "volumeMounts")) | include "tf-distributed.yaml" }}
+{{- end }}

@@ -1,0 +1,63 @@
+"""The pod that tries an upgrade's set-up, and what the upgrade hook hands it."""
+
+import base64
+import json
+
+import pytest
+
+from hooks.training.setup_trial import value_in
+from tests.render.manifests import containers_of, env_of
+from tests.render.test_generation import CHART, TASK_ARCHIVE
+from tools.helm import Helm
+from tools.paths import CHARTS
+
+UPGRADE = ["--is-upgrade"]
+SET_UP = {"setup": {"downloads": [{"url": "https://example.com/a?signature=1"}], "packages": ["six"]}}
+
+
+def checks(manifests):
+    return json.loads(base64.b64decode(manifests.named("Secret", "train-setup-trial")["data"]["checks.json"]))
+
+
+def test_it_has_the_tasks_account_images_and_variables_and_none_of_their_claims_or_gpus(render):
+    volume = {"name": "sets", "persistentVolumeClaim": {"claimName": "sets"}}
+    values = {"volumes": [volume], "volumeMounts": [{"name": "sets", "mountPath": "/sets"}]}
+    values |= {"hooks": {"env": {"PIP_INDEX_URL": "a"}}, "resources": {"limits": {"nvidia.com/gpu": 1}}}
+    manifests = render(CHART, SET_UP, values, flags=UPGRADE)
+    trial, task = manifests.pod("setup-trial"), manifests.pod("worker")
+    assert trial["spec"]["serviceAccountName"] == task["spec"]["serviceAccountName"]
+    theirs = {container["name"]: container for container in containers_of(task)}
+    assert [container["name"] for container in containers_of(trial)] == ["setup", "packages", "tensorflow"]
+    for container in containers_of(trial):
+        original = theirs[container["name"]]
+        assert container["image"] == original["image"]
+        assert env_of(container).keys() == env_of(original).keys() - {"TASK_POD"}
+    assert not any(word in json.dumps(trial) for word in ("claimName", "nvidia.com", "signature"))
+    assert {"/sets", "/shared", "/data"} <= set(checks(manifests)["unseen"])
+
+
+@pytest.mark.parametrize(
+    ("change", "due"),
+    [
+        ({"env": {"RATE": "2"}, "args": ["--fast"]}, set()),
+        ({"command": ["train"]}, {"program"}),
+        ({"image": {"tag": "next"}}, {"program", "packages"}),
+        ({"setup": {"downloads": [{"url": "https://example.com/a?signature=2"}]}}, {"download 0"}),
+        ({"run": {"name": "next"}}, {"download 0", "packages"}),
+    ],
+)
+def test_a_change_is_tried_if_new_pods_could_fail_by_it(render, change, due):
+    passed = render(CHART, SET_UP).named("ConfigMap", "train-fingerprints")["data"]["fingerprints"].split()
+    found = checks(render(CHART, SET_UP, change, flags=UPGRADE))["fingerprints"]
+    assert {check for check, fingerprint in found.items() if fingerprint not in passed} == due
+
+
+@pytest.mark.parametrize("helm", [3, 4])
+def test_the_hook_finds_the_code_and_the_tasks_hooks_in_the_manifest(render, helm):
+    values = {"code": "H4sI" + "Ab+/" * 100, "command": ["true"]}
+    generation = render(CHART, values).one("Job", "worker")["metadata"]["name"].rpartition("-")[2]
+    manifest = Helm(helm).template("train", CHART, values)
+    assert value_in(manifest, f"train-run-{generation}", "code.b64") == values["code"]
+    assert value_in(manifest, f"other-run-{generation}", "code.b64") == ""
+    archive = value_in(manifest, f"train-hooks-{generation}", "task.tar.bz2")
+    assert base64.b64decode(archive) == (CHARTS / CHART / TASK_ARCHIVE).read_bytes()
