@@ -42,6 +42,7 @@ PODS = {
         "gateway": ["viewer.companion"],
         "preflight": ["viewer.preflight"],
         "proxy": ["proxy.register"],
+        "relay": ["viewer.relay"],
         "status": ["status.ready"],
         "test": ["viewer.check"],
         "viewer": ["viewer.install", "viewer.judge", "viewer.keeper"],

@@ -9,7 +9,3 @@ proxy:
   region: us-central1
   # As Google's CLI does. The namespace must allow the `privileged` Pod Security level, and Autopilot does not.
   hostNetwork: true
-# The agent then calls from a node's address, so the NetworkPolicy admits every pod of the cluster, with no password,
-# until you name the nodes' range. Under Dataplane V2, that also takes the policy in docs/gke.md.
-# networkPolicy:
-#   from: [{ipBlock: {cidr: 10.128.0.0/20}}]

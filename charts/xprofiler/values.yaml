@@ -156,7 +156,7 @@ networkPolicy:
   # -- Let nothing but the gateway reach the viewers.
   enabled: true
   # -- Who may reach the Service besides the release's own pods, as NetworkPolicy peers. With none: nobody, or everybody
-  # once an Ingress, a route, a load balancer or a proxy on the node's network has to.
+  # once an Ingress, a route or a load balancer has to.
   from: []
 podDisruptionBudget:
   # -- Let a node drain take only one viewer, and one gateway, at a time.

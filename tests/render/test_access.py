@@ -27,16 +27,12 @@ def test_a_way_in_from_outside_needs_a_login(refusal, values, key):
     assert re.search(rf"{key}: the viewer has no login.*auth.secretName.*auth.external", refusal("xprofiler", values))
 
 
-NODES = {"networkPolicy": {"from": [{"ipBlock": {"cidr": "10.128.0.0/20"}}]}}
-
-
 @pytest.mark.parametrize(
     ("values", "fix"),
     [
-        ({}, "networkPolicy.from[0].ipBlock.cidr"),
-        (NODES, None),
+        ({}, None),
         ({"proxy": {"hostNetwork": False}}, None),
-        ({"auth": {"secretName": "people"}}, None),
+        ({"ingress": INGRESS, "auth": {"secretName": "people"}}, None),
         ({"proxy": {"enabled": False}, "ingress": INGRESS, **EXTERNAL}, "namespaceSelector"),
         ({"proxy": {"enabled": False}, "networkPolicy": {"enabled": False}}, "networkPolicy.enabled=true"),
     ],

@@ -33,7 +33,9 @@ def test_on_the_nodes_network_the_agent_still_finds_the_service_and_waits_for_sl
     pod = prod.pod("proxy")
     assert (pod["spec"]["hostNetwork"], pod["spec"]["dnsPolicy"]) == (True, "ClusterFirstWithHostNet")
     assert not any("ports" in container for container in containers_of(pod))
-    assert {"--host=xprofiler.ml.svc:80", "--proxy-timeout=600s"} <= set(prod.container("proxy", "agent")["args"])
+    assert {"--host=xprofiler-relay.ml.svc:8080", "--proxy-timeout=600s"} <= set(
+        prod.container("proxy", "agent")["args"]
+    )
 
 
 def test_the_labels_for_googles_cli_are_opt_in(prod, render):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from tests.render.manifests import containers_of, env_of
 from tools.demo import Demo
 from tools.helm import HelmError
-from tools.paths import ROOT
+from tools.paths import ROOT, VALUES
 
 
 def test_the_hpa_alone_sets_the_number_of_viewers(render):
@@ -146,7 +146,7 @@ BALANCER = {"service": {"type": "LoadBalancer"}, **EXTERNAL}
         ({}, False),
         (BALANCER, True),
         ({"ingress": {"enabled": True, "hosts": [{"host": "a.example"}]}, **EXTERNAL}, True),
-        ({"proxy": {"enabled": True, "region": "us-central1", "hostNetwork": True}}, True),
+        ({"proxy": {"enabled": True, "region": "us-central1", "hostNetwork": True}}, False),
         ({**BALANCER, "networkPolicy": {"from": [{"podSelector": {"matchLabels": {"app": "friend"}}}]}}, False),
     ],
 )
@@ -158,6 +158,21 @@ def test_only_the_gateway_reaches_a_viewer_and_strangers_reach_it_only_when_they
     assert admits(manifests, "gateway", stranger) == open_to_all
     for component in ("viewer", "warmer"):
         assert [admits(manifests, component, labels) for labels in (gateway, proxy, stranger)] == [True, False, False]
+
+
+@pytest.mark.parametrize("front", ["gateway", "viewer"])
+def test_in_production_the_agent_comes_through_a_relay_on_its_node_and_no_other_pod_gets_in(render, front):
+    manifests = render("xprofiler", VALUES / "prod.yaml", {"gateway": {"enabled": front == "gateway"}})
+    relay, agent = pods = manifests.pod("relay"), manifests.pod("proxy")
+    labels = relay["metadata"]["labels"]
+    assert [admits(manifests, front, each) for each in (labels, {"app": "stranger"})] == [True, False]
+    (policy,) = (p["spec"] for p in manifests.all("NetworkPolicy") if selects(p["spec"]["podSelector"], labels))
+    assert (policy["policyTypes"], policy.get("ingress")) == (["Ingress"], None)
+    assert "hostNetwork" not in relay["spec"]
+    assert relay["spec"]["affinity"] == agent["spec"]["affinity"]
+    (term,) = agent["spec"]["affinity"]["podAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+    assert term["topologyKey"] == "kubernetes.io/hostname"
+    assert all(selects(term["labelSelector"], pod["metadata"]["labels"]) for pod in pods)
 
 
 @pytest.mark.parametrize(("enabled", "components"), [(True, {"gateway", "viewer", "warmer"}), (False, {"viewer"})])

@@ -9,12 +9,11 @@
 {{- end }}
 
 {{/*
-"true" if every pod may reach the Service. Only the user knows where an ingress controller or a node's traffic comes from.
+"true" if every pod may reach the Service. Only the user knows where an ingress controller's or a load balancer's traffic comes from.
 Usage: include "xprofiler.access.isOpen" .
 */}}
 {{- define "xprofiler.access.isOpen" -}}
-{{- $hostProxy := and .Values.proxy.enabled .Values.proxy.hostNetwork }}
-{{- $exposed := or .Values.ingress.enabled .Values.httpRoute.enabled (ne .Values.service.type "ClusterIP") $hostProxy }}
+{{- $exposed := or .Values.ingress.enabled .Values.httpRoute.enabled (ne .Values.service.type "ClusterIP") }}
 {{- if or (not .Values.networkPolicy.enabled) (and $exposed (not .Values.networkPolicy.from)) }}true{{ end }}
 {{- end }}
 

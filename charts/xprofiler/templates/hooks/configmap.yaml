@@ -6,6 +6,9 @@
 {{- if .Values.proxy.enabled }}
   {{- $pods = append $pods "proxy" }}
 {{- end }}
+{{- if include "xprofiler.proxy.hasRelay" . }}
+  {{- $pods = append $pods "relay" }}
+{{- end }}
 {{- if and .Values.readyCheck.enabled (not (include "xprofiler.parked" .)) }}
   {{- $pods = append $pods "status" }}
 {{- end }}

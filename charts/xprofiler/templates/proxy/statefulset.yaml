@@ -36,28 +36,9 @@ spec:
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
-      {{- if eq .Values.proxy.endpoint "request-endpoint" }}
-      # Two agents on one node can be given one id. Within a namespace the register hook would see that and refuse, so
-      # apart is only preferred. It cannot look into other namespaces, so there apart is required.
+      {{- with include "xprofiler.proxy.affinity" . | trim }}
       affinity:
-        podAntiAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            - topologyKey: kubernetes.io/hostname
-              labelSelector:
-                matchLabels:
-                  xprofiler/proxy-endpoint: request-endpoint
-              namespaceSelector:
-                matchExpressions:
-                  - key: kubernetes.io/metadata.name
-                    operator: NotIn
-                    values: [{{ .Release.Namespace | quote }}]
-          preferredDuringSchedulingIgnoredDuringExecution:
-            - weight: 100
-              podAffinityTerm:
-                topologyKey: kubernetes.io/hostname
-                labelSelector:
-                  matchLabels:
-                    xprofiler/proxy-endpoint: request-endpoint
+        {{- . | nindent 8 }}
       {{- end }}
       containers:
         - name: register
@@ -72,7 +53,7 @@ spec:
             - --region={{ .Values.proxy.region | trim | lower }}
             - {{ print "--config-url=" (trim .Values.proxy.configUrl) | include "xprofiler.literal" }}
             - --endpoint={{ .Values.proxy.endpoint }}
-            - --health-url=http://{{ include "xprofiler.access.host" . }}{{ $prefix }}/healthz
+            - --health-url=http://{{ include "xprofiler.proxy.host" . }}{{ $prefix }}/healthz
             {{- with $prefix }}
             - --path={{ . }}/
             {{- end }}
@@ -108,7 +89,7 @@ spec:
           args:
             - /run/proxy/agent
             - /opt/bin/proxy-forwarding-agent
-            - --host={{ include "xprofiler.access.host" . }}
+            - --host={{ include "xprofiler.proxy.host" . }}
             - --proxy-timeout={{ int .Values.proxy.timeoutSeconds }}s
           {{- with include "xprofiler.env" (list .Values.proxy.env) }}
           env:
