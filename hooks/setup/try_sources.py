@@ -49,10 +49,12 @@ def try_download(item: dict[str, Any]) -> None:
 
 
 def try_repository(item: dict[str, Any], scratch: Path) -> None:
-    from hooks.setup.repositories import check_out
+    from hooks.setup.checkouts import Checkout
 
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        check_out(item["url"], item["ref"], Path(folder), item["secret"])
+        Checkout(item["url"], item["secret"], patience(), item["submodules"], item["lfs"]).run(
+            item["ref"], Path(folder)
+        )
 
 
 def try_sources(checks: Checks, pod: Pod) -> None:
@@ -63,7 +65,7 @@ def try_sources(checks: Checks, pod: Pod) -> None:
     for number, item in enumerate(checks.setup["repositories"]):
         if checks.is_due(f"repository {number}"):
             with step(pod, "checkout", f"{item['url']} {item['ref']}"):
-                patience().retrying("checkout", item["url"], functools.partial(try_repository, item, pod.state))
+                try_repository(item, pod.state)
 
 
 def main() -> None:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from hooks.checks import Checks, patience
 from hooks.errors import HookError
-from hooks.patience import without_secrets
 from hooks.pod import Pod
 from hooks.steps import step
 from hooks.training import code, packages
@@ -26,7 +25,7 @@ def try_packages(checks: Checks, pod: Pod) -> None:
     if seen != specs:  # the others may be what these depend on
         os.environ["PIP_NO_DEPS"] = "1"
     try:
-        with step(pod, "packages", without_secrets(", ".join(seen))):
+        with step(pod, "packages", packages.subject_of(seen)):
             packages.install(pod.state / "packages", seen, patience())
     except HookError:
         if is_due:
