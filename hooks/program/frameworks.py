@@ -10,6 +10,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 SAVED_AND_STOPPED = 42
@@ -46,6 +47,12 @@ class Framework:
 
     def adapt(self) -> None:
         """Supply what variables cannot. This runs in the program, just after the import."""
+
+    def try_to_adapt(self) -> None:
+        try:
+            self.adapt()
+        except Exception as error:
+            print(f"[launcher] this version of {self.title} is not set up for you: {error!r}", file=sys.stderr)
 
     def gpus(self) -> int | None:
         """How many it has found, or None if it has not looked yet. Asking must start nothing: the program may fork."""
@@ -264,39 +271,40 @@ def file_of(module: object) -> str:
     return file if isinstance(file, str) else ""
 
 
-class Adapter:
-    """A finder that lets the others find a framework, and adapts it when its import has finished."""
+class AfterImport:
+    """A finder that lets the others find a module, and calls a function when its import has finished."""
 
-    def __init__(self, framework: Framework) -> None:
-        self.framework = framework
+    def __init__(self, module: str, then: Callable[[], None]) -> None:
+        self.module, self.then, self.is_done = module, then, False
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name != self.framework.module or self not in sys.meta_path:
+        if name != self.module or self not in sys.meta_path:
             return None
-        others = (finder for finder in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(finder, "find_spec"))
-        spec: Any = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        return self.wrapped_spec(sys.meta_path[sys.meta_path.index(self) + 1 :], path, target)
+
+    def wrapped_spec(self, finders: list[Any], path: Any, target: Any) -> Any:
+        specs = (finder.find_spec(self.module, path, target) for finder in finders if hasattr(finder, "find_spec"))
+        spec: Any = next(filter(None, specs), None)
         if execute := spec and getattr(spec.loader, "exec_module", None):
 
             def exec_module(module: Any) -> None:
                 execute(module)
-                if module.__name__ == name and self in sys.meta_path:
-                    self.finish()
+                if module.__name__ == self.module and not self.is_done:
+                    self.is_done = True
+                    remove_finder(self)
+                    self.then()
 
             spec.loader.exec_module = exec_module
         return spec
 
-    def finish(self) -> None:
-        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
-        try:
-            self.framework.adapt()
-        except Exception as error:
-            print(
-                f"[launcher] this version of {self.framework.title} is not set up for you: {error!r}", file=sys.stderr
-            )
+
+def remove_finder(finder: object) -> None:
+    sys.meta_path = [each for each in sys.meta_path if each is not finder]  # Python may be looping over the old one
 
 
 def adapt_on_import() -> None:
-    sys.meta_path[:0] = [Adapter(framework) for framework in FRAMEWORKS.values() if framework.sign in os.environ]
+    signed = [framework for framework in FRAMEWORKS.values() if framework.sign in os.environ]
+    sys.meta_path[:0] = [AfterImport(framework.module, framework.try_to_adapt) for framework in signed]
 
 
 class Markers(list["Any"]):

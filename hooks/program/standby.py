@@ -11,19 +11,23 @@ import contextlib
 import copy
 import importlib
 import json
-import marshal
 import os
 import sys
+import warnings
 from collections.abc import Iterator, Mapping
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NoReturn
 
 from . import STANDBY, STATE, on_framework
-from .frameworks import IMPORTS, OF_A_ROUND, adapt_on_import
+from .frameworks import IMPORTS, OF_A_ROUND, adapt_on_import, remove_finder
+from .preamble import Watch, objection, package_of
 from .recipe import changes, native_packages
+from .recipe_format import Recipe
 
 HARMLESS_DEVICES = ("/dev/null", "/dev/random", "/dev/urandom", "/dev/shm/")
+HOOKS = ("stdout", "stderr", "excepthook", "unraisablehook", "displayhook")  # in sys
 
 
 class DoubtError(Exception):
@@ -57,20 +61,6 @@ def in_disguise() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def in_silence() -> Iterator[None]:
-    """The log has what an import prints already, from the first start."""
-    kept = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    with Path(os.devnull).open("wb") as nowhere:
-        for descriptor in kept:
-            os.dup2(nowhere.fileno(), descriptor)
-    yield
-    sys.stdout.flush()
-    for descriptor, original in kept.items():
-        os.dup2(original, descriptor)
-        os.close(original)
-
-
-@contextlib.contextmanager
 def before_the_round_is_known() -> Iterator[None]:
     kind, asked = type(os.environ), set()
     lookup, of_the_last = kind.__getitem__, {name: os.environ.pop(name, None) for name in OF_A_ROUND}
@@ -91,60 +81,126 @@ def holdings() -> set[str]:
     return {name for name in found if name.startswith(("/dev/", "socket:")) and not name.startswith(HARMLESS_DEVICES)}
 
 
+def lists() -> list[Any]:
+    """Both the program and an import add to these, and the order counts."""
+    return [sys.path, warnings.filters]
+
+
+class Import:
+    """An import that is done ahead. What the program would notice of it is taken back until the program gets there."""
+
+    def __init__(self, *modules: str) -> None:
+        variables, hooks, before = dict(os.environ), dict(vars(sys)), [list(each) for each in lists()]
+        for module in modules:
+            importlib.import_module(module)
+        self.module, self.variables = modules[0], changes(variables)
+        self.variables_before = {name: variables.get(name) for name in self.variables}
+        self.hooks = {name: getattr(sys, name) for name in HOOKS if getattr(sys, name) is not hooks[name]}
+        self.hooks_before = {name: hooks[name] for name in self.hooks}
+        self.ends = []  # what it has put before and after the entries of each list
+        for old, new in zip(before, lists()):
+            last = max((index for index, entry in enumerate(new) if entry in old), default=len(new))
+            self.ends.append([[entry for entry in part if entry not in old] for part in (new[:last], new[last:])])
+        self.modules = {name for name in sys.modules if package_of(name) in IMPORTS}
+
+    def take_back(self) -> None:
+        apply(self.variables_before)
+        vars(sys).update(self.hooks_before)
+        for entries, (head, tail) in zip(lists(), self.ends):
+            entries[:] = [entry for entry in entries if entry not in head + tail]
+
+    def take_effect(self) -> None:
+        apply(self.variables)
+        vars(sys).update(self.hooks)
+        for entries, (head, tail) in zip(lists(), self.ends):
+            entries[:] = head + [entry for entry in entries if entry not in head + tail] + tail
+
+
 class Standby:
     """Also the finder and the loader through which the program gets the framework, when it imports it."""
 
     def __init__(self) -> None:
         self.state = Path(os.environ[STATE])
-        self.recipe: dict[str, Any] = marshal.loads((self.state / "recipe").read_bytes())
+        self.recipe = Recipe.parse((self.state / "recipe").read_text("utf-8"))
         self.arguments = Path("/proc/self/cmdline").read_bytes().split(b"\0")[:-1]
-        self.variables, self.folder = dict(os.environ), Path.cwd()
-        self.set_by_import: dict[str, str | None] = {}
+        self.variables, self.folder, self.path = dict(os.environ), Path.cwd(), list(sys.path)
+        self.imports: list[Import] = []  # those that the program has yet to reach
         self.hidden: dict[str, Any] = {}
+        self.sought: set[str] = set()  # the modules that the imports have looked for, with or without success
+        self.loaded: set[str] = set()
+        self.expected = self.recipe.variables
+        self.watch = Watch(self.recipe.packages)
 
     def prepare(self) -> None:
         recipe, held = self.recipe, holdings()
+        self.check_the_doubts([doubt for doubt in recipe.doubts if not any(doubt[1:])])
         adapt_on_import()
-        with in_silence(), before_the_round_is_known():
-            if recipe["before_numpy"] is not None:
-                apply(recipe["before_numpy"])
+        sys.meta_path.insert(0, self)
+        with before_the_round_is_known():
+            if recipe.before_numpy is not None:
+                apply(recipe.before_numpy)
                 importlib.import_module("numpy")
-            apply(recipe["variables"])
-            at_import = dict(os.environ)
-            for module in (recipe["framework"], *recipe["later"]):
-                importlib.import_module(module)
-            self.set_by_import = changes(at_import)
-        apply({name: at_import.get(name) for name in self.set_by_import})
+            apply(recipe.variables)
+            self.imports = [Import(recipe.framework, *(name for name in recipe.later if name not in IMPORTS))]
+            self.imports += [Import(name) for name in recipe.later if name in IMPORTS]
+        sys.stdout.flush()  # for the launcher to drop
+        for each in reversed(self.imports):
+            each.take_back()
+        self.loaded = set(sys.modules) - {"__main__"}
         if taken := holdings() - held:
             raise DoubtError(f"the import opens {min(taken)}")
-        if others := recipe["native"] - native_packages():
+        if others := set(recipe.native) - native_packages():
             raise DoubtError(f"the program imports {min(others)} first, and the order of compiled libraries can matter")
-        for name, value in recipe["variables"].items():
-            module, is_constant = recipe["setters"].get(name, ("__main__", value is None))
-            if module == "__main__" or module not in sys.modules:  # the program will set it again; a library will not
+        for name, value in recipe.variables.items():
+            module, is_constant = recipe.setters.get(name, ("__main__", value is None))
+            if module not in self.loaded:  # the program will set it again; a library will not
                 if not is_constant:
-                    raise DoubtError(f"the program computes {name} before it imports {recipe['framework']}")
+                    raise DoubtError(f"the program computes {name} before it imports {recipe.framework}")
                 apply({name: self.variables.get(name)})
-        self.check_the_users_files()
+        self.check_the_users_files(recipe.path)
+        self.check_the_doubts(recipe.doubts)
+        self.hidden = {name: sys.modules.pop(name) for name in self.imports[-1].modules}
+        self.watch.snapshot.add_new_modules()  # now, while nobody waits
 
-    def check_the_users_files(self) -> None:
-        own = [folder or str(self.folder) for folder in self.recipe["path"] if folder not in sys.path]
+    def check_the_doubts(self, doubts: list[tuple[str, str, str]]) -> None:
+        if what := objection(doubts, self.loaded):
+            module = self.imports[0].module if self.imports else self.recipe.framework
+            raise DoubtError(f"the program {what} before it imports {module}")
+
+    def check_the_users_files(self, path: list[str]) -> None:
+        own = [folder or str(self.folder) for folder in path if folder not in self.path]
         PathFinder.invalidate_caches()
-        for name in {name.partition(".")[0] for name in sys.modules} - {"__main__", "sitecustomize"}:
+        for name in {*map(package_of, self.loaded), *self.sought} - {"sitecustomize"} if own else ():
             if (spec := PathFinder.find_spec(name, own)) and spec.origin:
-                raise DoubtError(f"{spec.origin} has the name of a module that is loaded already")
+                raise DoubtError(f"{spec.origin} has the name of a module that the import looks for")
+
+    @contextlib.contextmanager
+    def or_else_cold(self) -> Iterator[None]:
+        try:
+            yield
+        except DoubtError as doubt:
+            self.start_cold(str(doubt))
 
     def begin(self, variables: dict[str, str | None]) -> None:
         apply(variables)
         self.variables = {name: value for name, value in {**self.variables, **variables}.items() if value is not None}
-        try:
-            self.check_the_users_files()
-        except DoubtError as doubt:
-            self.start_cold(str(doubt))
-        self.hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if name.split(".")[0] in IMPORTS}
-        sys.meta_path.insert(0, self)
+        with self.or_else_cold():
+            self.check_the_users_files(self.recipe.path)
+        self.watch_the_program(at_once=False)
+
+    def watch_the_program(self, at_once: bool) -> None:
+        """It may take another way than at its first start. Most doubts come before the call that they are about."""
+
+        def on_doubt() -> None:
+            with self.or_else_cold():
+                self.check_the_doubts(self.watch.doubts)
+
+        self.watch.on_doubt = on_doubt
+        self.watch.start(at_once)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if not self.loaded and path is None:
+            self.sought.add(name)
         if name not in self.hidden:
             return None
         spec = copy.copy(self.hidden[name].__spec__) or ModuleSpec(name, None)
@@ -154,18 +210,29 @@ class Standby:
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
-    def exec_module(self, module: object) -> None:
+    def exec_module(self, module: ModuleType) -> None:
         """An import gives whatever is in sys.modules after this."""
-        now, before = changes(self.variables), self.recipe["variables"]
-        if differing := {name for name in {*now, *before} if now.get(name, 0) != before.get(name, 0)}:
-            self.start_cold(f"the program has set {min(differing)} otherwise than at its first start")
-        sys.meta_path.remove(self)
-        sys.modules.update(self.hidden)
-        apply(self.set_by_import)
-        on_framework(self.recipe["framework"])
+        del sys.modules[module.__name__]  # an empty one, which the watch would take for the program's doing
+        with self.or_else_cold():
+            self.check_the_doubts(self.watch.finish())
+            now, before = changes(self.variables), self.expected
+            if differing := {name for name in {*now, *before} if now.get(name, 0) != before.get(name, 0)}:
+                raise DoubtError(f"the program has set {min(differing)} otherwise than at its first start")
+            self.check_the_users_files([folder for folder in sys.path if folder not in self.recipe.path])
+        if len(self.imports) == len({self.recipe.framework, *self.recipe.later} & {*IMPORTS}):
+            on_framework(self.recipe.framework)
+        while module.__name__ in self.hidden:
+            reached = self.imports.pop(0)
+            sys.modules.update({name: self.hidden.pop(name) for name in reached.modules & self.hidden.keys()})
+            reached.take_effect()
+        if self.imports:
+            self.expected = changes(self.variables)
+            self.watch_the_program(at_once=True)
+        else:
+            remove_finder(self)
 
     def start_cold(self, reason: str) -> NoReturn:
-        sys.stdout.flush()
+        """What is in the buffer of stdout is dropped, since the program will print it again."""
         os.write(2, f"[launcher] starting cold after all: {reason}\n".encode(errors="replace"))
         with contextlib.suppress(OSError):
             (self.state / "doubt").write_text(reason)

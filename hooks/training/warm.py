@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-import base64
 import contextlib
 import json
+import os
+import select
 import shutil
 import socket
 import subprocess
@@ -16,6 +17,7 @@ from pathlib import Path
 from hooks.plan import Plan
 from hooks.program import STANDBY, STATE
 from hooks.program.frameworks import FRAMEWORKS
+from hooks.program.recipe_format import Recipe
 from hooks.training import memory
 from hooks.training.program import APART, spawn
 from hooks.training.wire import log
@@ -57,7 +59,14 @@ class Standby:
                 if reason := json.loads(said):
                     return str(reason)
                 self.is_ready = True
+        self.drop_output()
         return ""
+
+    def drop_output(self) -> None:
+        """The log has what an import prints already, from the first start."""
+        for pipe in filter(None, (self.process.stdout, self.process.stderr)):
+            while select.select([pipe], [], [], 0)[0] and os.read(pipe.fileno(), 2**16):
+                pass
 
     def release(self, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
         changes = {name: env.get(name) for name in {*env, *self.env} if env.get(name) != self.env.get(name)}
@@ -121,9 +130,11 @@ class Starter:
     async def prepare(self, env: Mapping[str, str], recipe: str) -> None:
         """Get a standby ready for a first start, with the recipe of a task that runs the same program."""
         if not self.keeping and STATE in env:
-            with contextlib.suppress(OSError):
-                Path(env[STATE], "recipe").write_bytes(base64.b64decode(recipe))
+            try:
+                Path(env[STATE], "recipe").write_text(Recipe.parse(recipe).text())
                 self.keeping = asyncio.create_task(self.keep(None, env))
+            except (OSError, ValueError) as error:
+                log(f"the first start will be cold, since another task's recipe for a standby is of no use: {error}")
         deadline = time.monotonic() + PREPARE_SECONDS
         while self.keeping and not self.keeping.done() and self.plan.warm_restart and time.monotonic() < deadline:
             if self.standby and (self.standby.is_ready or self.standby.process.poll() is not None):
@@ -171,5 +182,5 @@ class Starter:
         was_ready, objection = standby.is_ready, standby.objection()
         if standby.is_ready and not was_ready:
             log("the next restart will be warm")
-            self.share_recipe(base64.b64encode(Path(env[STATE], "recipe").read_bytes()).decode())
+            self.share_recipe(Path(env[STATE], "recipe").read_text("utf-8"))
         return objection

@@ -50,6 +50,29 @@ def test_a_program_with_no_handler_restarts_warm_sees_no_difference_and_is_stopp
     )
 
 
+SEEDS_FIRST = """
+import random, time
+import numpy as np
+random.seed(0)
+np.random.seed(0)
+import tensorflow as tf
+print("drew", random.random(), np.random.permutation(1000)[:200].sum())
+time.sleep(1000)
+"""
+
+
+@pytest.mark.slow
+def test_a_program_that_sets_its_seeds_before_the_import_draws_the_same_numbers_at_every_start(namespace):
+    run = Run(namespace)
+    run.install({"script": SEEDS_FIRST, "worker": {"replicas": 1}})
+    run.wait_for_log("drew ")
+    run.wait_for_log("restarts? will be (warm|cold)")
+    run.signal("worker-0", signal.SIGKILL)
+    first, second = run.wait_for_log(r"drew ([^\n]*)\n.*drew ([^\n]*)\n").groups()
+    assert first == second
+    assert "starting cold: the program calls random.seed before it imports tensorflow" in run.log()
+
+
 # worker-0 has no handler, and worker-1 cannot save without it.
 ONE_SAVES = """
 import os, signal, time

@@ -1,7 +1,6 @@
 """What a program of each framework is told. Small packages take the frameworks' places; tests/e2e has the real ones."""
 
 import json
-import marshal
 import os
 import subprocess
 import sys
@@ -140,7 +139,7 @@ raise ChildFailedError
 )
 def test_a_standby_imports_only_what_the_program_did_and_only_what_it_can_import_alike(python, tmp_path, code, imports):
     assert python("pytorch", code).returncode == 0
-    (recipe,) = (marshal.loads(path.read_bytes()) for path in (tmp_path / "state").glob("recipe.*"))
+    (recipe,) = (json.loads(path.read_bytes()) for path in (tmp_path / "state").glob("recipe.*"))
     assert [recipe["framework"], *recipe["later"]] == imports
 
 

@@ -3,7 +3,10 @@
 A small package named tensorflow notes what its import sees; tests/e2e/test_warm.py has the real one.
 """
 
+import asyncio
+import base64
 import json
+import marshal
 import os
 import signal
 import subprocess
@@ -11,8 +14,14 @@ import sys
 import textwrap
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from hooks.program import STATE
+from hooks.program.recipe import as_json
+from hooks.program.recipe_format import Recipe
 from hooks.training import memory, warm
+from tests.hooks.plans import plan
 from tools.kube import wait_for
 
 FRAMEWORK = """
@@ -174,3 +183,40 @@ def test_a_standby_takes_only_memory_that_the_container_can_spare(tmp_path, monk
     (tmp_path / "memory.events").write_text(f"oom_kill {kills}\n")
     monkeypatch.setattr(memory, "CGROUP", tmp_path)
     assert warm.has_room(warm.ROOM_BYTES) == room
+
+
+RECIPE = {"framework": "jax", "later": ["keras"], "variables": {"A": "1", "B": None}, "setters": {"A": ["m", True]}}
+RECIPE |= {"before_numpy": None, "path": ["/a"], "packages": [], "native": [], "doubts": [["calls f", "m", ""]]}
+NO_RECIPES = {
+    "not JSON": base64.b64encode(marshal.dumps(RECIPE)).decode(),
+    "is not JSON": "[" * 100_000,
+    "not a text": RECIPE,
+    "at most": " " * 2**19,
+    "`framework`": json.dumps(RECIPE | {"framework": "antigravity"}),
+    "`later`": json.dumps(RECIPE | {"later": ["antigravity"]}),
+    "`variables`": json.dumps(RECIPE | {"variables": {"A=B": "1"}}),
+}
+
+
+@pytest.mark.parametrize("cause", NO_RECIPES)
+def test_what_arrives_as_a_recipe_and_is_none_reaches_no_file_and_no_process(tmp_path, capfd, cause):
+    starter = warm.Starter(["true"], plan(warm_restart=False))
+    asyncio.run(starter.prepare({STATE: str(tmp_path)}, NO_RECIPES[cause]))
+    assert (list(tmp_path.iterdir()), starter.keeping) == ([], None)
+    assert cause in "".join(capfd.readouterr())
+
+
+TEXT = st.text(st.characters() | st.sampled_from('"\\\n\udc80'))
+DATA = st.recursive(
+    st.none() | st.booleans() | TEXT, lambda each: st.lists(each) | st.dictionaries(TEXT, each), max_leaves=6
+)
+
+
+@given(st.sampled_from(sorted(RECIPE)), DATA)
+def test_a_recipe_is_read_as_it_was_written_or_refused_by_the_name_of_its_field(name, value):
+    text = as_json(written := RECIPE | {name: value}).encode(errors="backslashreplace").decode()
+    try:
+        outcome = json.loads(Recipe.parse(text).text())
+    except ValueError as error:
+        outcome = str(error)
+    assert outcome in (written, f"it has no valid `{name}`")
