@@ -22,6 +22,7 @@ EVERY_STEP = {"args": ["--pause=0.2", "--log-every=1", "--checkpoint-every=10000
 
 def test_the_url_the_data_and_a_running_job_survive_an_upgrade(module_namespace, site, tmp_path):  # noqa: F811
     namespace, old, run = module_namespace, clone(tmp_path, RELEASE), Run(module_namespace)
+    namespace.kubectl("delete", "quota", "team")  # which admits no task without limits
     namespace.enforce("privileged")  # for the proxy of values/prod.yaml
     values = old / "values/local/tf-distributed.yaml", SMALL_RUN, EVERY_STEP
     namespace.helm.install("train", old / "charts/tf-distributed", *values)
