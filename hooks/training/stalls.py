@@ -37,13 +37,16 @@ class Stalls:
         if self.summary.stall and not timeline.stalled_since:
             self.summary.stall = None
             log("the stall is over")
-        if not (timeline.round_is_on and (timeline.report or timeline.past)):
+        if not timeline.expects_steps():
             return None
         # A restart may take as long to its first step as any start has.
-        since = timeline.last_step_at if timeline.report else timeline.round_started_at + timeline.longest_start
+        since = max(timeline.last_step_at, 0 if timeline.report else timeline.round_started_at + timeline.longest_start)
         silence = time.time() - since
         if not timeline.stalled_since:
-            longest = max(timeline.longest_gap, 0 if timeline.report else timeline.longest_start)
+            has_pace = (
+                timeline.report and timeline.longest_gap
+            )  # else the time to the first step is all there is to go by
+            longest = max(timeline.longest_gap, 0 if has_pace else timeline.longest_start)
             if silence > max(LEAST_SECONDS, TIMES_THE_LONGEST * longest) or 0 < limit < silence:
                 timeline.stalled_since = since
                 self.ask()

@@ -1,6 +1,7 @@
 """Where a run's time went: its progress, what interrupted it, and its goodput. docs/watching.md has the method.
 
-Times are in seconds since 1970. A report is what Reader.report and Steppers.report give.
+Times are in seconds since 1970. A round has one stage or more: a stage ends where the count goes back, or another
+count takes its place.
 """
 
 from __future__ import annotations
@@ -11,10 +12,13 @@ import time
 from datetime import datetime, timezone
 from typing import Any
 
+from hooks.training.step_report import DEFAULTS
+from hooks.training.step_report import EXACT as EXACT
+from hooks.training.step_report import Report as Report
+
 KEPT_EVENTS = KEPT_STRETCHES = 100
+CAUSE_CHARACTERS = 2000
 RATE_SECONDS = 30
-EXACT = "tf_distributed.step"
-Report = dict[str, Any]
 
 
 def iso(seconds: float) -> str:
@@ -23,7 +27,10 @@ def iso(seconds: float) -> str:
 
 @dataclasses.dataclass
 class Timeline:
-    """A leader leaves this in the summary for its successor. A round joins the past only when the next one starts."""
+    """A leader leaves this in the summary for its successor. A stage joins the past only when the next one starts.
+
+    Add no field: the leader of charts 1.1.0, which a rollback brings back, fails on one. A report may have any.
+    """
 
     began: float
     events: list[dict[str, Any]] = dataclasses.field(default_factory=list)
@@ -34,7 +41,7 @@ class Timeline:
     stalls: float = 0
     longest_gap: float = 0
     longest_start: float = 0
-    past: Report | None = None  # the last report of the latest round that had any
+    past: Report | None = None  # the last report of the latest stage before this one
     round_started_at: float = 0
     round_is_on: bool = False
     report: Report | None = None  # from the task that is furthest on
@@ -43,11 +50,19 @@ class Timeline:
     has_warned: bool = False
 
     def __post_init__(self) -> None:
-        self.recent: collections.deque[tuple[float, int]] = collections.deque()
-        self.last_step_at = self.report["at"] if self.report else 0.0  # of any task
+        self.past, self.report = (each and DEFAULTS | each for each in (self.past, self.report))
+        self.recent: collections.deque[tuple[float, int]] = collections.deque(maxlen=1000)
+        self.last_step_at = self.report["at"] if self.report else 0.0  # or other sign of work, of any task
+        self.expecting: set[str] = set()  # the tasks that are to take more steps
+
+    def expects_steps(self) -> bool:
+        """Whether a silence is a stall. A restart is expected to step if the last start did."""
+        return self.round_is_on and bool(
+            self.expecting or (not self.report and self.past and self.past["expects_steps"])
+        )
 
     def note(self, kind: str, cause: str, task: str | None, pauses: bool = True) -> None:
-        event = {"at": iso(time.time()), "kind": kind, "cause": cause, "task": task}
+        event = {"at": iso(time.time()), "kind": kind, "cause": cause[:CAUSE_CHARACTERS], "task": task}
         self.events = [*self.events, {**event, "pause_seconds": None if pauses else 0, "steps_lost": None}]
         self.events = self.events[-KEPT_EVENTS:]
         self.open_since = [*self.open_since, time.time() if pauses else None][-KEPT_EVENTS:]
@@ -60,34 +75,39 @@ class Timeline:
     def round_starts(self) -> None:
         if self.report or not self.past:  # with no steps to go by, a pause has ended at the last start
             self.open_since = [since if since and since > self.round_started_at else None for since in self.open_since]
-        if self.report:
-            self.stretches, self.repeated, self.setup = self.settled()
-            self.past, self.report, self.stalls = self.report, None, self.stalls + self.round_stalls
-        self.round_started_at, self.round_is_on, self.round_stalls, self.has_warned = time.time(), True, 0, False
-        self.recent.clear()
+        self.stage_ends()
+        self.round_started_at, self.round_is_on, self.has_warned = time.time(), True, False
+        self.expecting.clear()
         if not self.past:
             self.price_events(time.time(), None)
 
+    def stage_ends(self) -> None:
+        if self.report:
+            self.stretches, self.repeated, self.setup = self.settled()
+            self.past, self.report = self.report, None
+        self.stalls, self.round_stalls = self.stalls + self.round_stalls, 0
+        self.recent.clear()
+
     def see(self, task: str, report: Report) -> str | None:
         """Return a warning, if this shows that a requested stop has lost steps."""
-        if self.stalled_since and report["at"] > self.last_step_at + 1:
-            self.resume(report["at"] - self.stalled_since)
+        report = DEFAULTS | report | {"task": task, "round": self.round_started_at}
+        (self.expecting.add if report["expects_steps"] else self.expecting.discard)(task)
+        if self.stalled_since and (report["at"] > self.last_step_at + 1 or not self.expects_steps()):
+            self.resume(max(report["at"] - self.stalled_since, 0))
         self.last_step_at = max(self.last_step_at, report["at"])
         self.longest_gap = max(self.longest_gap, report["longest_gap"])
-        self.longest_start = max(self.longest_start, report["first_at"] - self.round_started_at)
+        if not report["is_training"]:
+            return None
+        if not report["stage"]:
+            self.longest_start = max(self.longest_start, report["first_at"] - self.round_started_at)
         if self.report and task != self.report["task"] and rank(report) <= rank(self.report):
             return None
-        if self.report and report["track"] != self.report["track"]:
-            self.recent.clear()
-        self.report = {**report, "task": task}
-        if report["step"] is not None:
-            if not self.recent:
-                self.recent.append((report["first_at"], report["first"]))
-            self.recent.append((report["at"], report["step"]))
-            while len(self.recent) > 2 and self.recent[1][0] < report["at"] - RATE_SECONDS:
-                self.recent.popleft()
-        lost = max(self.past["step"] + 1 - report["first"], 0) if self.past and self.carries_on() else None
-        event = self.price_events(report["first_at"], lost)
+        self.follow(report)
+        if self.is_later_stage():
+            return None
+        assert self.report
+        lost = max(self.past["step"] + 1 - self.report["first"], 0) if self.past and self.carries_on() else None
+        event = self.price_events(self.report["first_at"], lost)
         if not (lost and event and event["kind"] != "failure") or self.has_warned:
             return None
         self.has_warned = True
@@ -96,7 +116,28 @@ class Timeline:
             "when tf_distributed.step() returns True or on SIGTERM, or give `fit` a tf_distributed.KerasCallback."
         )
 
+    def follow(self, report: Report) -> None:
+        if (last := self.report) and last["step"] is not None:
+            if report["step"] is None:  # what has been counted stays counted
+                since_step = report["at"] - stepped_at(last)
+                self.report = last | {"at": report["at"], "since_step": since_step, "is_current": False}
+                return
+            if (report["track"], report["stage"]) != (last["track"], last["stage"]):
+                self.stage_ends()
+        self.report = report
+        if report["step"] is not None:
+            if not self.recent:
+                self.recent.append((report["first_at"], report["first"]))
+            if report["step"] != self.recent[-1][1]:
+                self.recent.append((stepped_at(report), report["step"]))
+            while len(self.recent) > 2 and self.recent[1][0] < stepped_at(report) - RATE_SECONDS:
+                self.recent.popleft()
+
+    def is_later_stage(self) -> bool:
+        return bool(self.past and self.past.get("round") == self.round_started_at)
+
     def resume(self, seconds: float) -> None:
+        self.longest_gap = max(self.longest_gap, seconds)
         if self.report:
             self.round_stalls += seconds
         else:
@@ -108,9 +149,14 @@ class Timeline:
                 self.open_since[index] = None
 
     def carries_on(self) -> bool:
-        """Whether this round's steps can be compared with the last one's."""
+        """Whether this stage's steps can be compared with the last one's."""
         past, report = self.past, self.report
-        return bool(past and report and past["track"] == report["track"] and None not in (past["step"], report["step"]))
+        if not (past and report and past["track"] == report["track"]) or None in (past["step"], report["step"]):
+            return False
+        is_another_loop = 0 != past["loop"] != report["loop"] != 0
+        if self.is_later_stage():  # to go back is to repeat steps, and to begin again is not
+            return not is_another_loop and bool(report["first"] > past["first"])
+        return not report["stage"] and not (is_another_loop and report["first"] <= 1)
 
     def price_events(self, end: float, lost: int | None) -> dict[str, Any] | None:
         """Share the pause before this round among its events. Return the one that ended the last round."""
@@ -124,7 +170,7 @@ class Timeline:
         return first
 
     def settled(self) -> tuple[list[list[float]], float, float | None]:
-        """The kept stretches, and the seconds of repeated steps and of set-up, with this round counted in."""
+        """The kept stretches, and the seconds of repeated steps and of set-up, with this stage counted in."""
         report = self.report
         if not report or report["step"] is None:
             return self.stretches, self.repeated, self.setup
@@ -137,9 +183,10 @@ class Timeline:
             repeated += seconds * (1 - share)
             kept += [[start, min(end, first - 1), seconds * share]] if share else []
         # The steps up to the first that was seen took time too.
-        seconds = max(report["at"] - report["first_at"] - self.round_stalls, 0)
+        since = stepped_at(self.past) if self.past and self.is_later_stage() else self.round_started_at
+        seconds = max(stepped_at(report) - max(report["first_at"], since) - self.round_stalls, 0)
         unseen = max(first - self.past["step"], 1) if self.past and carries_on else 1
-        before = min(unseen * seconds / max(last - first, 1), max(report["first_at"] - self.round_started_at, 0))
+        before = min(unseen * seconds / max(last - first, 1), max(report["first_at"] - since, 0))
         kept.append([first + 1 - unseen, last, seconds + before])
         if len(kept) > KEPT_STRETCHES:
             kept[:2] = [[kept[0][0], max(kept[0][0], kept[1][1]), kept[0][2] + kept[1][2]]]
@@ -147,7 +194,7 @@ class Timeline:
 
     def goodput(self) -> dict[str, Any] | None:
         stretches, repeated, setup = self.settled()
-        if setup is None or (self.report or self.past or {}).get("step") is None:
+        if setup is None or step_of(self.report or self.past) is None:
             return None
         # A program that reports seldom is not pausing meanwhile.
         now = self.report["at"] if self.report and self.round_is_on and not self.stalled_since else time.time()
@@ -159,11 +206,20 @@ class Timeline:
 
     def progress(self) -> dict[str, Any]:
         report, rate = self.report or self.past or {}, None
-        if report.get("step") is not None and self.recent and (seconds := self.recent[-1][0] - self.recent[0][0]) > 0:
+        if step_of(report) is not None and self.recent and (seconds := self.recent[-1][0] - self.recent[0][0]) > 0:
             rate = 0 if self.stalled_since else float(f"{(self.recent[-1][1] - self.recent[0][1]) / seconds:.3g}")
-        at = iso(report["at"]) if report else None
-        return {"step": report.get("step"), "steps_per_second": rate, "source": report.get("source"), "at": at}
+        at = iso(stepped_at(report)) if report else None
+        return {"step": step_of(report), "steps_per_second": rate, "source": report.get("source"), "at": at}
 
 
-def rank(report: Report) -> tuple[bool, float]:
-    return report["source"] == EXACT, -1 if report["step"] is None else report["step"]
+def stepped_at(report: Report) -> float:
+    return float(report["at"] - report["since_step"])
+
+
+def step_of(report: Report | None) -> int | None:
+    return report["step"] if report and report["is_current"] else None
+
+
+def rank(report: Report) -> tuple[bool, int, bool, int]:
+    """The task that is furthest on has the highest."""
+    return report["step"] is not None, report["stage"], report["source"] == EXACT, report["step"] or 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 import re
 import threading
 import time
@@ -13,10 +14,13 @@ from typing import Any
 from hooks.plan import Plan
 from hooks.training import stacks
 from hooks.training.logbook import Logbook
-from hooks.training.progress import Reader
+from hooks.training.progress import QUIET_GAPS, QUIET_SECONDS, STREAK, Reader
+from hooks.training.step_calls import StepCalls
+from hooks.training.step_report import StepReport
 from hooks.training.steppers import Steppers
-from hooks.training.timeline import Report
 from hooks.training.wire import log
+
+LAG_SECONDS = 1  # by then, all that a process printed has been read
 
 
 def seconds_between_reports(plan: Plan) -> float:
@@ -31,30 +35,60 @@ class Witness:
         self, plan: Plan, steppers: Steppers, logbook: Logbook, memo: dict[str, Any], send: Callable[..., None]
     ) -> None:
         self.plan, self.steppers, self.logbook, self.send = plan, steppers, logbook, send
-        self.reader, self.pattern = Reader(memo), ""
-        self.last: Report | None = None
+        self.reader, self.calls, self.pattern = Reader(memo), StepCalls(), ""
+        self.reading = threading.Lock()  # the output arrives in another thread
+        self.sent: StepReport | None = None
+        self.last = 0.0  # when the program last took a step, which other work does not change
+        self.calls_ended_at: float | None = None  # the last call, once the output is looked to for a later stage
+        self.counted: tuple[str, int] | None = None  # the track and its own stage, as last reported
+        self.stage = 0
         self.take_pattern()
 
     def take_pattern(self) -> None:
         if self.pattern != self.plan.progress_pattern:
-            self.pattern, reader = self.plan.progress_pattern, Reader(self.reader.memo)
+            self.pattern, compiled = self.plan.progress_pattern, None
             try:
-                reader.pattern = re.compile(self.pattern) if self.pattern else None
+                compiled = re.compile(self.pattern) if self.pattern else None
             except (re.error, OverflowError) as error:
                 self.send("warning", text=f"run.progressPattern is ignored, as it is no regular expression: {error}")
-            self.reader = reader
+            self.reader = Reader(self.reader.memo, compiled)
 
     def see(self, stream: int, chunk: bytes) -> None:
         self.logbook.add(chunk)
-        if not self.steppers.known:
-            self.reader.feed(stream, chunk)
+        with self.reading:
+            self.reader.feed(stream, chunk, time.monotonic())
+
+    def progress(self) -> StepReport | None:
+        """Calls of `step` give the step, until they have ended and the output counts on. Both show work."""
+        called = self.calls.report(self.steppers.all())
+        with self.reading:
+            if called:
+                self.reader.stepped_at = max(self.reader.stepped_at, called.at)
+                quiet = LAG_SECONDS if self.calls.has_ended else max(QUIET_SECONDS, QUIET_GAPS * called.longest_gap)
+                if called.at != self.calls_ended_at and time.monotonic() - called.at > quiet:
+                    self.calls_ended_at = called.at
+                    self.reader.forget_counts()
+            printed = self.reader.report(time.monotonic())
+            leader, self.last = self.reader.leader, self.reader.stepped_at
+        if not (called and printed):
+            return called or printed
+        if called.at == self.calls_ended_at and leader and leader.moves >= STREAK:
+            return printed
+        at = max(called.at, printed.at)
+        return dataclasses.replace(called, at=at, since_step=at - called.at)
 
     def report(self, again: bool = False) -> None:
         """With ages, not times, since the leader has another clock."""
         self.take_pattern()
-        if (report := self.steppers.report() or self.reader.report()) and (again or report != self.last):
-            self.last, now = report, time.monotonic()
-            self.send("progress", report=report | {key: now - report[key] for key in ("first_at", "at")})
+        if not (report := self.progress()):
+            return
+        if report.step is not None and self.counted != (counted := (report.track, report.stage)):
+            self.stage, self.counted = self.stage + 1 if self.counted else report.stage, counted
+        report.stage = self.stage
+        if again or report != self.sent:
+            self.sent, now = report, time.monotonic()
+            ages = {"first_at": now - report.first_at, "at": now - report.at}
+            self.send("progress", report=dataclasses.asdict(report) | ages)
 
     async def keep_stacks(self, pids: list[int], path: Path) -> None:
         text, places = await asyncio.to_thread(stacks.take, self.steppers.all().keys() & pids or pids)

@@ -4,21 +4,16 @@ import dataclasses
 import json
 import random
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from hooks.training import culprit
+from hooks.training import culprit, witness
 from hooks.training import timeline as module
 from hooks.training.timeline import Timeline
-
-
-class Clock:
-    now = 1000.0
-
-    def time(self):
-        return self.now
+from tests.hooks.outputs import Clock, Task, plain, tf_keras
 
 
 @pytest.fixture
@@ -68,6 +63,58 @@ def test_events_in_one_gap_share_its_pause_and_the_first_has_the_lost_steps(cloc
     timeline.round_starts()
     assert timeline.see("worker-0", report(41, 1075, 42, 1076)) is None
     assert [(event["pause_seconds"], event["steps_lost"]) for event in timeline.events] == [(10, 10), (15, 0)]
+
+
+@pytest.fixture
+def stored(clock):
+    """From a summary that charts 1.1.0 wrote: Keras's bar up to step 20, a crash, and steps 11 to 30."""
+    stored = json.loads(Path(__file__).with_name("timeline-1.1.0.json").read_text())
+    clock.now = stored["timeline"]["report"]["at"]
+    return stored
+
+
+def test_what_charts_1_1_0_stored_opens_whole_and_is_carried_on(clock, stored, monkeypatch):
+    monkeypatch.setattr(witness, "time", clock)
+    stored["timeline"]["report"] |= {
+        "of_a_later_release": [1],
+        "memo": stored["timeline"]["report"]["memo"] | {"x": {}},
+    }
+    task = Task(clock)
+    task.timeline = timeline = Timeline(**stored["timeline"], events=stored["events"])
+    assert (timeline.goodput(), timeline.progress()["step"]) == (stored["goodput"], 30)
+    task.restart()
+    task.print("Epoch 1/3\n", *(tf_keras(count) for count in range(26, 41)))
+    assert (task.step, [event["steps_lost"] for event in timeline.events]) == (40, [10, 5])
+    assert timeline.past["of_a_later_release"] == [1]
+
+
+def test_what_is_stored_has_the_fields_that_a_rollback_to_1_1_0_takes(clock, stored, monkeypatch):
+    monkeypatch.setattr(witness, "time", clock)
+    task = Task(clock)
+    task.run(plain(1, 3))
+    state = dataclasses.asdict(task.timeline)
+    assert state.keys() - {"events"} == stored["timeline"].keys()
+    assert state["report"].keys() >= stored["timeline"]["report"].keys()
+
+
+def test_what_is_stored_is_bounded_through_any_number_of_stages_and_events(clock):
+    timeline = Timeline(clock.now)
+    timeline.round_starts()
+    for stage in range(500):
+        clock.now += 10
+        timeline.see("worker-0", report(1, clock.now - 9, 10, clock.now) | {"stage": stage})
+        timeline.note("failure", "x" * 10**5, "worker-1", pauses=False)
+    assert len(json.dumps(dataclasses.asdict(timeline))) < 250_000
+    assert timeline.goodput()["share"] == pytest.approx(1)
+
+
+def test_a_task_in_a_later_stage_is_further_on_than_one_with_a_higher_step(clock):
+    timeline = Timeline(clock.now)
+    timeline.round_starts()
+    timeline.see("worker-0", report(1, 1001, 3000, 1030))
+    timeline.see("worker-1", report(1, 1031, 5, 1035) | {"stage": 1})
+    timeline.see("worker-0", report(1, 1001, 3001, 1036))
+    assert timeline.progress()["step"] == 5
 
 
 def at(*functions, waits=None, is_main=True):

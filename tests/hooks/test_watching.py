@@ -45,9 +45,47 @@ def all_reduce():
 ours, theirs = socket.socketpair()
 for n in range(1, 6):
     print(f"step {n} loss 0.5", flush=True)
+def heartbeat():
+    for beat in range(10**4):
+        print(f"heartbeat {beat}, step 5", flush=True)
+        time.sleep(0.1)
 if attempt == 1:
+    threading.Thread(target=heartbeat, daemon=True).start()
     augment() if task == "worker-1" else all_reduce()
 """
+# Each is a healthy program, with its last step. Its second part outlasts run.stallSeconds.
+MISLEADING = {
+    "a bar over files, and a count of samples": (
+        r"""
+        for n in range(501):
+            print(f"\r{n // 5}%|#####| {n}/500 [00:01<00:00, 240.00it/s]", end="", file=sys.stderr, flush=True)
+        for seen in range(64, 2560, 64):
+            print(f"\nTrain Epoch: 1 [{seen}/2560]\tLoss: 0.5", flush=True)
+            time.sleep(0.1)
+        """,
+        None,
+    ),
+    "a count that goes back, and a stray line": (
+        """
+        for n, pace in [(n, 0) for n in range(1, 1001)] + [(n, 0.1) for n in range(801, 841)]:
+            print(f"step {n} loss 0.5", flush=True)
+            time.sleep(pace)
+        print("the teacher has global_step=90000, loss 0.1")
+        """,
+        840,
+    ),
+    "three stages, of which the last only prints": (
+        """
+        stage = "import time, tf_distributed\\nfor n in range(1, %d): tf_distributed.step(n); time.sleep(%f)"
+        for steps, pace in ((3000, 0), (10, 0.1)):
+            subprocess.run([sys.executable, "-c", stage % (steps, pace)], check=True)
+        for n in range(1, 36):
+            print(f"step {n} loss 0.5", flush=True)
+            time.sleep(0.1)
+        """,
+        35,
+    ),
+}
 
 
 def at_15(cluster):
@@ -145,6 +183,16 @@ def test_a_program_that_prints_no_step_never_stalls(cluster):
     summary = cluster.summary()
     assert (summary["restarts"], summary["events"]) == (0, [])
     assert summary["progress"]["step"] is summary["goodput"] is None
+
+
+@pytest.mark.parametrize("output", MISLEADING)
+def test_a_healthy_program_whose_output_misleads_is_not_killed(cluster, output):
+    program, step = MISLEADING[output]
+    cluster.configure(replicas={"worker": 1}, stall_seconds=2, backoff_limit=0)
+    cluster.start(program)
+    assert cluster.codes() == [0]
+    summary = cluster.summary()
+    assert (summary["events"], summary["warnings"], summary["progress"]["step"]) == ([], [], step)
 
 
 def test_output_is_passed_on_unchanged_and_kept_across_pods(cluster):

@@ -1,0 +1,33 @@
+"""What a task tells the leader of its program's steps. The summary stores the latest, so fields are only ever added."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+EXACT = "tf_distributed.step"
+Report = dict[str, Any]  # a StepReport, as it is sent and stored
+
+
+@dataclasses.dataclass
+class StepReport:
+    source: str
+    track: str  # steps of two tracks cannot be compared
+    first: int | None  # the first step that was seen of this stage
+    first_at: float
+    step: int | None
+    at: float  # of the last sign of work, which need not be a step
+    longest_gap: float
+    memo: dict[str, int] = dataclasses.field(default_factory=dict)  # for the next start's Reader
+    since_step: float = 0  # seconds from the last step to `at`
+    stage: int = 0  # how often, in this start, the count has gone back or another has taken its place
+    loop: int = 0  # a mark that differs between stages which count alike; 0 if there is none
+    is_current: bool = True  # else the program may have gone on from `step`
+    is_training: bool = True  # else only `at`, `longest_gap` and `expects_steps` say anything
+    expects_steps: bool = True  # whether a silence from now on is a stall
+
+
+# What a report of charts 1.1.0 lacks.
+DEFAULTS: Report = {
+    field.name: field.default for field in dataclasses.fields(StepReport) if field.default is not dataclasses.MISSING
+}
