@@ -38,6 +38,9 @@ podAntiAffinity:
           xprofiler/proxy-endpoint: request-endpoint
       namespaceSelector:
         matchExpressions:
+          {{- /* The scheduler also tries this selector on no labels at all, which NotIn alone would match. */}}
+          - key: kubernetes.io/metadata.name
+            operator: Exists
           - key: kubernetes.io/metadata.name
             operator: NotIn
             values: [{{ .Release.Namespace | quote }}]
