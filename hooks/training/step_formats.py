@@ -25,9 +25,11 @@ BEFORE_BATCHES = re.compile(r"(?:epoch: \[|train: )(\d{1,9})\]? {0,9}\[ {0,9}$")
 EPOCH = re.compile(r"epoch\W{0,3}(\d{1,9})(?!\.?\d)(?: ?/ ?\d+)?")
 LOSS = re.compile(r"loss\w{0,20}\W{1,6}(?:\d|nan)")
 PROCESS = re.compile(r"(?:rank|worker|process|gpu|device|default)\W{0,2}(\d{1,6})")
-RESUMED = re.compile(rf"(?:resum|continu)[^\d]{{0,80}}step\W{{0,3}}({NUMBER})")
+RESUMED = re.compile(rf"(?:resum|continuing)[^\d]{{0,80}}step\W{{0,3}}({NUMBER})")
 WORDS = re.compile(r"[a-z]+")
-NOT_TRAINING = re.compile(r"\b(?:eval|val\b|valid|test|predict|sav|resum|restor|check|ckpt|load|download|start|finish)")
+NOT_TRAINING = re.compile(
+    r"\b(?:eval|val\b|valid|test|predict|sav|resum|continuing|restor|check|ckpt|load|download|start|finish)"
+)
 TRAINING = re.compile(r"train|epoch|step|iter")
 KERAS = "keras"
 

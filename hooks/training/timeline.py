@@ -100,7 +100,7 @@ class Timeline:
             return None
         if not report["stage"]:
             self.longest_start = max(self.longest_start, report["first_at"] - self.round_started_at)
-        if self.report and task != self.report["task"] and rank(report) <= rank(self.report):
+        if self.report and task != self.report["task"] and not is_further(report, self.report):
             return None
         self.follow(report)
         if self.is_later_stage():
@@ -220,6 +220,12 @@ def step_of(report: Report | None) -> int | None:
     return report["step"] if report and report["is_current"] else None
 
 
-def rank(report: Report) -> tuple[bool, int, bool, int]:
-    """The task that is furthest on has the highest."""
-    return report["step"] is not None, report["stage"], report["source"] == EXACT, report["step"] or 0
+def is_further(report: Report, than: Report) -> bool:
+    """Tasks that are in one loop at one time may have come to it through different stages."""
+    overlap = report["first_at"] <= stepped_at(than) and than["first_at"] <= stepped_at(report)
+    is_one_loop = overlap and report["loop"] == than["loop"] != 0
+
+    def rank(of: Report) -> tuple[bool, int, bool, int]:
+        return of["step"] is not None, 0 if is_one_loop else of["stage"], of["source"] == EXACT, of["step"] or 0
+
+    return rank(report) > rank(than)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import dataclasses
 import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +37,11 @@ class Witness:
     ) -> None:
         self.plan, self.steppers, self.logbook, self.send = plan, steppers, logbook, send
         self.reader, self.calls, self.pattern = Reader(memo), StepCalls(), ""
-        self.reading = threading.Lock()  # the output arrives in another thread
+        self.lock, self.has_failed = threading.Lock(), False
         self.sent: StepReport | None = None
         self.last = 0.0  # when the program last took a step, which other work does not change
         self.calls_ended_at: float | None = None  # the last call, once the output is looked to for a later stage
-        self.counted: tuple[str, int] | None = None  # the track and its own stage, as last reported
+        self.counted: tuple[str, int, int] | None = None  # the track, its loop and its own stage, as last reported
         self.stage = 0
         self.take_pattern()
 
@@ -53,15 +54,28 @@ class Witness:
                 self.send("warning", text=f"run.progressPattern is ignored, as it is no regular expression: {error}")
             self.reader = Reader(self.reader.memo, compiled)
 
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        """The output arrives in another thread. If a fault of the reader ended that, the program would end too."""
+        with self.lock:
+            try:
+                yield
+            except Exception as error:
+                if not self.has_failed:
+                    log(f"the step could not be read from some of the output: {type(error).__name__}")
+                self.reader, self.has_failed = Reader(self.reader.memo, self.reader.pattern), True
+                self.reader.active_at = time.monotonic()
+
     def see(self, stream: int, chunk: bytes) -> None:
         self.logbook.add(chunk)
-        with self.reading:
+        with self.reading():
             self.reader.feed(stream, chunk, time.monotonic())
 
     def progress(self) -> StepReport | None:
         """Calls of `step` give the step, until they have ended and the output counts on. Both show work."""
         called = self.calls.report(self.steppers.all())
-        with self.reading:
+        printed = leader = None
+        with self.reading():
             if called:
                 self.reader.stepped_at = max(self.reader.stepped_at, called.at)
                 quiet = LAG_SECONDS if self.calls.has_ended else max(QUIET_SECONDS, QUIET_GAPS * called.longest_gap)
@@ -82,7 +96,7 @@ class Witness:
         self.take_pattern()
         if not (report := self.progress()):
             return
-        if report.step is not None and self.counted != (counted := (report.track, report.stage)):
+        if report.step is not None and self.counted != (counted := (report.track, report.loop, report.stage)):
             self.stage, self.counted = self.stage + 1 if self.counted else report.stage, counted
         report.stage = self.stage
         if again or report != self.sent:

@@ -137,6 +137,7 @@ class Task:
         self.witness = Witness(self.plan, steppers, logbook, (self.timeline.past or {}).get("memo", {}), self.hear)
 
     def restart(self):
+        assert not self.witness.has_failed
         self.timeline.note("stop", "a resize", None)
         self.timeline.round_ends()
         self.clock.now += 2

@@ -33,7 +33,8 @@ def task(monkeypatch):
     clock = Clock()
     for module in (timeline, witness):
         monkeypatch.setattr(module, "time", clock)
-    return Task(clock)
+    yield (task := Task(clock))
+    assert not task.witness.has_failed
 
 
 def step(text, pattern=None):
@@ -247,6 +248,23 @@ def test_a_later_stage_may_print_its_steps_instead(task, pid):
         task.call(pid, n, n)
     task.print(*(text for text, _ in plain(1, 40)))
     assert (task.step, task.timeline.progress()["source"]) == (40, "output") and task.longest_silence < 1
+
+
+def test_a_second_fit_with_epochs_of_another_length_keeps_the_time_of_the_first(task):
+    task.run(outputs.keras(1, 39, 40))
+    task.print("\n", *(text for text, _ in outputs.keras(1, 19, 20)))
+    assert (task.step, task.timeline.goodput()["seconds"]["kept"]) == (19, pytest.approx(29, abs=2))
+
+
+def test_a_fault_of_the_reader_ends_nothing(task, monkeypatch, capsys):
+    task.run(plain(1, 5))
+    with monkeypatch.context() as patch:
+        patch.setattr(Reader, "read", lambda *_: 1 / 0)
+        task.print(*["step 6 loss 1\n"] * 20)
+    task.run(plain(7, 9))
+    assert task.step == 9 and task.longest_silence < 1
+    assert capsys.readouterr().err.count("could not be read") == 1
+    task.start()
 
 
 def test_other_work_is_not_taken_for_a_step(task):

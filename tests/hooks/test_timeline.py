@@ -117,6 +117,14 @@ def test_a_task_in_a_later_stage_is_further_on_than_one_with_a_higher_step(clock
     assert timeline.progress()["step"] == 5
 
 
+def test_of_two_tasks_in_one_loop_the_higher_step_leads_whatever_stages_came_before(clock):
+    timeline = Timeline(clock.now)
+    timeline.round_starts()
+    timeline.see("worker-0", report(400, 1001, 570, 1030) | {"loop": 7})
+    timeline.see("worker-1", report(1, 1010, 170, 1030) | {"loop": 7, "stage": 1})
+    assert timeline.progress()["step"] == 570
+
+
 def at(*functions, waits=None, is_main=True):
     return {"frames": [[name, "/code/train.py", len(name)] for name in functions], "waits": waits, "is_main": is_main}
 
