@@ -61,7 +61,7 @@ def fault_in(text: str, otherwise: type[HookError] = UnreachableError) -> type[H
 
 def without_secrets(text: str) -> str:
     """A URL may hold a password, and a signed URL's query is a secret."""
-    return re.sub(r"\?\S+", "", re.sub(r"://[^/\s]*@", "://", text))
+    return re.sub(r"(\?|%3F)\S+", "", re.sub(r"://[^/\s]*@", "://", text))
 
 
 @dataclass

@@ -6,7 +6,7 @@ import functools
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -60,6 +60,7 @@ class Checkout:
     patience: Patience = field(default_factory=Patience)
     submodules: bool = True
     lfs: bool = True
+    taken: Collection[Path] = ()  # folders that get a checkout of their own, in the place of any submodule
 
     def secret_for(self, url: str) -> str:
         return self.secret if origin_of(url) == origin_of(self.url) else ""
@@ -79,12 +80,13 @@ class Checkout:
                 names = ", ".join(map(str, paths[:10])) + (f" and {len(paths) - 10:,} more" if paths[10:] else "")
                 yield f"LFS did not give {names}: {cause} (`lfs: false` leaves the pointers)"
         for path, commit, given in submodules_in(folder) if self.submodules else ():
+            if folder / path in self.taken:
+                continue
             try:
                 if not given:
                     raise HookError(".gitmodules has no URL for it")
                 if not Folder(folder).holds(folder / path):
                     raise HookError("it leaves its repository through a link")
-                (folder / path / ".git").unlink(missing_ok=True)  # dulwich's placeholder
                 self.fetch(inner := submodule_url(url, given), commit, folder / path)
                 yield from self.complete(inner, folder / path)
             except (HookError, ValueError) as error:

@@ -99,6 +99,19 @@ class Stage:
             with contextlib.suppress(HookError), step(self.pod, "download", download.subject):
                 download.run()
 
+    def clone(self, item: dict[str, Any], commit: str | None, **options: Any) -> str:
+        """dulwich takes a quarter of a second to import, which a pod that needs no git server can save."""
+        from hooks.setup.checkouts import Checkout
+        from hooks.setup.repositories import NoSuchRefError
+
+        checkout = Checkout(item["url"], item["secret"], self.patience, **options)
+        try:
+            return checkout.run(commit or item["ref"], Path(item["path"]))
+        except NoSuchRefError:
+            if commit:
+                raise mix_error(f"the repository no longer has the commit {commit}") from None
+            raise
+
     def check_out(self, item: dict[str, Any]) -> str:
         folder, subject = Path(item["path"]), f"{without_secrets(item['url'])} {item['ref']}"
         parts = {part: item.get(part, True) for part in ("submodules", "lfs")}
@@ -108,21 +121,11 @@ class Stage:
         self.inputs.wait_for(lambda record: record.version(Kind.CHECKOUT, key))
         with step(self.pod, "checkout", subject):
             commit = self.inputs.version(Kind.CHECKOUT, key)
+            others = [Path(other["path"]) for other in self.setup["repositories"]]
             if copy := self.inputs.copy(Kind.CHECKOUT, key):
                 input_copies.restore(copy, folder)
             else:
-                from hooks.setup.checkouts import Checkout  # a quarter of a second that the other ways can save
-                from hooks.setup.repositories import NoSuchRefError
-
-                try:
-                    commit = Checkout(item["url"], item["secret"], self.patience, **parts).run(
-                        commit or item["ref"], folder
-                    )
-                except NoSuchRefError:
-                    if commit:
-                        raise mix_error(f"the repository no longer has the commit {commit}") from None
-                    raise
-            others = [Path(other["path"]) for other in self.setup["repositories"]]
+                commit = self.clone(item, commit, taken=others, **parts)
             names = list(input_copies.names_in(folder, without=others))
             self.inputs.pin(Kind.CHECKOUT, key, commit, functools.partial(input_copies.keep, folder, names))
             self.pod.put("commits", {**self.pod.get("commits", {}), item["path"]: commit})

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.e2e.journey import clone
 from tools.kube import wait_for
 from tools.node import NODE_IP, node_network, serving_on_node
 from tools.origins import GitOrigin, WebOrigin, index_files
@@ -74,3 +75,30 @@ def test_a_tag_that_has_moved_is_not_trained_on_and_the_advice_works(namespace):
         assert f"Set image.digest={first} to carry on" in run.summary()["reason"]
         assert "seen" not in run.log("worker-1")
         assert seen_after(run, lambda: run.set(f"image.digest={first}"), "worker-1") == {"1"}
+
+
+@pytest.mark.parametrize("release", ["fe6db77", "0493bc5"])
+def test_a_run_of_an_earlier_release_keeps_its_commit_and_its_download_through_the_upgrade(
+    namespace, tmp_path, release
+):
+    with node_network():
+        web = WebOrigin(NODE_IP)
+    git, run, old = GitOrigin(tmp_path / "code"), Run(namespace), clone(tmp_path / "old", release)
+    script = (
+        "import time; print('seen', open('/shared/in/x').read(), open('/data/code/x').read(), 'end'); time.sleep(3600)"
+    )
+
+    def publish(version):
+        web.files = {"x": version.encode()}
+        git.commit({"x": version})
+
+    with web.running(), serving_on_node(git) as forge:
+        setup = {"downloads": [{"url": f"{web.url}/x?sig=hush", "path": "/shared/in"}]}
+        setup["repositories"] = [{"url": f"http://{forge}/code"}]
+        values = {"script": script, "image": {"repository": "localhost/python"}, "setup": setup}
+        publish("old")
+        namespace.helm.install("train", old / "charts/tf-distributed", old / "values/local/tf-distributed.yaml", values)
+        run.wait_for_log("seen old old end", "worker-1")
+        publish("new")
+        assert seen_after(run, lambda: run.set("env.OTHER=1"), "worker-1") == {"old"}
+        assert seen_after(run, lambda: run.set("run.name=next"), "worker-1") == {"new"}

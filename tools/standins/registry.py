@@ -38,7 +38,7 @@ class Registry:
         config = {**self.config, "config": settings, "author": uuid.uuid4().hex}  # no node has it yet
         manifest = {"schemaVersion": 2, "mediaType": f"{OCI}.manifest.v1+json", "layers": self.layers}
         manifest["config"] = self.store("config.v1+json", json.dumps(config).encode())
-        self.latest = self.store("manifest.v1+json", json.dumps(manifest).encode())["digest"]
+        self.latest = str(self.store("manifest.v1+json", json.dumps(manifest).encode())["digest"])
         return self.latest
 
     def __call__(self, request: Request) -> Reply:

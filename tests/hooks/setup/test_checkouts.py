@@ -162,3 +162,14 @@ def test_a_relative_url_is_resolved_as_git_resolves_it(parent, start, name, end)
     parent.git("config", "--file=.gitmodules", "submodule.sub.url", start + name)
     parent.git("-c", f"remote.origin.url={url}", "submodule", "--quiet", "init")
     assert submodule_url(url, start + name) == parent.git("config", "submodule.sub.url")
+
+
+def test_a_submodule_that_the_values_check_out_themselves_is_left_to_them(forges, tmp_path):
+    _, public = forges
+    top, library = public.repository("top"), public.repository("library")
+    link(top, "library", "../library", library.commit({"version": "linked"}))
+    library.commit({"version": "main"})
+    repositories = [checkout(f"{public.url}/top"), checkout(f"{public.url}/library", path="code/library")]
+    for task in ("worker-0", "worker-1"):
+        Stage(pod := pod_for(tmp_path / "shared", repositories=repositories)).run(task)
+        assert (pod.folder / "data/code/library/version").read_text() == "main"

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hooks.errors import HookError
+from hooks.patience import without_secrets
 from hooks.setup.limits import Folder, parse_size
 from hooks.setup.sources import CHUNK_BYTES
 from tests.hooks.setup.stages import contents, set_up, tar_of, zip_of
@@ -193,3 +194,8 @@ def test_a_bucket_that_cannot_be_read_says_why_at_once(bucket, tmp_path, capsys,
 @pytest.mark.parametrize(("text", "size"), [("1Ki", 1024), ("1k", 1000), ("1.5G", 1.5e9), ("2Ti", 2**41)])
 def test_sizes_are_read_as_kubernetes_reads_them(text, size):
     assert parse_size(text) == size
+
+
+@given(st.text(st.characters(min_codepoint=33, max_codepoint=126)), st.sampled_from(["?", "%3F"]))
+def test_no_query_hides_a_signature_from_being_cut_out_of_a_message(query, mark):
+    assert "hush" not in without_secrets(f"no answer (https://me:hush@a.example/x{mark}{query}&sig=hush) in time")
