@@ -6,48 +6,13 @@ A profile is a protocol buffer: an XSpace holds planes, a plane holds lines, and
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from hooks.protowire import children
+
 PLANES, LINES, EVENTS = 1, 3, 4  # field numbers
 NAME, EVENT_NAMES, STAT_NAMES = 2, 4, 5  # those of a plane
-VARINT, MESSAGE, FIXED_BYTES = 0, 2, {1: 8, 5: 4}  # wire types
-
-Span = tuple[int, int]
-
-
-def varint(file: BinaryIO) -> int:
-    value = 0
-    for shift in range(0, 70, 7):
-        byte = file.read(1)
-        if not byte:
-            break
-        value |= (byte[0] & 0x7F) << shift
-        if byte[0] < 0x80:
-            return value
-    raise ValueError("a number does not end")
-
-
-def fields(file: BinaryIO, span: Span) -> Iterator[tuple[int, int, Span]]:
-    """The number, wire type and place of each field of the message in `span`."""
-    position, end = span
-    while position < end:
-        file.seek(position)
-        field, kind = divmod(varint(file), 8)
-        if not field or kind not in (VARINT, MESSAGE, *FIXED_BYTES):
-            raise ValueError("not a field")
-        length = FIXED_BYTES.get(kind) or varint(file)
-        start = file.tell()
-        position = start if kind == VARINT else start + length
-        if position > end:
-            raise ValueError("a field runs past the end")
-        yield field, kind, (start, position)
-
-
-def children(file: BinaryIO, span: Span, number: int) -> Iterator[Span]:
-    """Where the message in `span` holds messages in the field of that number."""
-    return (place for field, kind, place in fields(file, span) if (field, kind) == (number, MESSAGE))
 
 
 def fault_in(file: BinaryIO) -> str | None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from hooks import xplane
+from hooks import protowire, xplane
 from hooks.report.messages import parse
 
 # What an event means, by the start of its name. The first match counts. Anything else is an operation, or is dropped.
@@ -54,7 +54,7 @@ EAGER_SETUP = re.compile(r"VarHandleOp|RestoreV2")
 EAGER_UPDATE = re.compile(r"Assign\w*VariableOp|Resource(Apply|Sparse|Scatter)")
 HOST_COPY = re.compile(r"(?i)memcpy.*(H2D|D2H|HtoD|DtoH)|copy_?(host_?to|device_?to_?host)")
 TENSORFLOW_OPERATION = re.compile(r"[\w./>-]*:[A-Z_]\w*$")
-LONGEST_NAME, PIECE_BYTES, EVENT_TAG = 200, 2**17, xplane.EVENTS * 8 + xplane.MESSAGE
+LONGEST_NAME, PIECE_BYTES, EVENT_TAG = 200, 2**17, xplane.EVENTS * 8 + protowire.MESSAGE
 
 if TYPE_CHECKING:
     Times = array[float]  # start, duration, start, duration and so on, in picoseconds
@@ -89,7 +89,7 @@ def note_wait(waits: Times, time: float, has_ended: bool) -> None:
 
 
 class Plane:
-    def __init__(self, data: bytes, span: xplane.Span) -> None:
+    def __init__(self, data: bytes, span: protowire.Span) -> None:
         self.data, self.span = data, span
         self.programs: dict[bytes, bool | None] = {}  # by a stat's bytes. None for one that names no program
         self.name = words(next(self.parts(xplane.NAME), b""))
@@ -99,7 +99,7 @@ class Plane:
         )
 
     def parts(self, number: int) -> Iterator[bytes]:
-        return (self.data[start:end] for start, end in xplane.children(io.BytesIO(self.data), self.span, number))
+        return (self.data[start:end] for start, end in protowire.children(io.BytesIO(self.data), self.span, number))
 
     def pieces(self, start: int, end: int) -> Iterator[Any]:
         """Parse a line a piece at a time, since parsed events take ten times their size."""
@@ -110,13 +110,13 @@ class Plane:
                 if data[position] == EVENT_TAG and position + 1 < end and (size := data[position + 1]) < 0x80:
                     position += size + 2  # nearly all are so, and the general way is twenty times slower
                 else:
-                    position = next(xplane.fields(io.BytesIO(data), (position, end)))[2][1]
+                    position = next(protowire.fields(io.BytesIO(data), (position, end)))[2][1]
             yield parse("Line", data[start : min(position, end)])
             start = position
 
     def lines(self) -> Iterator[tuple[Any, Iterator[Any]]]:
         """Each line's first piece, which has its name and time, and all its events."""
-        for span in xplane.children(io.BytesIO(self.data), self.span, xplane.LINES):
+        for span in protowire.children(io.BytesIO(self.data), self.span, xplane.LINES):
             pieces = self.pieces(*span)
             if (first := next(pieces, None)) is not None:
                 yield first, chain.from_iterable(piece.events for piece in chain([first], pieces))
@@ -149,7 +149,7 @@ class Profile:
         self.device, self.framework = "CPU", ""
         self.origin: int | None = None
         self.may_train = True  # False if it runs eager operations, and none of them changes a variable
-        for span in xplane.children(io.BytesIO(data), (0, len(data)), xplane.PLANES):
+        for span in protowire.children(io.BytesIO(data), (0, len(data)), xplane.PLANES):
             plane = Plane(data, span)
             if re.match(r"/device:(GPU|TPU):\d+( \(.*\))?$", plane.name):
                 self.read_device(plane)

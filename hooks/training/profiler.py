@@ -10,26 +10,13 @@ import contextlib
 import os
 import time
 
+from hooks.protowire import message
+
 METHOD = "/tensorflow.ProfilerService/Profile"
 NO_EVENTS = b"\x38\x01"  # a whole reply: empty_trace, field 7, is true
 CONNECT_SECONDS = 20
 WRITE_SECONDS = 300  # at least, for a worker to collect and write its profile
 ATTEMPTS = 3
-
-
-def varint(number: int) -> bytes:
-    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
-
-
-def message(fields: dict[int, int | str | bytes]) -> bytes:
-    encoded = b""
-    for number, value in fields.items():
-        if isinstance(value, int):
-            encoded += varint(number << 3) + varint(value)
-        else:
-            content = value.encode() if isinstance(value, str) else value
-            encoded += varint(number << 3 | 2) + varint(len(content)) + content
-    return encoded
 
 
 def request(target: str, session: str, start_ns: int, duration_ms: int) -> bytes:

@@ -208,7 +208,7 @@ def two(before: tuple[Entry, Verdict], after: tuple[Entry, Verdict], difference:
     said = tag("h1", prose(difference["sentence"]))
     lead = tag("section.lead", said, tag("p.muted", difference["basis"]), tag("nav.line", swap, other))
     culprits = {*before[1]["culprits"], *after[1]["culprits"]} if difference["parts"] else set()
-    whose = f"The parts and functions are those of {names(culprits)}, since the others only wait."
+    whose = f"The parts and functions are {'the means' if len(culprits) > 1 else 'those'} of {names(culprits)}."
     tables = [changes("Changes in the parts of a step", difference["parts"], PARTS)]
     tables += [changes(f"Changes in {key}", difference[key], {}) for key in ("functions", "operations", "workers")]
     return [lead, tag("div.pair", columns), tag("div.pair", tables), tag("p.muted", whose) if culprits else None]

@@ -16,10 +16,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hooks import libraries
+from hooks import libraries, protowire
 from hooks.errors import HookError
 from hooks.report import verdict
-from hooks.training import capture, judging, profiler
+from hooks.training import capture, judging
 from hooks.training.timeline import Timeline, iso
 from tools.kube import wait_for
 from tools.ports import free_port
@@ -291,7 +291,7 @@ def test_without_tensorflow_a_session_in_a_bucket_is_checked_and_labelled(worker
 
 @given(st.dictionaries(st.integers(1, 99), st.integers(0, 2**64 - 1) | st.binary(max_size=300)))
 def test_protobuf_reads_a_message_as_it_was_meant(values):
-    assert fields(profiler.message(values)) == values
+    assert fields(protowire.message(values)) == values
 
 
 def test_only_a_job_that_the_cronjob_named_is_scheduled():
