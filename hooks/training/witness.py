@@ -15,7 +15,7 @@ from typing import Any
 from hooks.plan import Plan
 from hooks.training import stacks
 from hooks.training.logbook import Logbook
-from hooks.training.progress import QUIET_GAPS, QUIET_SECONDS, STREAK, Reader
+from hooks.training.progress_reader import QUIET_GAPS, QUIET_SECONDS, STREAK, Reader
 from hooks.training.step_calls import StepCalls
 from hooks.training.step_report import StepReport
 from hooks.training.steppers import Steppers

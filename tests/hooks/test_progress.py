@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hooks.training import output_lines, timeline, witness
-from hooks.training.progress import Reader
+from hooks.training.progress_reader import Reader
 from tests.hooks import outputs
 from tests.hooks.outputs import TOOLS, Clock, Task, bar, beside, inner_bar, keras3, plain, tqdm
 
