@@ -6,6 +6,8 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from hooks.run.fields import known
+
 EVALUATOR = "evaluator-0"
 
 
@@ -46,18 +48,15 @@ class Plan:
     progress_pattern: str = ""
     keep_logs: bool = True
     framework: str = "tensorflow"
+    metrics_port: int = 0
+    pod_grace_seconds: float = 600  # the pod's terminationGracePeriodSeconds, less what the launcher needs to end
     queued: bool = False  # a queue admits each role's Job by itself, and may take it back
     bounds: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
     tpu: dict[str, Any] = dataclasses.field(default_factory=dict)  # see the chart's tf-distributed.tpu
 
-    @classmethod
-    def known(cls, fields: Mapping[str, Any]) -> dict[str, Any]:
-        """A newer chart may write more than this code knows of."""
-        return {field.name: fields[field.name] for field in dataclasses.fields(cls) if field.name in fields}
-
     def adopt(self, rules: Mapping[str, Any]) -> None:
-        own = {"replicas": self.replicas, "success_rule": self.success_rule} if self.leader == EVALUATOR else {}
-        vars(self).update(self.known(rules), **own)
+        own = {name: getattr(self, name) for name in ("replicas", "success_rule", "bounds") if self.leader == EVALUATOR}
+        vars(self).update(known(self, rules), **own)
 
     def sized(self, replicas: dict[str, int]) -> Plan:
         return dataclasses.replace(self, replicas=replicas)
@@ -72,6 +71,11 @@ class Plan:
         if self.success_rule == "all":
             return {task for task in self.tasks if role_of(task) != "ps"}
         return {"worker-0" if self.success_rule == "worker0" else self.leader}
+
+    @property
+    def longest_stop_seconds(self) -> float:
+        """How long a program that is saving may take to stop."""
+        return max(self.pod_grace_seconds, self.stop_grace_seconds)
 
     @property
     def restarts_in_place(self) -> bool:
@@ -103,13 +107,8 @@ class Plan:
 
     def alone(self, task: str) -> Plan:
         """The plan of a task that starts, restarts and ends by itself."""
-        return dataclasses.replace(self, replicas={role_of(task): 1}, leader=task, success_rule="chief", tpu={})
-
-    def cut_short(self) -> str:
-        return (
-            f"was still running at the end of run.stopGraceSeconds ({self.stop_grace_seconds:g} s), so it was "
-            "interrupted and any save was cut short. Raise that value if the program saves on SIGTERM."
-        )
+        size = {role_of(task): 1}
+        return dataclasses.replace(self, replicas=size, leader=task, success_rule="chief", tpu={}, bounds={})
 
     def never_arrived(self, tasks: list[str]) -> str:
         names = ", ".join(tasks[:10]) + (f" and {len(tasks) - 10} more" if len(tasks) > 10 else "")

@@ -11,6 +11,7 @@ from typing import Any
 from hooks.errors import HookError, report
 from hooks.files import read_json, write_json
 from hooks.plan import Plan
+from hooks.run.fields import known
 
 
 class Pod:
@@ -36,7 +37,7 @@ class Pod:
     """
 
     def __init__(self, folder: str) -> None:
-        self.folder = Path(folder)
+        self.folder = Path(folder).absolute()
         self.state = self.folder / "state"
 
     @classmethod
@@ -44,7 +45,7 @@ class Pod:
         parser.add_argument("--pod", type=cls, default="/opt/chart", help="the folder that holds run/ and state/")
 
     def plan(self) -> Plan:
-        return Plan(**Plan.known(read_json(self.folder / "run" / "plan.json") | self.rules()))
+        return Plan(**known(Plan, read_json(self.folder / "run" / "plan.json") | self.rules()))
 
     def rules(self) -> Any:
         """What an upgrade can change under a running pod, which sees it a minute or so later."""

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+from hooks.summary_file import read_summary
 from tools.helm import Values
 from tools.kube import KubectlError, Namespace, Object, wait_for
 
@@ -128,8 +129,7 @@ class Run:
         return self.namespace.claim_folder(f"{self.release}-shared")
 
     def summary(self) -> Object:
-        path = self.shared / self.release / "summary.json"
-        return dict(json.loads(path.read_text())) if path.exists() else {}
+        return read_summary(self.shared / self.release) or {}
 
     def messages(self) -> str:
         """The termination messages of the run's pods."""

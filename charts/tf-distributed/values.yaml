@@ -37,10 +37,10 @@ code: ""
 # -- The program, as a command in the image, written as a list. If there is a `script` too, it is at
 # `/opt/chart/run/script.py`.
 command: []
-# -- Arguments for the program.
+# -- Arguments for the program. Here, in `command` and in `env`, `$(RUN_DIR)` and `$(METRICS_FILE)` are expanded.
 args: []
 # -- The folder that the program starts in. The default is the image's, or with `code`, `/opt/chart/code`, from which
-# a relative one starts too.
+# a relative one starts too. Unless it is on a volume, it is kept in the run's `working-folder`, which all tasks share.
 workingDir: ""
 # @schema type: [object, array]
 # -- Variables for every task, as a map or as a Kubernetes list.
@@ -53,6 +53,9 @@ port: 2222
 # @schema {minimum: 1024, maximum: 65535}
 # -- The port on which the tasks' launchers talk to each other.
 controlPort: 2221
+# @schema {minimum: 1024, maximum: 65535}
+# -- The port on which the leader serves `/metrics`, and nothing else.
+metricsPort: 2220
 
 # -- Resources of each task. GPUs go here too, as `limits: {nvidia.com/gpu: 1}`.
 resources:
@@ -210,7 +213,8 @@ run:
   # earlier runs, and an earlier name resumes that run.
   name: ""
   # @schema enum: [chief, worker0, all]
-  # -- Whose exit with 0 ends the run: the chief's (worker 0's if there is none), worker 0's, or all but the ps's.
+  # -- Who must exit with 0 for the run to succeed: the chief (worker 0 if there is none), worker 0, or all but the ps.
+  # Any other program may finish its work, and is stopped if it only waits.
   successRule: chief
   # -- How many retries the run has for crashed programs and killed pods. Tasks that fail together use one retry.
   # Evictions, requested stops and exit codes 42 and 143 use none.
@@ -221,8 +225,8 @@ run:
   # @schema minimum: 1
   # -- Fail the run if a task is missing for this long, at the start or after its pod was lost.
   startDeadlineSeconds: 1800
-  # -- How long a program has to save after SIGTERM, before it gets SIGINT and, 3 s later, SIGKILL. One that is certain
-  # not to save gets SIGINT at once.
+  # -- How long a program that is asked to stop has to begin its save, before it gets SIGINT and, 3 s later, SIGKILL.
+  # A save that is under way may take 600 s, or this long if that is more.
   stopGraceSeconds: 60
   # -- Keep a process in each task's pod that has imported the framework already, and restart the program from it. It takes
   # the memory of one import. Where the program might tell the difference, the start is cold and the log says why.
@@ -270,8 +274,7 @@ networkPolicy:
   # -- More peers to admit to the framework's port, as in a NetworkPolicy's `from`: clients, or a Cloud TPU's range.
   extraFrom: []
   # @schema items: {type: object, minProperties: 1}
-  # -- Peers, such as Prometheus, to admit to `controlPort`, where the leader serves `/metrics`, as in a NetworkPolicy's
-  # `from`. The launchers take their orders on that port too, so name only peers that you trust.
+  # -- Peers, such as Prometheus, to admit to `metricsPort`, as in a NetworkPolicy's `from`.
   metricsFrom: []
 
 storage:

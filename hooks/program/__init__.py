@@ -8,6 +8,7 @@ The rest comes in by itself, from sitecustomize.py on, and can never fail a run:
     sigterm.py     tells the launcher whether anything would answer SIGTERM
     gpus.py        tells the launcher if the framework has found no GPU
     stacks.py      tells the launcher where each thread stands
+    crashes.py     ends a process whose main thread has failed beside a thread that goes on
     sampler.py     writes the same into a profile, while one is being taken
 
 What a cold start loads uses only modules that Python has loaded anyway, so that the user's own files, which may have
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from .steps import step as step
 
 STATE = "TF_DISTRIBUTED_STATE"  # a folder for what the program and the launcher tell each other
+SHARED_MEMORY = "TF_DISTRIBUTED_SHARED_MEMORY"  # where `step` finds its launcher's orders
 STANDBY = "TF_DISTRIBUTED_STANDBY"  # the descriptor on which a standby talks to the launcher
 
 
@@ -34,10 +36,11 @@ def __getattr__(name: str) -> object:
 
 
 def enter() -> None:
-    from . import stacks
+    from . import crashes, stacks
     from .recipe import Observer
 
     stacks.answer_questions()
+    crashes.watch()
     if STANDBY in os.environ:
         from .standby import stand_by
 

@@ -1,8 +1,8 @@
 """`step(n)`: tell the launcher where the program is, and learn from it when to save and stop.
 
-Each process shares a few numbers with its launcher, in mapped files, so a step costs no system call. To stop, every
-launcher holds its processes at their next call and reports how many calls they have made. The leader picks the highest,
-and all go on to that one. No collective is needed, so this is the same in every framework.
+Each process shares a few numbers with its launcher, in mapped memory, so a step costs no system call and needs no room
+on a disk. To stop, every launcher holds its processes at their next call and reports how many calls they have made. The
+leader picks the highest, and all go on to that one. No collective is needed, so this is the same in every framework.
 """
 
 from __future__ import annotations
@@ -11,32 +11,36 @@ import atexit
 import contextlib
 import mmap
 import os
+import struct
 import time
-from pathlib import Path
 
-from . import STATE
+from . import SHARED_MEMORY
 from .frameworks import step_marker
 
-# What a process writes, in steps/PID. Times are time.monotonic().
-CALLS, FIRST, FIRST_AT, STEP, STEP_AT, LONGEST_GAP, PHASE = range(7)
-TRAINING, SAVING, EXITING, IGNORING = range(4)
-# What the launcher writes, in steps/orders.
+# The memory is a row of records. The first is the launcher's, and each process appends its own.
+RECORD = struct.Struct("10d")
+# What a process writes. Times are time.monotonic(). Only MAY_END is the launcher's: see crashes.py.
+CALLS, FIRST, FIRST_AT, STEP, STEP_AT, LONGEST_GAP, PHASE, PID, MAY_END = range(9)
+TRAINING, SAVING, EXITING, IGNORING, CRASHED = range(5)
+# What the launcher writes.
 ORDER, LAST_CALL = range(2)
-TRAIN, HOLD, STOP, EXIT = range(4)
+TRAIN, HOLD, STOP, HURRY, EXIT = range(5)
+# At HURRY, a process that is further behind than this does not train together with the others, and stops where it is.
+PEERS_CALLS = 2
 POLL_SECONDS = 0.002
-
-
-def shared_numbers(path: Path) -> memoryview[float]:
-    with path.open("a+b") as file:
-        file.truncate(64)
-        return memoryview(mmap.mmap(file.fileno(), 64)).cast("d")
 
 
 class Line:
     """One process's line to its launcher."""
 
-    def __init__(self, folder: Path) -> None:
-        self.orders, self.own = shared_numbers(folder / "orders"), shared_numbers(folder / str(os.getpid()))
+    def __init__(self) -> None:
+        descriptor = os.open(os.environ[SHARED_MEMORY], os.O_RDWR | os.O_APPEND)
+        try:
+            os.write(descriptor, RECORD.pack(*(os.getpid() if field == PID else 0 for field in range(10))))
+            memory = memoryview(mmap.mmap(descriptor, os.lseek(descriptor, 0, os.SEEK_CUR)))
+        finally:
+            os.close(descriptor)
+        self.orders, self.own = memory[: RECORD.size].cast("d"), memory[-RECORD.size :].cast("d")
 
     def must_stop_before(self, n: int) -> bool:
         own, now = self.own, time.monotonic()
@@ -51,9 +55,10 @@ class Line:
             own[FIRST_AT] = now
         own[STEP_AT] = now
         own[CALLS] += 1
-        while self.orders[ORDER] == HOLD:
+        while (order := self.orders[ORDER]) == HOLD:
             time.sleep(POLL_SECONDS)
-        if self.orders[ORDER] == TRAIN or own[CALLS] <= self.orders[LAST_CALL]:
+        behind = self.orders[LAST_CALL] - own[CALLS]
+        if order == TRAIN or (behind >= 0 and (order == STOP or behind <= PEERS_CALLS)):
             own[STEP] = n
             return False
         own[PHASE] = SAVING
@@ -86,7 +91,7 @@ class Steps:
         if self.pid != os.getpid():
             self.pid, self.line = os.getpid(), None
             with contextlib.suppress(KeyError, OSError):
-                self.line = Line(Path(os.environ[STATE], "steps"))
+                self.line = Line()
         if self.line and self.line.must_stop_before(n):
             return True
         if mark:

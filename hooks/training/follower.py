@@ -4,23 +4,32 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import dataclasses
 import math
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from pathlib import Path
+from typing import Any
 
+from hooks.background import in_background
 from hooks.errors import EXIT_REPLACE
+from hooks.leader.record.store import set_up_obstacle, stored_ending
 from hooks.plan import Plan, role_of
 from hooks.pod import Pod
-from hooks.training import devices, verdicts
-from hooks.training.environment import Cluster, program_environment, serves_coordinator_job
+from hooks.run import endings, messages
+from hooks.run.endings import Ending
+from hooks.run.messages import ClusterSpec, Hello, Message
+from hooks.run.states import Cut
+from hooks.training import devices
+from hooks.training.environment import program_environment, serves_coordinator_job
 from hooks.training.hearing import why_deaf
+from hooks.training.leftovers import Leftovers
 from hooks.training.logbook import Logbook
-from hooks.training.program import INTERRUPT_SECONDS, POLL_SECONDS, Program
+from hooks.training.program import Program
 from hooks.training.steppers import Steppers
-from hooks.training.verdicts import Verdict
+from hooks.training.stop import POLL_SECONDS, Stage
 from hooks.training.warm import Starter
-from hooks.training.wire import Message, Wire, log
+from hooks.training.wire import Wire, log
 from hooks.training.witness import Witness, seconds_between_reports
 
 BUNDLED_SERVER = ["python3", str(Path(__file__).parent.parent), "training.server"]
@@ -29,85 +38,100 @@ REPORT_SECONDS = 15
 ASK_AGAIN_SECONDS = 2
 
 
-class Follower:
-    """`stored_verdict` looks for the verdict of a leader that has gone."""
+@dataclasses.dataclass
+class Equipment:
+    """What a launcher keeps from one start of its program to the next."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        pod: Pod,
-        hello: Message,
-        starter: Starter,
-        logbook: Logbook,
-        stored_verdict: Callable[[], Verdict | None],
-    ) -> None:
-        self.plan, self.pod, self.hello, self.starter, self.logbook = plan, pod, dict(hello), starter, logbook
-        self.stored_verdict = stored_verdict
-        self.task: str = hello["task"]
+    pod: Pod
+    starter: Starter
+    logbook: Logbook
+    leftovers: Leftovers | None
+
+
+class Follower:
+    """`run_dir` is where a leader that has gone may have left the run's ending."""
+
+    def __init__(self, plan: Plan, hello: Hello, equipment: Equipment, run_dir: Path | None) -> None:
+        self.plan, self.hello, self.equipment, self.run_dir = plan, dataclasses.replace(hello), equipment, run_dir
+        self.task, self.pod, self.starter = hello.task, equipment.pod, equipment.starter
         self.wire: Wire | None = None
         self.program: Program | None = None
         self.witness: Witness | None = None
         self.running: asyncio.Task[None] | None = None
         self.errands: set[asyncio.Task[None]] = set()
-        self.doubts: set[str] = set()
-        self.has_timed_out = False
+        self.warnings: set[str] = set()
+        self.has_timed_out = self.was_welcome = False
         self.leaving_since: float | None = None
-        self.was_welcome = False
 
-    def send(self, kind: str, **fields: object) -> None:
+    def send(self, message: Message) -> None:
+        if isinstance(message, messages.Progress) and self.program:
+            self.program.work.note_progress(message.report)
         if self.wire:
-            self.wire.send(kind, **fields)
+            self.wire.send(message)
+
+    def send_fields(self, kind: str, **fields: Any) -> None:
+        self.send(messages.KINDS[kind](**fields))
 
     def meanwhile(self, errand: Coroutine[None, None, None]) -> None:
         self.errands.add(task := asyncio.create_task(errand))
         task.add_done_callback(self.errands.remove)
 
     def obey(self, message: Message) -> None:
-        if message["kind"] in ("welcome", "rules"):
-            self.plan.adopt(message["rules"])
-        elif message["kind"] == "prepare":
-            self.meanwhile(self.prepare(message["recipe"], message["cluster"]))
-        elif message["kind"] == "start" and not self.leaving_since:
-            self.start(message["cluster"], message["memo"])
-        elif message["kind"] == "stacks" and self.program and self.witness:
-            pids = [process.pid for process in self.program.processes()]
-            self.meanwhile(self.witness.keep_stacks(pids, Path(message["folder"], f"{self.task}.txt")))
-        elif message["kind"] == "stop":
-            self.stop(message["save"])
-        elif message["kind"] == "interrupt" and self.program:
-            self.program.interrupt()
-        elif message["kind"] == "last" and self.program:
-            self.program.steppers.stop_after(message["call"])
-        elif message["kind"] == "exit" and self.program:
-            self.program.steppers.let_exit()
+        if isinstance(message, (messages.Welcome, messages.Rules)):
+            self.plan.adopt(message.rules)
+        elif isinstance(message, messages.Prepare):
+            self.meanwhile(self.prepare(message.recipe, message.cluster))
+        elif isinstance(message, messages.Start) and self.leaving_since:
+            self.send(messages.Exited(0, "was not started", asked=True))
+        elif isinstance(message, messages.Start):
+            self.start(message.cluster, message.memo)
+        elif self.program and self.witness:
+            self.pass_on(message, self.program, self.witness)
 
-    async def prepare(self, recipe: str, cluster: Cluster) -> None:
+    def pass_on(self, message: Message, program: Program, witness: Witness) -> None:
+        if isinstance(message, messages.KeepStacks):
+            pids = [process.pid for process in program.family.alive()]
+            self.meanwhile(witness.keep_stacks(pids, Path(message.folder, f"{self.task}.txt")))
+        elif isinstance(message, messages.Finish):
+            self.meanwhile(self.report_when_it_only_waits(program))
+        elif isinstance(message, messages.Stop):
+            self.stop(message.save)
+        elif isinstance(message, messages.Interrupt):
+            program.stop.give_up_asking()
+        elif isinstance(message, messages.LastCall):
+            program.steppers.stop_after(message.call)
+        elif isinstance(message, messages.MayExit):
+            program.steppers.let_exit()
+
+    async def prepare(self, recipe: str, cluster: ClusterSpec) -> None:
         await self.starter.prepare(program_environment(self.plan, self.pod, self.task, cluster), recipe)
-        self.send("prepared")
+        self.send(messages.Prepared())
 
-    def start(self, cluster: Cluster, memo: Message) -> None:
-        self.starter.share_recipe = lambda recipe: self.send("recipe", recipe=recipe)
-        self.hello["last_pod"] = None  # a later leader must not count it again
-        env = program_environment(self.plan, self.pod, self.task, cluster)
-        self.witness = Witness(self.plan, Steppers(self.pod.state / "steps", self.send), self.logbook, memo, self.send)
+    def start(self, cluster: ClusterSpec, memo: dict[str, Any]) -> None:
+        self.starter.share_recipe = lambda recipe: self.send(messages.Recipe(recipe))
+        self.hello.last_pod = None  # a later leader must not count it again
+        steppers = Steppers(self.send)
+        env = program_environment(self.plan, self.pod, self.task, cluster) | steppers.variables
+        self.witness = Witness(self.plan, steppers, self.equipment.logbook, memo, self.send_fields)
         try:
-            self.program = Program(self.starter.start(env), self.witness)
+            self.program = Program(self.starter.start(env), self.witness, self.plan)
         except OSError as error:
-            how = f"cannot start {self.starter.command[0]}: {error.strerror}"
-            self.send("leaving", failure=how)
-            self.send("exited", code=126, how=how, asked=False, cut_short=False, stderr="", peak_memory_bytes=0)
+            self.send(messages.CannotStart(f"cannot start {self.starter.command[0]}: {error.strerror}"))
         else:
             if serves_coordinator_job(self.plan, self.task):
                 self.program.accompany(BUNDLED_SERVER, env)
             self.running = asyncio.create_task(self.report_exit(self.program, self.witness))
 
+    def warn(self, text: str) -> None:
+        if self.task != self.plan.leader:  # the leader says it for its own
+            log(f"WARNING: {text}")
+
     def report(self, witness: Witness) -> None:
         witness.report()
-        for doubt in devices.doubts(self.plan, self.pod, self.hello["facts"]) - self.doubts:
-            self.doubts.add(doubt)
-            self.send("doubt", text=doubt)
-            if self.task != self.plan.leader:  # the leader says it for its own
-                log(f"WARNING: {self.task}: {doubt}")
+        for warning in devices.doubts(self.plan, self.pod, self.hello.facts) - self.warnings:
+            self.warnings.add(warning)
+            self.send(messages.TaskWarning(warning))
+            self.warn(f"{self.task}: {warning}")
 
     async def keep_reporting(self, witness: Witness) -> None:
         while True:
@@ -116,44 +140,49 @@ class Follower:
 
     async def report_exit(self, program: Program, witness: Witness) -> None:
         reporting = asyncio.create_task(self.keep_reporting(witness))
-        result = await program.wait(self.plan)
+        exited = await program.wait()
         reporting.cancel()
         self.report(witness)
-        log(f"the program {result['how']}")
-        if result["cut_short"] and not self.hello["serves"] and self.task != self.plan.leader:
-            log(f"WARNING: {self.task} {self.plan.cut_short()}")  # the leader says it for its own
+        log(f"the program {exited.how}")
+        if exited.cut is not Cut.NO and not self.hello.serves:
+            self.warn(endings.cut_short(self.plan, self.task, exited.cut))
+        if self.equipment.leftovers:
+            await in_background(self.equipment.leftovers.remove)
         self.program = None
-        self.send("exited", **result)
+        self.send(exited)
+
+    async def report_when_it_only_waits(self, program: Program) -> None:
+        await program.work.until_it_only_waits(self.plan, is_a_server=self.plan.is_replaceable(self.task))
+        if program is self.program:
+            self.send(messages.OnlyWaiting())
 
     async def report_deafness(self, program: Program) -> None:
         """The leader decides what follows: a peer that is saving may need this program to keep stepping."""
         while program is self.program:
-            if not program.signalled:
+            if program.stop.stage is not Stage.SIGNALLING:
                 await asyncio.sleep(POLL_SECONDS)
                 continue
-            if why := await asyncio.to_thread(why_deaf, program.processes()):
-                return self.send("deaf", why=why) if program is self.program else None
+            if why := await in_background(why_deaf, program.family.alive()):
+                return self.send(messages.Deaf(why)) if program is self.program else None
             await asyncio.sleep(ASK_AGAIN_SECONDS)
 
     def stop(self, save: bool) -> None:
-        if self.program and save:
-            if not self.program.stopping:
-                self.meanwhile(self.report_deafness(self.program))
-            gone = time.monotonic() - self.leaving_since if self.leaving_since else 0  # the kubelet counts from then
-            self.program.stop(max(self.plan.stop_grace_seconds - gone, 0))
-        elif self.program:
-            self.program.kill()
+        if self.program and not save:
+            self.program.stop.kill()
+        elif self.program and not self.program.stop.has_begun:
+            self.meanwhile(self.report_deafness(self.program))
+            self.program.stop.ask(self.leaving_since)
 
     async def idle(self) -> None:
         if self.running:
-            await asyncio.wait([self.running])
+            await self.running
 
     async def pause(self) -> None:
         await asyncio.sleep(0.05 + len(self.plan.tasks) / 500)  # a large run must not flood DNS
 
-    async def connect(self, since: float) -> Wire | Verdict:
-        host = self.hello["address"] if self.task == self.plan.leader else self.plan.leader_host
-        can_hurry = self.hello["failure"] and not self.was_welcome and role_of(self.task) == role_of(self.plan.leader)
+    async def connect(self, since: float) -> Wire | Ending:
+        host = self.hello.address if self.task == self.plan.leader else self.plan.leader_host
+        can_hurry = self.hello.failure and not self.was_welcome and role_of(self.task) == role_of(self.plan.leader)
         patience, next_look = REPORT_SECONDS if can_hurry else self.plan.start_deadline_seconds, 0.0
         if self.plan.may_be_in_the_queue(self.plan.leader, [self.task]):
             patience = math.inf
@@ -164,34 +193,35 @@ class Follower:
                 return await asyncio.wait_for(Wire.connect(host, self.plan.control_port), timeout)
             if waited >= next_look:
                 next_look = waited + 2 + len(self.plan.tasks) / 20
-                if verdict := await asyncio.to_thread(self.stored_verdict):
-                    return verdict
+                if ending := await in_background(stored_ending, self.run_dir, self.pod.get("launch", "")):
+                    return ending
             await self.pause()
         self.has_timed_out = True
-        return self.give_up()
+        return await in_background(self.give_up)
 
-    def give_up(self) -> Verdict:
-        if self.hello["failure"]:
-            return verdicts.failed(f"{self.task}: {self.hello['failure']}")
-        verdict = verdicts.never_arrived(self.plan, self.pod.get("launch", ""), [self.plan.leader])
+    def give_up(self) -> Ending:
+        if self.hello.failure:
+            return endings.failed(f"{self.task}: {self.hello.failure}")
+        obstacle = set_up_obstacle(Path(self.plan.run_dir), self.pod.get("launch", ""), [self.plan.leader])
+        ending = endings.failed(endings.never_arrived(self.plan, [self.plan.leader], obstacle))
         # The run may have succeeded without this task. The gate of its next pod can tell.
-        return verdict._replace(code=EXIT_REPLACE) if self.plan.is_replaceable(self.task) else verdict
+        return ending._replace(code=EXIT_REPLACE) if self.plan.is_replaceable(self.task) else ending
 
-    async def follow(self) -> Verdict | None:
-        """Return the run's verdict, or None if the leader goes while this pod is leaving."""
+    async def follow(self) -> Ending | None:
+        """Return the run's ending, or None if the leader goes while this pod is leaving."""
         last_heard, turned_away = time.monotonic(), False
         while not self.leaving_since:
             answer = await self.connect(last_heard)
-            if isinstance(answer, Verdict):
+            if isinstance(answer, Ending):
                 return answer
             self.wire, welcome = answer, False  # another generation's leader hangs up without a word
-            self.send("hello", generation=self.plan.generation, **self.hello)
+            self.send(self.hello)
             if self.witness:  # a leader that was killed may not have stored the last steps
                 self.witness.report(again=True)
             async for message in self.wire.messages():
                 welcome = self.was_welcome = True
-                if message["kind"] == "end":
-                    return Verdict(message["code"], message["reason"], message["output"])
+                if isinstance(message, messages.End):
+                    return Ending(message.code, message.reason, message.output)
                 self.obey(message)
             self.wire.close()
             self.wire = None
@@ -209,8 +239,8 @@ class Follower:
     async def leave(self) -> None:
         log("shutting down")
         self.leaving_since = time.monotonic()
-        self.send("leaving", failure=None)
-        if self.running and self.hello["serves"]:  # the leader says when it is no longer needed
-            await asyncio.wait([self.running], timeout=self.plan.stop_grace_seconds + INTERRUPT_SECONDS)
+        self.send(messages.Leaving())
+        if self.running and self.hello.serves:  # the leader says when it is no longer needed
+            await asyncio.wait([self.running], timeout=self.plan.longest_stop_seconds)
         self.stop(save=True)
         await self.idle()

@@ -10,37 +10,57 @@ import resource
 import shutil
 import signal
 import traceback
-from functools import partial
 from pathlib import Path
 
+from hooks.background import in_background
 from hooks.errors import EXIT_REPLACE, EXIT_STOPPED, HookError, leave_message, report
+from hooks.leader.loop import Leader, open_record
+from hooks.leader.record import prometheus
+from hooks.leader.record.store import Store, stored_ending
+from hooks.leader.record.writer import Writer
 from hooks.plan import EVALUATOR, Plan, role_of
 from hooks.pod import Pod
-from hooks.training import facts
+from hooks.run.endings import Ending
+from hooks.run.messages import Hello
+from hooks.run.states import Outcome
+from hooks.training import facts, working_folder
 from hooks.training.environment import SWITCH, base_environment, may_enter_the_program, outside_tpu_hosts
 from hooks.training.exits import OUT_OF_MEMORY
-from hooks.training.follower import Follower
+from hooks.training.follower import Equipment, Follower
 from hooks.training.frozen import end_the_launcher_if_it_hangs
-from hooks.training.leader import Leader
+from hooks.training.leftovers import Leftovers
 from hooks.training.logbook import Logbook
+from hooks.training.metrics_port import serve_metrics
 from hooks.training.processes import adopt_orphans
-from hooks.training.summary import Summary, stored_verdict
-from hooks.training.verdicts import Verdict
 from hooks.training.warm import Starter
-from hooks.training.wire import LINE_LIMIT, LOG_COPIES, Message, Wire, log
+from hooks.training.wire import LINE_LIMIT, LOG_COPIES, Wire, log
 
 
-def why_it_cannot_start(plan: Plan, pod: Pod, command: str) -> str | None:
+def make_ready(options: argparse.Namespace, plan: Plan) -> str | None:
+    """Return why the program cannot start, if it cannot."""
+    pod, command, run_dir = options.pod, options.command[0], Path(plan.run_dir)
+    for folder in (run_dir, Path(os.environ.get("RUN_DIR", ""))):
+        with contextlib.suppress(OSError):  # the program may never use it
+            folder.mkdir(parents=True, exist_ok=True) if folder.is_absolute() else None
     if failure := pod.get("failure"):
         return str(failure)
-    path = base_environment(pod).get("PATH")
-    if not shutil.which(command, path=path):
-        return f"there is no command {command!r} in PATH ({path}). `command` is a list, with one word an item"
     try:
+        if os.access(run_dir, os.W_OK):
+            working_folder.enter(pod, run_dir, options.scratch)
+        else:
+            log(f"WARNING: {run_dir} cannot be written, so nothing that the program saves in {Path.cwd()} is kept")
         outside_tpu_hosts(plan, pod)
     except HookError as error:
         return str(error)
+    if not shutil.which(command, path=(path := base_environment(pod).get("PATH"))):
+        return f"there is no command {command!r} in PATH ({path}). `command` is a list, with one word an item"
     return None
+
+
+def introduce(options: argparse.Namespace, plan: Plan) -> Hello:
+    failure, serves = make_ready(options, plan), options.server or role_of(options.task) == "ps"
+    known = facts.collect(options.pod) | {"working_folder": str(Path.cwd())}
+    return Hello(plan.generation, options.task, options.address, serves, known, options.pod.get("last_pod"), failure)
 
 
 def objection_to_a_standby(pod: Pod) -> str:
@@ -49,21 +69,15 @@ def objection_to_a_standby(pod: Pod) -> str:
     return "this task's last pod ran out of memory" if OUT_OF_MEMORY in pod.get("last_pod", {}).get("how", "") else ""
 
 
-def make_run_dir() -> None:
-    if (folder := Path(os.environ.get("RUN_DIR", ""))).is_absolute():
-        with contextlib.suppress(OSError):  # the program may never use it
-            folder.mkdir(parents=True, exist_ok=True)
-
-
-async def failure_of_the_run(onlooker: Follower) -> Verdict:
+async def failure_of_the_run(onlooker: Follower) -> Ending:
     """For the evaluator, which outlives a run that succeeds but would wait for ever on one that fails."""
-    verdict = await onlooker.follow()
-    if verdict and verdict.outcome == "failed" and not onlooker.has_timed_out:
-        return verdict
+    ending = await onlooker.follow()
+    if ending and ending.outcome is Outcome.FAILED and not onlooker.has_timed_out:
+        return ending
     return await asyncio.Future()
 
 
-def end_the_launcher_if_it_broke(leading: asyncio.Task[None]) -> None:
+def end_the_launcher_if_it_broke(leading: asyncio.Task[Ending | None]) -> None:
     """Otherwise the programs would train on with nobody to restart, resize or end them."""
     if not leading.cancelled() and (error := leading.exception()):
         traceback.print_exception(type(error), error, error.__traceback__)
@@ -71,74 +85,67 @@ def end_the_launcher_if_it_broke(leading: asyncio.Task[None]) -> None:
         os._exit(EXIT_REPLACE)
 
 
-async def listen(leader: Leader | None, host: str | None, port: int) -> None:
+async def lead(leader: Leader, host: str | None) -> asyncio.Task[Ending | None]:
     async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        wire = Wire(reader, writer)
-        with contextlib.closing(wire), contextlib.suppress(asyncio.CancelledError):
-            if leader:
-                await leader.serve(wire)
-            else:
-                async for _ in wire.messages():  # only probes call here
-                    return wire.answer()
+        with contextlib.closing(Wire(reader, writer)) as wire, contextlib.suppress(asyncio.CancelledError):
+            await leader.serve(wire)
 
-    if leader:  # a connection for each task, and containerd allows a process 1,024 files unless it asks
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    await asyncio.start_server(accept, host, port, limit=LINE_LIMIT, backlog=1024)
+    # A connection for each task, and containerd allows a process 1,024 files unless it asks.
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    await asyncio.start_server(accept, host, leader.plan.control_port, limit=LINE_LIMIT, backlog=1024)
+    leading = asyncio.create_task(leader.run())
+    leading.add_done_callback(end_the_launcher_if_it_broke)
+    return leading
 
 
-def introduce(options: argparse.Namespace, plan: Plan) -> Message:
-    return {
-        "task": options.task,
-        "address": options.address,
-        "serves": options.server or role_of(options.task) == "ps",
-        "facts": facts.collect(options.pod),
-        "last_pod": options.pod.get("last_pod"),
-        "failure": why_it_cannot_start(plan, options.pod, options.command[0]),
-    }
-
-
-async def launch(options: argparse.Namespace, run: Plan, starter: Starter, logbook: Logbook) -> Verdict | None:
-    """Return the run's verdict, or None if the pod was told to stop first."""
-    task, pod = options.task, options.pod
-    launch_id, is_evaluator = pod.get("launch", ""), task == EVALUATOR
-    plan, folder = starter.plan, None if is_evaluator else Path(run.run_dir)
-    metrics = Path(os.environ.get("METRICS_FILE", Path(run.run_dir, "metrics.json")))
-    open_summary = partial(Summary, plan, launch_id, folder, metrics, pod.get("job_started_at"))
-    stored = partial(stored_verdict, launch_id)
-    if task == plan.leader and (verdict := stored(folder)):
-        return verdict
-
-    hello = introduce(options, plan)
-    follower = Follower(plan, pod, hello, starter, logbook, partial(stored, folder))
-    leader = Leader(plan, pod, open_summary()) if task == plan.leader else None
-    await listen(leader, options.listen, plan.control_port)
+async def launch(options: argparse.Namespace, run: Plan, equipment: Equipment) -> Ending | None:
+    """Return the run's ending, or None if the pod was told to stop first."""
+    task, pod, plan = options.task, options.pod, equipment.starter.plan
+    launch_id, run_dir = pod.get("launch", ""), None if task == EVALUATOR else Path(run.run_dir)
+    metrics_file = Path(os.environ.get("METRICS_FILE", f"{run.run_dir}/metrics.json"))
+    store = Store(run_dir, metrics_file) if run_dir else None
+    leader: Leader | None = None
+    await serve_metrics(
+        options.listen, plan.metrics_port, lambda: prometheus.text(leader.recorder.brief()) if leader else ""
+    )
     _watchdog = asyncio.create_task(end_the_launcher_if_it_hangs(plan))  # noqa: RUF006
+    if task == plan.leader and (ending := await in_background(stored_ending, run_dir, launch_id)):
+        return ending
+
+    hello = await in_background(introduce, options, plan)
+    follower = Follower(plan, hello, equipment, run_dir)
+    if task == plan.leader:
+        leader = Leader(pod, await open_record(plan, pod, store), store)
     terminated = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, terminated.set)
-    leading = asyncio.create_task(leader.run()) if leader else None
-    if leading:
-        leading.add_done_callback(end_the_launcher_if_it_broke)
-    endings = [asyncio.create_task(follower.follow())]
-    if is_evaluator:
-        onlooker = Follower(run, pod, hello, starter, logbook, partial(stored, Path(run.run_dir)))
-        endings.append(asyncio.create_task(failure_of_the_run(onlooker)))
-    await asyncio.wait([asyncio.create_task(terminated.wait()), *endings], return_when=asyncio.FIRST_COMPLETED)
+    leading = await lead(leader, options.listen) if leader else None
+    following = [asyncio.create_task(follower.follow())]
+    if task == EVALUATOR:
+        following.append(asyncio.create_task(failure_of_the_run(Follower(run, hello, equipment, Path(run.run_dir)))))
+    await asyncio.wait([asyncio.create_task(terminated.wait()), *following], return_when=asyncio.FIRST_COMPLETED)
 
-    led = follower.wire is not None
-    if verdict := next((ending.result() for ending in endings if ending.done()), None):
+    was_led = follower.wire is not None
+    if ending := next((each.result() for each in following if each.done()), None):
         follower.stop(save=False)
         await follower.idle()
     else:
-        if not led:
-            endings[0].cancel()
+        if not was_led:
+            following[0].cancel()
         await follower.leave()
-        if leading and led:
-            await leading
-        verdict = leader.verdict if leader else None
-    if verdict and verdict.outcome == "failed" and not led and not stored(folder):
-        open_summary().end(verdict)  # no leader is there to do it
-    return verdict
+    if leading and was_led and (following[0].done() or not ending):
+        ending_of_the_leader = await leading
+        ending = ending or ending_of_the_leader
+    if store and ending and ending.outcome is Outcome.FAILED and not was_led:
+        await record_without_a_leader(ending, plan, pod, store)
+    return ending
+
+
+async def record_without_a_leader(ending: Ending, plan: Plan, pod: Pod, store: Store) -> None:
+    if not await in_background(stored_ending, store.folder, pod.get("launch", "")):
+        recorder = await open_record(plan, pod, store)
+        recorder.ending = ending
+        await Writer(recorder, store).close()
 
 
 def main() -> int:
@@ -148,23 +155,26 @@ def main() -> int:
     parser.add_argument("--address", required=True, help="this pod's IP address")
     parser.add_argument("--listen", help="the address to listen on (default: all)")
     parser.add_argument("--server", action="store_true", help="the program never ends by itself")
+    parser.add_argument("--scratch", type=Path, help="the pod's scratch drive, which is lost with it")
+    parser.add_argument("--shm", type=Path, help="the pod's own /dev/shm, to clear between two starts")
+    parser.add_argument("--tmp", type=Path, default="/tmp", help="with --shm, the folder to clear of locks and sockets")
     parser.add_argument("command", nargs="+", help="the program and its arguments, after --")
     options = parser.parse_args()
 
     adopt_orphans()
-    make_run_dir()
-    earlier = options.pod.get("verdict")
-    run = options.pod.plan()
+    pod, run = options.pod, options.pod.plan()
     plan = run.alone(EVALUATOR) if options.task == EVALUATOR else run
-    starter, logbook = Starter(options.command, plan, objection_to_a_standby(options.pod)), Logbook(plan, options.task)
+    starter, logbook = Starter(options.command, plan, objection_to_a_standby(pod)), Logbook(plan, options.task)
+    equipment = Equipment(pod, starter, logbook, options.shm and Leftovers(options.shm, options.tmp))
     LOG_COPIES.append(logbook.add)
-    verdict = Verdict(*earlier) if earlier else asyncio.run(launch(options, run, starter, logbook))
+    earlier = pod.get("verdict")
+    ending = Ending(*earlier) if earlier else asyncio.run(launch(options, run, equipment))
     starter.close()
-    if verdict and verdict.code:
-        report(verdict.message)
-        logbook.add(f"ERROR: {verdict.reason}\n".encode(errors="replace"))
-    elif verdict:
-        log(verdict.message)
-        leave_message(verdict.message)
+    if ending and ending.code:
+        report(ending.message)
+        logbook.add(f"ERROR: {ending.reason}\n".encode(errors="replace"))
+    elif ending:
+        log(ending.message)
+        leave_message(ending.message)
     logbook.close()
-    return verdict.code if verdict else EXIT_STOPPED
+    return ending.code if ending else EXIT_STOPPED

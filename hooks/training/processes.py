@@ -1,4 +1,4 @@
-"""The processes that a program has started, as Linux shows them in /proc, and the order in which to stop them."""
+"""The processes that a program has started, as Linux shows them in /proc."""
 
 from __future__ import annotations
 
@@ -8,10 +8,13 @@ import dataclasses
 import os
 import signal
 import stat
+from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
 PR_SET_CHILD_SUBREAPER = 36
+APART: set[int] = set()  # the process groups that the launcher has started for its own purposes
+TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,12 +24,21 @@ class Process:
     group: int
     state: str  # Z has ended, and T is stopped
     handles_sigterm: bool
+    cpu_seconds: float
 
     @classmethod
     def read(cls, folder: Path) -> Process:
         fields = (folder / "stat").read_bytes().rpartition(b") ")[2].split()
         handled = int(fields[31]) >> (signal.SIGTERM - 1) & 1
-        return cls(int(folder.name), int(fields[1]), int(fields[2]), fields[0].decode(), bool(handled))
+        cpu = (int(fields[11]) + int(fields[12])) / TICKS_A_SECOND
+        return cls(int(folder.name), int(fields[1]), int(fields[2]), fields[0].decode(), bool(handled), cpu)
+
+    @property
+    def executable(self) -> str:
+        """Its name, such as python3.11 for a script that Python runs."""
+        with contextlib.suppress(OSError):
+            return Path(f"/proc/{self.pid}/exe").readlink().name
+        return ""
 
     def signal(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -34,13 +46,23 @@ class Process:
 
     def pipes(self, pattern: str, access: int) -> set[str]:
         """The pipes that it has open for that access, among the descriptors that match the pattern."""
-        found = set()
+        return {target for target in self.descriptors(pattern, access).values() if target.startswith("pipe:")}
+
+    def descriptors(self, pattern: str = "*", access: int = stat.S_IWUSR) -> dict[Path, str]:
+        """Each one's link in /proc, and what that names."""
+        found = {}
         with contextlib.suppress(OSError):
-            for link in Path(f"/proc/{self.pid}/fd").glob(pattern):
+            for link in Path(f"/proc/{self.pid}/fd").iterdir():
                 with contextlib.suppress(OSError):
-                    if link.lstat().st_mode & access and (name := str(link.readlink())).startswith("pipe:"):
-                        found.add(name)
+                    if (pattern == "*" or link.match(pattern)) and link.lstat().st_mode & access:
+                        found[link] = str(link.readlink())
         return found
+
+
+def is_alive(pid: int) -> bool:
+    with contextlib.suppress(OSError, IndexError):
+        return Process.read(Path(f"/proc/{pid}")).state != "Z"
+    return False
 
 
 def adopt_orphans() -> None:
@@ -49,9 +71,12 @@ def adopt_orphans() -> None:
 
 
 def below(parent: int, processes: Collection[Process]) -> list[Process]:
-    found = [process for process in processes if process.parent == parent]
+    children = defaultdict(list)
+    for process in processes:
+        children[process.parent].append(process)
+    found = children[parent]
     for ancestor in found:
-        found += [process for process in processes if process.parent == ancestor.pid]
+        found += children[ancestor.pid]
     return found
 
 
@@ -63,31 +88,25 @@ def descendants() -> list[Process]:
     return below(os.getpid(), processes)
 
 
-def carrying_output(processes: Collection[Process]) -> set[int]:
-    """Those that a possible saver prints through, such as `tee`. Without them, its next print would kill it."""
-    reads = {process.pid: process.pipes("*", stat.S_IRUSR) for process in processes}
-    needed: set[int] = set()
-    writers = [process for process in processes if process.handles_sigterm]
-    for writer in writers:
-        output = writer.pipes("[12]", stat.S_IWUSR)
-        for reader in processes:
-            if reader == writer or reader.pid in needed or not output & reads[reader.pid]:
-                continue
-            # A program that reads what its own child prints is no filter.
-            if not (reader.handles_sigterm and writer in below(reader.pid, processes)):
-                needed.add(reader.pid)
-                writers.append(reader)
-    return needed
+class Family:
+    """A program's processes: every one below the launcher but for the groups in APART, so only one runs at a time."""
 
+    def __init__(self, first: int) -> None:
+        self.first = first  # which its Popen collects
+        self.failed_orphans: dict[int, int] = {}  # by pid, with the exit code
 
-def next_to_ask(processes: Collection[Process], unasked: Collection[int], group: int) -> list[Process]:
-    """Which of `unasked` get SIGTERM now.
+    def members(self) -> list[Process]:
+        """Those that have ended are listed one last time, and collected."""
+        found = [process for process in descendants() if process.group not in APART]
+        for process in found:
+            is_orphan = process.state == "Z" and process.parent == os.getpid() and process.pid != self.first
+            if is_orphan and (code := os.waitstatus_to_exitcode(os.waitpid(process.pid, os.WNOHANG)[1])):
+                self.failed_orphans[process.pid] = code
+        return found
 
-    The program's own process group comes first. What has left it is a daemon that a save may need, or the child of
-    a supervisor such as torchrun, which passes the signal on: a second one would interrupt the save.
-    """
-    alive = [process for process in processes if process.state != "Z"]
-    needed = carrying_output(alive)
-    free = [process for process in alive if process.pid not in needed]
-    due = [process for process in free if process.pid in unasked]
-    return [process for process in due if process.group == group] or (due if due == free else [])
+    def alive(self) -> list[Process]:
+        return [process for process in self.members() if process.state != "Z"]
+
+    def signal(self, number: int) -> None:
+        for process in self.members():
+            process.signal(number)

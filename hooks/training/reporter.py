@@ -19,9 +19,9 @@ from typing import Any
 from hooks.errors import EXIT_FAILED_TOGETHER, EXIT_STOPPED
 from hooks.kube import ApiError, Cluster, Object, now
 from hooks.plan import EVALUATOR, role_of
+from hooks.run.summary import resizes_of, state_of
 from hooks.training import applied_rules, history, obstacles, status_text
 from hooks.training.obstacles import INDEX, ROLE
-from hooks.training.prometheus import state_of
 
 RENEW_SECONDS = 15
 SILENT_SECONDS = 30  # a leader sends a brief every few seconds
@@ -36,7 +36,7 @@ Brief = dict[str, Any]
 
 def shortened(brief: Brief) -> Brief:
     lists = {key: brief.get(key, [])[-most:] for key, most in KEPT_LISTS.items()}
-    return {key: brief.get(key) for key in KEPT.split()} | lists | {"resizes": len(brief["resizes"])}
+    return {key: brief.get(key) for key in KEPT.split()} | lists | {"resizes": resizes_of(brief)}
 
 
 class Listener:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from hooks.leader.record.store import STACKS
 from hooks.plan import Plan
+from hooks.run.summary import Summary
 from hooks.training import culprit
-from hooks.training.members import Members
-from hooks.training.summary import STACKS, Summary
-from hooks.training.timeline import iso
+from hooks.training.timeline import Timeline, iso
 from hooks.training.wire import log
 
 LEAST_SECONDS = 60
@@ -19,16 +20,19 @@ ANSWER_SECONDS = 15
 
 
 class Stalls:
-    def __init__(self, plan: Plan, members: Members, summary: Summary) -> None:
-        self.plan, self.members, self.summary, self.timeline = plan, members, summary, summary.timeline
+    """`ask_tasks` has the tasks keep their stacks in a folder, and returns which were asked."""
+
+    def __init__(self, plan: Plan, summary: Summary, timeline: Timeline, ask_tasks: Callable[[Path], set[str]]) -> None:
+        self.plan, self.summary, self.timeline, self.ask_tasks = plan, summary, timeline, ask_tasks
         self.asked: set[str] = set()
         self.asked_at, self.folder = 0.0, Path()
         self.places: dict[str, list[Any]] = {}
 
-    def hear(self, task: str, places: list[Any]) -> None:
+    def hear(self, task: str, places: list[Any] | None) -> None:
+        """None stands for a server's, which always waits."""
         if task in self.asked:
             self.asked.remove(task)
-            if not self.members[task].serves:
+            if places is not None:
                 self.places[task] = places
 
     def look(self) -> dict[str, Any] | None:
@@ -59,10 +63,7 @@ class Stalls:
 
     def ask(self) -> None:
         self.folder = Path(self.plan.run_dir, STACKS, time.strftime("%Y%m%d-%H%M%S", time.gmtime()))
-        self.asked = {task for task, member in self.members.items() if member.busy}
-        self.asked_at, self.places = time.monotonic(), {}
-        for task in self.asked:
-            self.members[task].wire.send("stacks", folder=str(self.folder))
+        self.asked, self.asked_at, self.places = self.ask_tasks(self.folder), time.monotonic(), {}
 
     def announce(self, silence: float) -> None:
         found, step = culprit.find(self.places), self.timeline.progress()["step"]

@@ -3,83 +3,112 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
-import shutil
+import ctypes
+import os
+import struct
+import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
+from typing import IO, Any
 
-from hooks.program import steps
-from hooks.training.processes import Process
-from hooks.training.timeline import EXACT, Report
+from hooks.program import SHARED_MEMORY, steps
+from hooks.run.messages import Held, Message, Saved
+from hooks.training.processes import is_alive
 
 POLL_SECONDS = 0.01
+Numbers = tuple[float, ...]
+
+
+def file_in_memory() -> IO[bytes]:
+    """Conda's Python has no os.memfd_create, and a C library from before 2018 has none at all."""
+    if create := getattr(ctypes.CDLL(None), "memfd_create", None):
+        return os.fdopen(create(b"steps", 0), "r+b", buffering=0)
+    return tempfile.TemporaryFile(buffering=0, dir="/dev/shm")
 
 
 class Steppers:
     """The processes of one start of the program that call `step`."""
 
-    def __init__(self, folder: Path, send: Callable[..., None]) -> None:
-        self.folder, self.send = folder, send
-        self.known: dict[int, memoryview[float]] = {}
-        shutil.rmtree(folder, ignore_errors=True)
-        try:
-            folder.mkdir()
-            self.orders = steps.shared_numbers(folder / "orders")
-        except OSError:  # a full disk, on which no process can call either
-            self.orders = memoryview(bytearray(64)).cast("d")
+    def __init__(self, send: Callable[[Message], None]) -> None:
+        self.send = send
+        self.memory = file_in_memory()
+        self.memory.write(bytes(steps.RECORD.size))
+        self.variables = {SHARED_MEMORY: f"/proc/{os.getpid()}/fd/{self.memory.fileno()}"}
+        self.order = steps.TRAIN
+        self.known = False  # whether any process has called
 
-    def all(self) -> dict[int, memoryview[float]]:
-        with contextlib.suppress(OSError):
-            for path in self.folder.glob("[0-9]*"):
-                if int(path.name) not in self.known:
-                    self.known[int(path.name)] = steps.shared_numbers(path)
-        return {pid: numbers for pid, numbers in self.known.items() if numbers[steps.CALLS]}
+    def records(self) -> list[Numbers]:
+        size = os.fstat(self.memory.fileno()).st_size // steps.RECORD.size * steps.RECORD.size
+        return list(steps.RECORD.iter_unpack(os.pread(self.memory.fileno(), size, 0)))
 
-    def alive(self) -> list[memoryview[float]]:
-        found = []
-        for pid, numbers in self.all().items():
-            with contextlib.suppress(OSError, IndexError):
-                found += [numbers] if Process.read(Path(f"/proc/{pid}")).state != "Z" else []
+    def write(self, record: int, field: int, number: float) -> None:
+        os.pwrite(self.memory.fileno(), struct.pack("d", number), record * steps.RECORD.size + field * 8)
+
+    def give_order(self, order: int) -> None:
+        self.order = order
+        self.write(0, steps.ORDER, order)
+
+    def all(self) -> dict[int, Numbers]:
+        """By pid, those that have ended too."""
+        found = {int(numbers[steps.PID]): numbers for numbers in self.records()[1:] if numbers[steps.CALLS]}
+        self.known = bool(found)
         return found
 
-    def report(self) -> Report | None:
+    def crashed(self) -> dict[int, int]:
+        """By pid, the record of each process that waits to be ended: see hooks/program/crashes.py."""
+        records = enumerate(self.records())
+        return {int(numbers[steps.PID]): i for i, numbers in records if i and numbers[steps.PHASE] == steps.CRASHED}
+
+    def end_the_crashed(self) -> None:
+        for record in self.crashed().values():
+            self.write(record, steps.MAY_END, 1)
+
+    def alive(self) -> list[Numbers]:
+        crashed = self.crashed()
+        return [numbers for pid, numbers in self.all().items() if pid not in crashed and is_alive(pid)]
+
+    def any_in(self, *phases: int) -> bool:
+        return any(numbers[steps.PHASE] in phases for numbers in self.alive())
+
+    def report(self) -> dict[str, Any] | None:
         if not (numbers := max(self.all().values(), key=lambda each: each[steps.STEP], default=None)):
             return None
-        return {
-            "source": EXACT,
-            "track": EXACT,
-            "first": int(numbers[steps.FIRST]),
-            "first_at": numbers[steps.FIRST_AT],
-            "step": int(numbers[steps.STEP]),
-            "at": numbers[steps.STEP_AT],
-            "longest_gap": numbers[steps.LONGEST_GAP],
-            "memo": {},
-        }
+        times = {"first_at": numbers[steps.FIRST_AT], "at": numbers[steps.STEP_AT], "memo": {}}
+        counts = {"first": int(numbers[steps.FIRST]), "step": int(numbers[steps.STEP])}
+        names = {"source": "tf_distributed.step", "track": "tf_distributed.step"}
+        return {**times, **counts, **names, "longest_gap": numbers[steps.LONGEST_GAP]}
 
     def stop_after(self, call: float) -> None:
-        if self.orders[steps.ORDER] == steps.HOLD:
-            self.orders[steps.LAST_CALL] = call
-            self.orders[steps.ORDER] = steps.STOP
+        if self.order == steps.HOLD:
+            self.write(0, steps.LAST_CALL, call)
+            self.give_order(steps.STOP)
 
     def let_exit(self) -> None:
-        self.orders[steps.ORDER] = steps.EXIT
+        self.give_order(steps.EXIT)
 
-    async def stop(self, patience: float) -> None:
-        """Return when none is left that will save. With no word from the leader in `patience`, go on alone."""
-        if not self.alive():
-            return self.send("held", calls=0)
-        self.orders[steps.ORDER] = steps.HOLD
-        await asyncio.sleep(POLL_SECONDS)  # by now, a process that missed the order has counted its call
-        calls = max(numbers[steps.CALLS] for numbers in self.all().values())
-        self.send("held", calls=calls)
-        await until(lambda: self.orders[steps.ORDER] != steps.HOLD, patience)
-        self.stop_after(calls)
-        if self.orders[steps.ORDER] == steps.EXIT:  # the leader has found nothing to save
-            return None
-        await until(lambda: all(numbers[steps.PHASE] >= steps.EXITING for numbers in self.alive()))
-        self.send("saved")
-        await until(lambda: all(numbers[steps.PHASE] == steps.IGNORING for numbers in self.alive()))
+    async def ask(self, patience: float) -> None:
+        """Return when every process has had the answer True.
+
+        With no word from the leader in `patience`, go on alone. One that is behind has as long again to catch up.
+        """
+        if self.alive():
+            self.give_order(steps.HOLD)
+            await asyncio.sleep(POLL_SECONDS)  # by now, a process that missed the order has counted its call
+        self.send(Held(calls := max((numbers[steps.CALLS] for numbers in self.alive()), default=0)))
+        if calls:
+            await until(lambda: self.order != steps.HOLD, patience)
+            self.stop_after(calls)
+            await until(lambda: self.order == steps.EXIT or not self.any_in(steps.TRAINING), patience)
+            if self.order == steps.STOP:
+                self.give_order(steps.HURRY)
+            await until(lambda: self.order == steps.EXIT or not self.any_in(steps.TRAINING))
+
+    async def wait_for_the_save(self) -> None:
+        """Return when they have saved and gone, or have ignored the answer. The leader lets them go together."""
+        if self.order == steps.HURRY:
+            await until(lambda: not self.any_in(steps.SAVING))
+            self.send(Saved())
+            await until(lambda: not self.any_in(steps.EXITING))
 
 
 async def until(condition: Callable[[], bool], seconds: float = float("inf")) -> None:

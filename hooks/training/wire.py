@@ -1,15 +1,4 @@
-"""The line between a task's launcher and the leader's: one JSON object a line, over TCP.
-
-To the leader:    hello {generation, task, address, serves, facts, last_pod, failure}, recipe {recipe}, prepared,
-                  progress {report}, stacks {places}, warning {text}, leaving {failure}, held {calls}, saved,
-                  deaf {why}, exited {code, how, asked, cut_short, stderr, peak_memory_bytes}
-From the leader:  welcome {rules}, rules {rules}, prepare {recipe, cluster}, start {cluster, memo}, stacks {folder},
-                  stop {save}, last {call}, exit, interrupt, end {code, reason, output}
-In place of a hello, the upgrade hook sends rules {generation, rules} and gets a welcome, and the status Job sends
-watch {generation} and gets brief {brief} from then on. An HTTP request arrives as http {path}.
-
-A change that an older launcher could not follow must raise the protocol number in the chart's _generation.tpl.
-"""
+"""A connection to the leader's control port, which carries the messages of hooks/run/messages.py."""
 
 from __future__ import annotations
 
@@ -19,9 +8,10 @@ import json
 import socket
 import sys
 from collections.abc import AsyncIterator, Callable
-from typing import Any
 
-Message = dict[str, Any]
+from hooks.run import messages
+from hooks.run.messages import Message
+
 LINE_LIMIT = 2**20
 LOG_COPIES: list[Callable[[bytes], None]] = []
 
@@ -47,29 +37,19 @@ class Wire:
     async def connect(cls, host: str, port: int) -> Wire:
         return cls(*await asyncio.open_connection(host, port, limit=LINE_LIMIT))
 
-    def send(self, kind: str, **fields: Any) -> None:
-        if not self.writer.is_closing():
-            self.writer.write(json.dumps({"kind": kind, **fields}).encode() + b"\n")
+    def send(self, message: Message) -> None:
+        self.send_line(message.line())
 
-    def answer(self, text: str = "", kind: str = "text/plain") -> None:
-        body = text.encode()
-        self.writer.write(
-            f"HTTP/1.0 200 OK\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
-        )
+    def send_line(self, line: bytes) -> None:
+        if not self.writer.is_closing():
+            self.writer.write(line)
 
     async def messages(self) -> AsyncIterator[Message]:
-        """End when the other side closes, or says something that is not a message."""
-        with contextlib.suppress(OSError, ValueError):
+        """End when the other side closes, or says something that is not JSON. A newer launcher's news is skipped."""
+        with contextlib.suppress(OSError, ValueError, RecursionError):
             while line := await self.reader.readline():
-                if line.startswith(b"GET "):
-                    while (await self.reader.readline()).strip():  # to close with headers unread would reset the line
-                        pass
-                    yield {"kind": "http", "path": line[4:].decode(errors="replace").partition(" ")[0]}
-                    return
-                message = json.loads(line)
-                if not isinstance(message, dict):
-                    return
-                yield message
+                if message := messages.read(json.loads(line)):
+                    yield message
 
     def close(self) -> None:
         self.writer.close()

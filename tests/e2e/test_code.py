@@ -47,11 +47,46 @@ def test_the_largest_folder_runs_and_runs_afresh_under_a_new_name(namespace, tmp
     line = f"7 {hashlib.sha256(weights).hexdigest()[:8]}\n"
     starts = {path.parent.name: path.read_text() for path in run.shared.glob("train/*/starts")}
     assert starts == {"first": line, "second": line}
-    assert sorted(path.parent.name for path in run.shared.rglob("summary.json")) == ["first", "second"]
+    assert sorted(path.parent.name for path in run.shared.glob("train/*/summary.json")) == ["first", "second"]
 
     stored = len(base64.b64decode(namespace.get("secret", "sh.helm.release.v1.train.v2")["data"]["release"]))
     reckoned = releases.after_reuse_values("tf-distributed", VALUES / "local/tf-distributed.yaml", values)
     assert stored == pytest.approx(reckoned, rel=0.01)
+
+
+RESUMING = """
+import os, pathlib, sys, time
+from multiprocessing import shared_memory
+import tf_distributed
+cache = shared_memory.SharedMemory("cache", create=True, size=4096)
+last = pathlib.Path("checkpoints", os.environ["JOB_COMPLETION_INDEX"])
+last.parent.mkdir(exist_ok=True)
+if last.exists():
+    pathlib.Path(sys.argv[1]).write_text(pathlib.Path("/opt/chart/code", last).read_text())
+    sys.exit()
+print("training")
+for n in range(10**6):
+    if tf_distributed.step(n):
+        last.write_text("saved")
+        while not all(last.with_name(name).exists() for name in "01"):
+            time.sleep(0.05)
+        os.killpg(0, 9)  # which leaves the segment behind
+    time.sleep(0.05)
+"""
+
+
+def test_a_program_that_saves_in_its_working_folder_resumes_in_a_new_pod_and_in_its_old_one(namespace, tmp_path):
+    run = Run(namespace)
+    values = {"command": ["python3", "train.py"], "args": ["$(RUN_DIR)/model"], "run": {"fastReplacement": True}}
+    run.install(values, {"code": pack(tmp_path, {"train.py": RESUMING})})
+    for task in ("worker-0", "worker-1"):
+        run.wait_for_log("training", task)
+    namespace.kubectl("delete", "pod", run.pod_name("worker-1"), "--wait=false")
+    assert run.outcome() == "Complete"
+    assert (run.shared / "train/model").read_text() == "saved"
+    assert (run.shared / "train/working-folder/checkpoints/1").read_text() == "saved"
+    summary = run.summary()
+    assert (summary["failures"], summary["events"][0]["cause"]) == (0, "worker-1's pod was deleted or evicted")
 
 
 @pytest.mark.slow

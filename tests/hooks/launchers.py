@@ -8,8 +8,9 @@ import subprocess
 import sys
 import textwrap
 
-from hooks.files import read_json, write_json
-from hooks.training.upgrade import tell
+from hooks.files import write_json
+from hooks.summary_file import read_summary
+from hooks.training.applied_rules import tell
 from tests.hooks.plans import plan
 from tools.kube import wait_for
 from tools.paths import BIN, ROOT
@@ -37,7 +38,7 @@ class Launchers:
     def __init__(self, folder):
         self.folder, self.launchers, self.started = folder, {}, []
         self.hosts = itertools.count(2)
-        self.plan = plan(control_port=free_port(), run_dir=str(folder))
+        self.plan = plan(control_port=free_port(), metrics_port=free_port(), run_dir=str(folder))
 
     def configure(self, **changes):
         self.plan = dataclasses.replace(self.plan, **changes)
@@ -55,16 +56,21 @@ class Launchers:
         }
 
     def upgrade(self, **changes):
-        """What the upgrade hook does. Pods that start later find the same in their files."""
+        """What the reporter does once Helm has applied them. Pods that start later find the same in their files."""
         self.configure(**changes)
         assert asyncio.run(tell(f"127.0.0.1:{self.plan.control_port}", self.plan.generation, self.rules()))
+
+    def announce(self, generation="one", suspend=False, **rules):
+        """What the upgrade hook does before Helm has changed anything."""
+        leader = f"127.0.0.1:{self.plan.control_port}"
+        assert asyncio.run(tell(leader, generation, self.rules() | rules, "notice", suspend=suspend))
 
     def hand_over(self, task, **found):
         """What the task's gate and set-up have found."""
         for name, value in found.items():
             write_json(self.folder / f"{task}.pod/state/{name}.json", value)
 
-    def start(self, program, *tasks, shell=None, command=None, flags=()):
+    def start(self, program, *tasks, shell=None, command=None, flags=(), cwd=None, within=()):
         """`shell` is a line for bash, in which $TRAIN runs the program."""
         for task in tasks or self.plan.tasks:
             address = "127.0.0.1" if task == self.plan.leader else f"127.0.0.{next(self.hosts)}"
@@ -72,20 +78,23 @@ class Launchers:
             write_json(self.folder / f"{task}.pod/hooks/rules.json", self.rules())
             self.hand_over(task, launch="first")
             (self.folder / f"{task}.py").write_text(PRELUDE + textwrap.dedent(program))
-            launcher = [BIN / "python3.9", ROOT / "hooks", "training.launcher", f"--pod={task}.pod", *flags]
+            launcher = [*within, BIN / "python3.9", ROOT / "hooks", "training.launcher"]
+            launcher += [f"--pod={self.folder / task}.pod", *flags]
             launcher += [f"--task={task}", f"--address={address}", f"--listen={address}", "--"]
             launcher += command or (["bash", "-c", shell] if shell else [sys.executable, f"{task}.py"])
-            self.touch(f"{task}.message")
-            env = {**os.environ, "TRAIN": f"{sys.executable} -u {task}.py", "TERMINATION_LOG": f"{task}.message"}
+            self.touch(message := f"{self.folder / task}.message")
+            env = {**os.environ, "TRAIN": f"{sys.executable} -u {task}.py", "TERMINATION_LOG": message}
             with (self.folder / f"{task}.log").open("a") as log:
-                self.launchers[task] = subprocess.Popen(launcher, cwd=self.folder, env=env, stdout=log, stderr=log)
+                self.launchers[task] = subprocess.Popen(
+                    launcher, cwd=cwd or self.folder, env=env, stdout=log, stderr=log
+                )
             self.started.append(self.launchers[task])
 
     def text(self, name):
         return (self.folder / name).read_text() if (self.folder / name).exists() else ""
 
     def summary(self):
-        return read_json(self.folder / "summary.json", {})
+        return read_summary(self.folder) or {}
 
     def starts(self, task):
         return [int(pid) for pid in self.text(f"{task}.starts").split()]

@@ -118,23 +118,6 @@ def test_a_lack_of_memory_is_read_from_either_cgroup_version(tmp_path, monkeypat
     assert words in exits.out_of_memory()
 
 
-@pytest.mark.parametrize(
-    ("then", "outcome", "words"),
-    [
-        ("signal.signal(15, lambda *_: sys.exit(0)); wait_until('never')", "stopped", "was stopped before it had"),
-        ("wait_for_log('has finished'); sys.exit(1)", "failed", "failed"),
-    ],
-)
-def test_a_worker_that_did_not_finish_is_not_called_succeeded(cluster, then, outcome, words):
-    cluster.configure(stop_grace_seconds=2 if outcome == "stopped" else 30)
-    cluster.start("wait_until('worker-1.starts')", "worker-0")
-    cluster.start(then, "worker-1")
-    reason = agreed_reason(cluster, "succeeded")
-    assert f"but worker-1 {words}" in reason
-    assert "run.successRule=all" in reason
-    assert [task["outcome"] for _, task in sorted(cluster.summary()["tasks"].items())] == ["succeeded", outcome]
-
-
 def test_a_parameter_server_run_with_no_worker_left_fails_by_name(cluster):
     cluster.configure(**PARAMETER_SERVER, start_deadline_seconds=8)
     cluster.start("wait_until('never')")

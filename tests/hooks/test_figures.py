@@ -10,7 +10,7 @@ import pytest
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from hooks.training import curves, prometheus
+from hooks.leader.record import curves, prometheus
 from tests.hooks.briefs import brief
 from tools.paths import ROOT
 
@@ -80,7 +80,7 @@ def test_curves_are_scalars_against_the_step_even_when_it_goes_back(tmp_path):
 
 
 def test_a_full_disk_leaves_no_half_record(tmp_path):
-    fill = f"from hooks.training.curves import *\nwhile True: append(Path({str(tmp_path)!r}), {brief()})"
+    fill = f"from hooks.leader.record.curves import *\nwhile True: append(Path({str(tmp_path)!r}), {brief()})"
     result = subprocess.run(
         [sys.executable, "-Bc", fill],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300)),

@@ -123,12 +123,12 @@ def test_a_task_of_another_generation_is_not_let_in(cluster):
 
 
 @pytest.mark.parametrize(("rule", "code"), [("chief", 0), ("worker0", 0), ("all", 4)])
-def test_the_success_rule_says_whose_exit_counts(cluster, rule, code):
+def test_the_success_rule_says_who_must_get_to_the_end(cluster, rule, code):
     cluster.configure(success_rule=rule, backoff_limit=0)
     cluster.start("""
-        while task == "worker-1" and "worker-0 has finished" not in pathlib.Path("worker-0.log").read_text():
-            time.sleep(0.02)
-        sys.exit(task == "worker-1")
+        if task == "worker-1":
+            wait_for_log("worker-0 has finished")
+            raise BrokenPipeError()
     """)
     assert cluster.codes() == [code, code]
 

@@ -117,3 +117,49 @@ def test_the_wheel_holds_the_module_and_it_is_harmless_on_a_laptop(tmp_path):
     output = subprocess.check_output([sys.executable, "-S", "-c", program], cwd=tmp_path / "work", env=env)
     assert json.loads(output) == [False] * 3
     assert not list((tmp_path / "work").iterdir())
+
+
+STAGE = """
+import tf_distributed
+for n in range(1, int(sys.argv[1])):
+    if tf_distributed.step(n):
+        touch(f"{task}.saved")
+        sys.exit(42)
+    if n == 5 and pace:
+        touch(f"{task}.training")
+    time.sleep(pace)
+"""
+
+
+def test_a_second_stage_is_asked_although_the_first_made_more_calls(cluster):
+    cluster.configure(stop_grace_seconds=600)
+    cluster.start(f"pace = float(sys.argv[2]){STAGE}", shell="$TRAIN 50000 0 && $TRAIN 50000 0.1")
+    for task in cluster.plan.tasks:
+        cluster.wait_for_file(f"{task}.training")
+    cluster.launchers["worker-0"].terminate()
+    assert cluster.launchers["worker-0"].wait(60) == 143
+    assert len(list(cluster.folder.glob("*.saved"))) == 2
+
+
+def test_a_worker_that_is_far_behind_is_asked_where_it_stands(cluster):
+    cluster.configure(stop_grace_seconds=4, success_rule="all")
+    cluster.start(f"pace = 0.2 if task == 'worker-1' else 0.0001{STAGE}", shell="$TRAIN 100000000")
+    for task in cluster.plan.tasks:
+        cluster.wait_for_file(f"{task}.training")
+    cluster.launchers["worker-0"].terminate()
+    assert cluster.launchers["worker-0"].wait(60) == 143
+    assert len(list(cluster.folder.glob("*.saved"))) == 2
+    assert cluster.summary()["warnings"] == []
+
+
+def test_asking_needs_no_room_in_the_pods_state_folder(cluster):
+    if subprocess.run(["unshare", "-rm", "true"], check=False).returncode:
+        pytest.skip("a small disk needs user namespaces")
+    cluster.configure(replicas={"worker": 1})
+    small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=16k none worker-0.pod/state && exec "$@"', "-"]
+    fill = "attempt == 1 and (os.system('cd worker-0.pod/state; rm -r steps; cat /dev/zero > full'), sys.exit(42))"
+    cluster.start(f"{fill}\npace = 0.01{STAGE}", shell="$TRAIN 100000000", within=small_disk)
+    cluster.wait_for_file("worker-0.training")
+    cluster.launchers["worker-0"].terminate()
+    assert cluster.codes() == [143]
+    assert (cluster.folder / "worker-0.saved").exists()

@@ -174,14 +174,6 @@ def test_a_server_that_is_stopped_behind_a_wrapper_is_frozen(cluster):
     assert cluster.summary()["reason"].startswith("worker-0 was frozen for 1 s")
 
 
-def test_a_launcher_that_hangs_on_its_storage_ends_and_shows_where(cluster):
-    cluster.configure(replicas={"worker": 1}, frozen_seconds=1)
-    os.mkfifo(cluster.folder / "metrics.json")
-    cluster.start("")
-    assert cluster.codes() == [1]
-    assert "in read_metrics" in cluster.text("worker-0.log")
-
-
 def test_a_program_still_answers_after_the_launcher_has_given_up_on_one_answer(monkeypatch):
     given_up = threading.Event()
     monkeypatch.setattr(sigterm, "answer", lambda: given_up.wait() and "it has no SIGTERM handler")

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 
 import pytest
 import yaml
@@ -89,10 +90,10 @@ def test_the_rules_for_watching_a_run_change_under_its_pods_and_reach_them_as_ty
     assert job_names(manifests) == job_names(render(CHART))
 
 
-def test_a_scraper_is_admitted_to_the_control_port_only(render):
+def test_a_scraper_is_admitted_to_the_metrics_port_only(render):
     peers = [{"namespaceSelector": {"matchLabels": {"team": "monitoring"}}}]
     policy = render(CHART, {"networkPolicy": {"metricsFrom": peers}}).named("NetworkPolicy", "train")
-    assert policy["spec"]["ingress"][1:] == [{"from": peers, "ports": [{"port": 2221}]}]
+    assert policy["spec"]["ingress"][1:] == [{"from": peers, "ports": [{"port": 2220}]}]
 
 
 def test_code_as_windows_saves_it_is_the_same_run_and_adds_no_container(render, tmp_path):
@@ -143,3 +144,52 @@ def test_on_a_claim_for_one_node_only_the_pods_that_mount_it_draw_each_other(ren
         assert mounts == draws == ("affinity" in pod["spec"]), own
         # The gate waits for pods that have a generation.
         assert ("tf-distributed/generation" in own) == (own[rule["key"]] in ("chief", "worker", "ps", "evaluator"))
+
+
+def as_kubernetes_expands(container):
+    """A container's arguments and variables, as its process gets them. A variable sees those before it."""
+
+    def expand(text):
+        return re.sub(r"\$\$|\$\((\w+)\)", lambda match: env.get(match[1], match[0]) if match[1] else "$", text)
+
+    env = {}
+    for item in container["env"]:
+        env[item["name"]] = expand(item.get("value", ""))
+    return [expand(word) for word in container["args"]], env
+
+
+@pytest.mark.parametrize(("given", "folder"), [({}, "/shared/train"), ({"RUN_DIR": "$(RUN_DIR)/a"}, "/shared/train/a")])
+def test_two_names_are_expanded_and_all_else_stays_text(render, given, folder):
+    texts = {
+        "$(RUN_DIR)/model,$(RUN_DIR)": f"{folder}/model,{folder}",
+        "--to=$(METRICS_FILE)": "--to=/shared/train/metrics.json",
+        "$$(RUN_DIR) $$$(RUN_DIR)": f"$(RUN_DIR) ${folder}",
+        "$(HOME) $$(HOME) $$ $RUN_DIR $(RUN_DIRS)": "$(HOME) $$(HOME) $$ $RUN_DIR $(RUN_DIRS)",
+    }
+    names = {f"A{index}": text for index, text in enumerate(texts)}
+    values = {"command": ["run", *texts], "args": list(texts), "env": names | given}
+    words, env = as_kubernetes_expands(render(CHART, values).container("worker"))
+    assert words == ["run", *texts.values(), *texts.values()]
+    assert [env[name] for name in ("RUN_DIR", *names)] == [folder, *texts.values()]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("print('caf\xe9')".encode("latin-1"), "script: it is not UTF-8"),
+        ("print(1)".encode("utf-16"), "script: it is not UTF-8"),
+        (b'{\r\n "cells": [],\r\n "nbformat": 4}', "script: it is a notebook"),
+    ],
+)
+def test_a_script_that_would_not_run_as_it_was_written_is_refused(refusal, tmp_path, content, message):
+    (tmp_path / "file").write_bytes(content)
+    assert message in refusal(CHART, flags=[f"--set-file=script={tmp_path / 'file'}"])
+
+
+def test_a_script_may_speak_of_the_replacement_character(render):
+    script = "print('\ufffd', '\\ufffd')\n"
+    assert file_of(render(CHART, {"script": script}), "script.py") == script
+
+
+def test_python_is_not_given_a_notebook(refusal):
+    assert "no cell of a notebook" in refusal(CHART, {"command": ["python3"], "args": ["train.ipynb"]})

@@ -9,10 +9,12 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 from hooks.files import write_json
 from hooks.plan import Plan
 from hooks.pod import Pod
+from hooks.run.messages import Hello, Progress, Start
 from hooks.training import facts
 from hooks.training.wire import Wire
 from hooks.training.witness import seconds_between_reports
@@ -23,19 +25,18 @@ from tools.ports import free_port
 SECONDS = 20
 
 
-async def task(plan: Plan, index: int, known: object) -> None:
+async def task(plan: Plan, index: int, known: dict[str, Any]) -> None:
     wire = await Wire.connect("127.0.0.1", plan.control_port)
-    hello = {"address": "127.0.0.1", "serves": False, "facts": known, "last_pod": None, "failure": None}
-    wire.send("hello", generation=plan.generation, task=f"worker-{index}", **hello)
+    wire.send(Hello(plan.generation, f"worker-{index}", "127.0.0.1", False, known))
     async for message in wire.messages():
-        if message["kind"] == "start":
+        if isinstance(message, Start):
             break
     start = time.monotonic()
     while True:
         await asyncio.sleep(seconds_between_reports(plan))
         age = time.monotonic() - start
         report = {"first": 1, "first_at": age, "step": int(age * 10), "at": 0, "longest_gap": 0.1, "memo": {}}
-        wire.send("progress", report={"source": "output", "track": "steps", **report})
+        wire.send(Progress({"source": "output", "track": "steps", **report}))
 
 
 async def watch(plan: Plan, folder: Path, pid: int) -> tuple[float, float]:
@@ -63,7 +64,7 @@ def measure(size: int) -> tuple[float, float]:
         write_json(folder / "run/plan.json", dataclasses.asdict(plan))
         launcher = [sys.executable, str(ROOT / "hooks"), "training.launcher", f"--pod={folder}", "--task=worker-0"]
         launcher += ["--address=127.0.0.1", "--listen=127.0.0.1", "--", "sleep", "600"]
-        with (folder / "log").open("w") as log, subprocess.Popen(launcher, stderr=log) as leader:
+        with (folder / "log").open("w") as log, subprocess.Popen(launcher, cwd=folder, stderr=log) as leader:
             try:
                 wait_for("the leader", lambda: "joined" in (folder / "log").read_text())
                 return asyncio.run(watch(plan, folder, leader.pid))

@@ -73,7 +73,27 @@ Usage: include "tf-distributed.variables" (dict "root" $ "defaults" $tpuEnv "own
 {{- range .fixed }}{{ $_ := set $fixed . nil }}{{ end }}
 {{- $framework := include "tf-distributed.framework" .root | fromYaml }}
 {{- $mode := include "tf-distributed.mode" .root | fromYaml }}
-{{- include "tf-distributed.env" (list (include "tf-distributed.defaultEnv" .root | fromYaml) $framework.env $mode.env .defaults .root.Values.env .own $fixed) }}
+{{- $standard := include "tf-distributed.defaultEnv" .root | fromYaml }}
+{{- $layers := list $standard $framework.env $mode.env .defaults .root.Values.env .own $fixed }}
+{{- $items := include "tf-distributed.env" $layers | include "tf-distributed.expanding" | print "\n" | splitList "\n- name: " | rest }}
+{{- /* Kubernetes expands only the variables that come earlier. In a variable's own value, its name is the default. */}}
+{{- $first := list }}
+{{- range $name := list "METRICS_FILE" "RUN_DIR" }}
+  {{- range $items }}
+    {{- if hasPrefix (print $name "\n") . }}
+      {{- $items = without $items . }}
+      {{- $first = prepend $first (regexReplaceAll (printf `([^$](\$\$)*)\$\(%s\)` $name) . (print "${1}" (get $standard $name))) }}
+    {{- end }}
+  {{- end }}
+{{- end -}}
+- name: {{ concat $first $items | join "\n- name: " }}
+{{- end }}
+
+{{/* Lets Kubernetes expand these two names again, in what "tf-distributed.literal" gave. Usage: include "tf-distributed.expanding" $literal */}}
+{{- define "tf-distributed.expanding" -}}
+{{- $pattern := `\$+\((RUN_DIR|METRICS_FILE)\)` }}
+{{- $references := append (regexFindAll $pattern . -1) "" }}
+{{- range $i, $text := regexSplit $pattern . -1 }}{{ $text }}{{ index $references $i | replace "$$" "$" }}{{ end }}
 {{- end }}
 
 {{- define "tf-distributed.defaultEnv" -}}
@@ -103,8 +123,9 @@ AWS_SECRET_ACCESS_KEY: {valueFrom: {secretKeyRef: {name: {{ quote $secret }}, ke
 - name: state
   mountPath: /opt/chart/state
 {{- if .Values.code }}
+{{- /* A launcher puts a link to the run's working folder in the place of /opt/chart/code. */}}
 - name: code
-  mountPath: /opt/chart/code
+  mountPath: {{ empty (include "tf-distributed.isRun" .) | ternary "/opt/chart/code" "/opt/chart" }}
 {{- end }}
 {{- if .Values.setup.credentials.secretName }}
 - name: credentials

@@ -53,6 +53,11 @@ Usage: include "tf-distributed.roles" . | fromYaml
 {{- empty .Values.tpu.slice.accelerator | ternary (int .Values.port) 8470 }}
 {{- end }}
 
+{{/* Usage: include "tf-distributed.metricsPort" . */}}
+{{- define "tf-distributed.metricsPort" -}}
+{{- .Values.metricsPort | default 2220 | int }}
+{{- end }}
+
 {{/* The DNS name of a role's tasks, with {} for the index. Usage: include "tf-distributed.hostname" (dict "root" $ "role" "worker" "generation" $generation) */}}
 {{- define "tf-distributed.hostname" -}}
 {{- $name := include "tf-distributed.fullname" .root }}
@@ -66,6 +71,6 @@ Usage: include "tf-distributed.roles" . | fromYaml
 {{- $file := list "python3" (print "/opt/chart/run/" (empty $values.script | ternary $row.example "script.py")) }}
 {{- $words := (get $values .role).command | default (concat ($values.command | default $file) ($values.args | default list)) }}
 {{- range $i, $word := ternary (list "python3" "/opt/chart/hooks" "training.server") $words $row.server }}
-  {{- if $i }}{{ "\n" }}{{ end }}- {{ include "tf-distributed.literal" $word }}
+  {{- if $i }}{{ "\n" }}{{ end }}- {{ include "tf-distributed.literal" $word | include "tf-distributed.expanding" }}
 {{- end }}
 {{- end }}

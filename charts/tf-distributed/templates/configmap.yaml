@@ -38,6 +38,7 @@ data:
     "hostnames" $hostnames
     "port" (include "tf-distributed.port" . | int)
     "control_port" (int .Values.controlPort)
+    "metrics_port" (include "tf-distributed.metricsPort" . | int)
     "leader" (print (include "tf-distributed.leader" .) "-0")
     "leader_host" (print $name "-leader")
     "run_dir" (include "tf-distributed.runDir" .) }}

@@ -34,6 +34,6 @@ spec:
     - from:
         {{- include "tf-distributed.yaml" . | nindent 8 }}
       ports:
-        - port: {{ int $.Values.controlPort }}
+        - port: {{ include "tf-distributed.metricsPort" $ }}
     {{- end }}
 {{- end }}

@@ -82,7 +82,7 @@ spec:
       {{- end }}
       restartPolicy: Never
       subdomain: {{ $name | quote }}
-      {{- /* The launcher keeps to run.stopGraceSeconds. This cannot change in a pod, so it is generous. */}}
+      {{- /* A program that is saving gets all of this, less what the launcher needs to end: see pod_grace_seconds in hooks/plan.py. */}}
       terminationGracePeriodSeconds: {{ max 600 $.Values.run.stopGraceSeconds | add 10 }}
       initContainers:
         {{- /* Waits for the last generation's pods to go. It alone has an API token. */}}
@@ -118,6 +118,12 @@ spec:
               mountPath: /opt/chart/gate
             - name: shared
               mountPath: /shared
+            {{- if $.Values.code }}
+            {{- /* So that the kubelet makes this folder, which the runtime would make for root alone. */}}
+            - name: code
+              mountPath: /opt/chart/code
+              subPath: code
+            {{- end }}
 
         {{- if or $.Values.setup.downloads $.Values.setup.repositories }}
         - name: setup
@@ -231,6 +237,10 @@ spec:
             - training.launcher
             - --task={{ $role }}-$(JOB_COMPLETION_INDEX)
             - --address=$(POD_IP)
+            - --shm=/dev/shm
+            {{- if $scratch }}
+            - --scratch=/data
+            {{- end }}
             {{- if $row.server }}
             - --server
             {{- end }}
@@ -259,11 +269,13 @@ spec:
               containerPort: {{ include "tf-distributed.port" $ }}
             - name: control
               containerPort: {{ int $.Values.controlPort }}
+            - name: metrics
+              containerPort: {{ include "tf-distributed.metricsPort" $ }}
           {{- with int $.Values.run.frozenSeconds }}
           {{- /* The launcher watches the program; this watches the launcher, and is generous for the same reason. */}}
           livenessProbe:
             httpGet:
-              port: control
+              port: metrics
             initialDelaySeconds: 10
             periodSeconds: 15
             timeoutSeconds: 15

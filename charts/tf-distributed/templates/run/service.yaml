@@ -17,4 +17,6 @@ spec:
   ports:
     - name: control
       port: {{ int .Values.controlPort }}
+    - name: metrics
+      port: {{ include "tf-distributed.metricsPort" . }}
 {{- end }}

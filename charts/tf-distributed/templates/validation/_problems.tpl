@@ -62,6 +62,10 @@ servers.loadBalancer.sourceRanges: the servers have no login and run any code th
 {{- if eq (include "tf-distributed.port" . | int) (int .Values.controlPort) }}
 controlPort: {{ int .Values.controlPort }} is {{ $title }}'s port too. Choose another.
 {{- end }}
+{{- $ports := list (include "tf-distributed.port" . | int) (int .Values.controlPort) }}
+{{- if has (include "tf-distributed.metricsPort" . | int) (append $ports (max (first $ports) (last $ports) | add1 | int)) }}
+metricsPort: {{ include "tf-distributed.metricsPort" . }} is taken by port, by controlPort or by the one after those, where the tasks meet. Choose another.
+{{- end }}
 {{- end }}
 
 {{- define "tf-distributed.problems.tpu" -}}
@@ -121,6 +125,9 @@ tpu.coordinator.name: it cannot be `worker`, and a target that is not gRPC has n
   {{- range $i, $word := $list }}
     {{- include "tf-distributed.check.text" (dict "key" (printf "%s[%d]" $key $i) "value" $word) }}
   {{- end }}
+  {{- if regexMatch `^\S*python[\d.]*( -[uOB]+)* \S+\.ipynb( |$)` (concat ($list | default list) (eq $key "command" | ternary $.Values.args list | default list) | join " ") }}
+{{ $key }}: Python would run no cell of a notebook. Convert it with `jupyter nbconvert --to script`, or run it with `jupyter execute`.
+  {{- end }}
 {{- end }}
 {{- range $key, $env := $envs }}
   {{- if $problems := include "tf-distributed.check.env" (dict "key" $key "value" $env) }}
@@ -154,6 +161,11 @@ tpu.coordinator.name: it cannot be `worker`, and a target that is not gRPC has n
 script: it is too large for a release, which takes 200,000 bytes. Put it in the image or in setup.repositories.
 {{- else if regexMatch `^[\w./~-]+\.py$` (.Values.script | default "") }}
 script: {{ quote .Values.script }} is a file's name, and its text is needed. Use --set-file script={{ .Values.script }}.
+{{- else if and $script (contains `\ufffd` (replace `\` "" .Values.script | toJson)) }}
+  {{- /* JSON writes that escape for a byte that is not UTF-8, and never for the character itself. */}}
+script: it is not UTF-8 text, and would change on its way. Save it as UTF-8, or send it as it is in code.
+{{- else if regexMatch `^\x{feff}?\s*\{\s*"(cells|metadata|nbformat)"\s*:` (.Values.script | default "") }}
+script: it is a notebook, of which Python would run no cell. Convert it with `jupyter nbconvert --to script`.
 {{- end }}
 {{- if .Values.code }}
   {{- $code := include "tf-distributed.code" . }}
@@ -174,7 +186,7 @@ code: nothing says what the {{ $role }} runs. Give a command, such as --set 'com
 
 {{- define "tf-distributed.problems.run" -}}
 {{- $name := .Values.run.name }}
-{{- $taken := list "backup" "captures" "checkpoints" "keras" "logs" "plugins" "task-logs" "task-stacks" }}
+{{- $taken := list "backup" "captures" "checkpoints" "keras" "logs" "plugins" "task-logs" "task-stacks" "working-folder" }}
 {{- if not (or (kindIs "string" $name) (kindIs "invalid" $name)) }}
   {{- /* Also a whole number: 007 and 1e3 have become 7 and 1000, which may be other runs. */}}
 run.name: YAML read this as {{ toJson $name }}, which may not be what you typed. Put it in quotes, or use --set-string.
@@ -265,7 +277,7 @@ setup.scratch.size: a scratch drive of type {{ $setup.scratch.type }} needs one,
 {{- end }}
 {{- if .Values.code }}
   {{- $volumes = append $volumes "code" }}
-  {{- $paths = append $paths "/opt/chart/code" }}
+  {{- $paths = concat $paths (list "/opt/chart" "/opt/chart/code") }}
 {{- end }}
 {{- if .Values.setup.credentials.secretName }}
   {{- $volumes = append $volumes "credentials" }}

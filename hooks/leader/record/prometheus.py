@@ -5,16 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+from hooks.run.summary import resizes_of, state_of
+
 STATES = ("pending", "running", "stalled", "stopped", "succeeded", "failed")
-
-
-def state_of(brief: Mapping[str, Any]) -> str:
-    if brief["outcome"] != "running":
-        return str(brief["outcome"])
-    if brief.get("waiting_for") or not brief["cluster"]:
-        return "pending"
-    return "stalled" if brief.get("stall") else "running"
 
 
 def family(name: str, meaning: str, values: Any, label: str = "") -> str:
@@ -38,7 +31,7 @@ def text(brief: Mapping[str, Any]) -> str:
             # A gauge: a crash moves time from kept to repeated.
             family("wall_seconds", "Wall time, by what it was spent on.", goodput.get("seconds"), "spent_on"),
             family("restarts_total", "How often all tasks started again at the same size.", brief["restarts"]),
-            family("resizes_total", "How often the size changed.", len(brief["resizes"])),
+            family("resizes_total", "How often the size changed.", resizes_of(brief)),
             family("failures", "Retries in use. A healthy run gets them back.", brief["failures"]),
         ]
     )

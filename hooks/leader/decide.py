@@ -1,0 +1,208 @@
+"""The leader's decisions: when the tasks start, when they start again, and how the run ends.
+
+Nothing here reads a clock, a file or a socket, so the same state, event and time always give the same result. The state
+is changed in place, because a copy for each message would cost a large run the square of its size.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from hooks.errors import EXIT_FAILED, EXIT_FAILED_TOGETHER, EXIT_REPLACE, EXIT_STOPPED
+from hooks.leader import deadlines, exits, retries, sizing
+from hooks.leader.effects import Effect, Effects, Interrupted, Log, RunEnded, Send, TrustRules
+from hooks.leader.events import BoundsChecked, Disconnected, Event, Heard, SetUpObstacle, Stalled
+from hooks.leader.rounds import end_round, end_run, lose, start_programs
+from hooks.leader.state import Member, State
+from hooks.leader.stops import stop_programs
+from hooks.plan import index_of, role_of
+from hooks.run import endings, messages
+from hooks.run.endings import Ending
+from hooks.run.messages import Hello, Message, Notice, Rules
+from hooks.run.states import EventKind, Phase, ProgramState, SaveState, ShutdownCause
+from hooks.run.summary import Size
+
+LINGER_SECONDS = 5  # how long an ending waits for a task that may be about to arrive
+EXIT_SECONDS = 5  # for a program that has had all of its time, to be killed and to say so
+NOTICE_SECONDS = 120  # if no pod is shut down by then, the upgrade has failed
+
+
+def decide(state: State, event: Event, now: float) -> list[Effect]:
+    state.now = now
+    return list(react(state, event))
+
+
+def admits(state: State, hello: Hello) -> bool:
+    """After a quick shrink and growth, a task's new pod can come while its old one is still saving."""
+    earlier = state.members.get(hello.task)
+    is_saving = earlier and earlier.leaving_since is not None and earlier.is_busy
+    return hello.generation == state.plan.generation and not is_saving
+
+
+def react(state: State, event: Event) -> Effects:
+    if isinstance(event, Hello):
+        yield from join(state, event)
+    elif isinstance(event, Heard):
+        yield from hear(state, event.task, event.message)
+    elif isinstance(event, Disconnected):
+        del state.members[event.task]
+        yield from lose(state, event.task, f"{event.task} is gone", save=False)
+    elif isinstance(event, Notice):
+        yield from take_notice(state, event)
+    elif isinstance(event, Rules):
+        yield from adopt(state, event.rules)
+    elif isinstance(event, Stalled):
+        yield from restart_for_a_stall(state, event)
+    elif isinstance(event, SetUpObstacle):
+        state.set_up_obstacle = event.text
+    elif isinstance(event, BoundsChecked):
+        ending = endings.failed(event.missed) if event.missed else endings.succeeded(state.unfinished)
+        yield from end_run(state, ending, save=True)
+    else:
+        yield from tick(state)
+
+
+def join(state: State, hello: Hello) -> Effects:
+    task = hello.task
+    if state.members.pop(task, None):
+        yield from lose(state, task, f"{task} was replaced", save=False)
+    yield from take_as_proof(state, task, has_come=True)
+    state.members[task] = member = Member(hello.address, hello.serves, hello.failure)
+    yield Log(f"{task} has joined")
+    yield Send([task], messages.Welcome(state.rules))
+    if state.phase is Phase.ENDED:
+        yield from announce(state, [task])
+    elif task in state.tasks:
+        if hello.last_pod and hello.last_pod["ended_at"] >= int(state.started_at(task)):
+            yield from retries.charge(state, task, f"{task}'s pod {hello.last_pod['how']}")
+    elif state.round and not member.failure and (recipe := state.recipes.get(role_of(task))):
+        member.program = ProgramState.PREPARING  # while the others train on
+        yield Send([task], messages.Prepare(recipe, state.round.cluster))
+
+
+def hear(state: State, task: str, message: Message) -> Effects:
+    member = state.members[task]
+    if isinstance(message, messages.Exited):
+        yield from exits.exited(state, task, message)
+    elif isinstance(message, messages.Leaving):
+        yield from let_leave(state, task)
+    elif isinstance(message, messages.CannotStart):
+        member.failure, member.program = message.failure, ProgramState.IDLE
+    elif isinstance(message, messages.Recipe):
+        state.recipes[role_of(task)] = message.recipe
+    elif isinstance(message, messages.Prepared) and member.program is ProgramState.PREPARING:
+        member.program = ProgramState.IDLE
+    elif isinstance(message, messages.OnlyWaiting) and member.program is ProgramState.FINISHING:
+        member.program = ProgramState.ONLY_WAITING
+    elif isinstance(message, messages.Held):
+        member.calls, member.save = message.calls, SaveState.HELD if message.calls else SaveState.FREE
+    elif isinstance(message, messages.Saved):
+        member.save = SaveState.SAVED
+    elif isinstance(message, messages.Deaf):
+        member.deaf = message.why
+
+
+def adopt(state: State, rules: dict[str, Any]) -> Effects:
+    state.rules = rules
+    state.plan.adopt(rules)
+    yield Send(list(state.members), Rules(state.plan.generation, rules))
+
+
+def take_notice(state: State, notice: Notice) -> Effects:
+    """Nothing of it is obeyed yet, but for more time to save, which the stop that follows may need."""
+    state.notice = state.now, notice
+    if (grace := notice.rules.get("stop_grace_seconds", 0)) > state.plan.stop_grace_seconds:
+        yield from adopt(state, {**state.rules, "stop_grace_seconds": grace})
+        yield TrustRules(state.rules)
+
+
+def recent_notice(state: State) -> Notice | None:
+    return state.notice[1] if state.notice and state.now - state.notice[0] < NOTICE_SECONDS else None
+
+
+def shutdown_cause(state: State, task: str) -> str:
+    cause = ShutdownCause.POD_DELETED
+    if (notice := recent_notice(state)) and notice.suspend:
+        cause = ShutdownCause.SUSPENSION
+    elif notice and notice.generation != state.plan.generation:
+        cause = ShutdownCause.UPGRADE
+    return cause.value.format(task=task)
+
+
+def has_room(size: Size, task: str) -> bool:
+    return index_of(task) < size.get(role_of(task), 0)
+
+
+def take_as_proof(state: State, task: str, has_come: bool) -> Effects:
+    """A task that comes or goes as only the notice's size would have it, shows that Helm has applied that."""
+    notice = recent_notice(state)
+    if not notice or notice.generation != state.plan.generation or notice.suspend:
+        return
+    if has_room(notice.rules["replicas"], task) == has_come != has_room(state.plan.replicas, task):
+        yield from adopt(state, notice.rules)
+        yield TrustRules(notice.rules)
+
+
+def let_leave(state: State, task: str) -> Effects:
+    state.members[task].leaving_since = state.now
+    yield from take_as_proof(state, task, has_come=False)
+    if state.is_open and task in state.tasks and not has_room(state.plan.replicas, task):
+        yield from sizing.resize(state)
+    yield from lose(state, task, shutdown_cause(state, task), save=True)
+
+
+def restart_for_a_stall(state: State, stall: Stalled) -> Effects:
+    if state.round and not state.deciders_have_finished:
+        cause = f"no step for run.stallSeconds ({state.plan.stall_seconds:g} s): {stall.where}"
+        yield Interrupted(EventKind.FAILURE, cause, stall.task)
+        yield from end_round(state, save=False)
+        yield from retries.charge(state, stall.task or state.plan.leader, cause)
+        if not state.plan.restarts_in_place:
+            yield from end_run(state, Ending(EXIT_REPLACE, cause), save=False)
+
+
+def tick(state: State) -> Effects:
+    seconds, state.ticked_at = state.now - state.ticked_at, state.now
+    if state.round and state.deciders_have_finished:
+        yield from exits.finish(state, state.round)
+    elif state.round and state.round.cut_off:
+        yield from exits.blame_those_cut_off(state, state.round)
+    if state.is_open and state.is_leaving:
+        yield from end_round(state, save=True)
+        state.enter(Phase.LEAVING)
+    if state.is_open and not state.deciders_have_finished:
+        yield from sizing.resize(state)
+    if state.is_open:
+        yield from deadlines.end_if_it_cannot_go_on(state, seconds)
+    yield from stop_programs(state)
+    if state.round:
+        yield from retries.earn_back(state, seconds)
+    if state.is_open and state.now >= state.not_before:
+        yield from start_programs(state)
+    if state.phase in (Phase.ENDING, Phase.LEAVING):
+        yield from close(state)
+
+
+def close(state: State) -> Effects:
+    """Once the programs have stopped, tell the tasks how the run has ended, or leave it to the next leader."""
+    waited = state.now - state.phase_since
+    if state.is_busy() and waited < state.plan.longest_stop_seconds + EXIT_SECONDS:
+        return
+    if state.phase is Phase.LEAVING:
+        state.enter(Phase.LEFT)
+        yield RunEnded(Ending(EXIT_STOPPED, shutdown_cause(state, state.plan.leader)))
+    elif state.tasks.keys() <= state.members.keys() or state.is_leaving or waited > LINGER_SECONDS:
+        state.enter(Phase.ENDED)
+        yield from announce(state, list(state.members))
+
+
+def announce(state: State, tasks: list[str]) -> Effects:
+    """A Job that fails at once deletes its running pods, with their logs. It has to only if some never came."""
+    assert state.ending
+    plan, (code, reason, output) = state.plan, state.ending
+    incomplete = {role_of(task) for task in plan.tasks if task not in state.members}
+    for task in tasks:
+        is_spared = role_of(task) not in incomplete or (role_of(task) == role_of(plan.leader) and task != plan.leader)
+        yield Send(
+            [task], messages.End(EXIT_FAILED_TOGETHER if code == EXIT_FAILED and is_spared else code, reason, output)
+        )

@@ -1,0 +1,86 @@
+"""What a leader's decisions ask of the world."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Union
+
+from hooks.run.endings import Ending
+from hooks.run.messages import ClusterSpec, Exited, Message
+from hooks.run.states import EventKind, Outcome
+from hooks.run.summary import Size
+
+
+@dataclass
+class Send:
+    tasks: Sequence[str]
+    message: Message
+
+
+@dataclass
+class StartPrograms:
+    tasks: Sequence[str]
+    cluster: ClusterSpec
+
+
+@dataclass
+class TrustRules:
+    """Helm has applied these, although the mounted rules.json may not show it yet."""
+
+    rules: dict[str, Any]
+
+
+@dataclass
+class CheckBounds:
+    """The answer is the event BoundsChecked."""
+
+
+@dataclass
+class Log:
+    text: str
+
+
+# The rest is for the record.
+
+
+@dataclass
+class Warn:
+    text: str
+
+
+@dataclass
+class Interrupted:
+    kind: EventKind
+    cause: str
+    task: str | None
+    pauses: bool = True
+
+
+@dataclass
+class RoundStarted:
+    size: Size
+
+
+@dataclass
+class RoundEnded:
+    pass
+
+
+@dataclass
+class ProgramExited:
+    task: str
+    outcome: Outcome
+    exited: Exited
+
+
+@dataclass
+class RunEnded:
+    """Comes as soon as the ending is certain, in case the leader's pod is lost while the programs stop."""
+
+    ending: Ending
+
+
+Record = Union[Warn, Interrupted, RoundStarted, RoundEnded, ProgramExited, RunEnded]
+Effect = Union[Send, StartPrograms, TrustRules, CheckBounds, Log, Record]
+Effects = Iterator[Effect]

@@ -1,0 +1,47 @@
+"""What can happen to a leader."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Union
+
+from hooks.run.messages import Hello, Message, Notice, Rules
+
+
+@dataclass
+class Tick:
+    """Time has passed. Whatever looks at every task waits for this, so that a message costs the same at any size."""
+
+
+@dataclass
+class Heard:
+    task: str
+    message: Message
+
+
+@dataclass
+class Disconnected:
+    task: str
+
+
+@dataclass
+class Stalled:
+    """No task has taken a step for run.stallSeconds."""
+
+    where: str
+    task: str | None  # the one that holds the others up, if that is certain
+
+
+@dataclass
+class SetUpObstacle:
+    """Why a missing task's set-up is trying again, in a sentence that names the task."""
+
+    text: str
+
+
+@dataclass
+class BoundsChecked:
+    missed: str
+
+
+Event = Union[Tick, Hello, Heard, Disconnected, Notice, Rules, Stalled, SetUpObstacle, BoundsChecked]

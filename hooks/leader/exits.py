@@ -1,0 +1,86 @@
+"""What a program's exit means for the run."""
+
+from __future__ import annotations
+
+from hooks.errors import EXIT_REPLACE, EXIT_STOPPED
+from hooks.leader import retries
+from hooks.leader.effects import CheckBounds, Effects, Log, ProgramExited, Send, Warn
+from hooks.leader.rounds import end_round, end_run, lose
+from hooks.leader.state import Round, State
+from hooks.run import endings
+from hooks.run.endings import Ending
+from hooks.run.messages import Exited, Finish
+from hooks.run.states import Cut, Outcome, Phase, ProgramState, SaveState
+
+# How PreemptionCheckpointHandler exits after saving: 42, or 143 on Google Cloud.
+PREEMPTION_CODES = (42, 143)
+# A program that has lost a peer may exit before that peer does, whose own exit says what happened.
+PEER_SECONDS = 3
+
+
+def exited(state: State, task: str, message: Exited) -> Effects:
+    member = state.members[task]
+    member.program, member.save, member.calls, member.deaf = ProgramState.IDLE, SaveState.UNKNOWN, 0, ""
+    if message.asked or message.code in PREEMPTION_CODES:
+        yield ProgramExited(task, Outcome.STOPPED, message)
+    else:
+        yield ProgramExited(task, Outcome.FAILED if message.code else Outcome.SUCCEEDED, message)
+    if message.cut is not Cut.NO and not member.serves:
+        yield Warn(endings.cut_short(state.plan, task, message.cut))
+    if not state.round or message.asked or member.leaving_since is not None:
+        return  # it was asked to, or followed the one that failed first
+    if message.code == 0:
+        state.round.succeeded.add(task)
+        yield Log(f"{task} has finished")
+    elif may_follow_a_peer(state, task, message):
+        state.round.cut_off[task] = state.now, message
+    else:
+        yield from restart(state, task, message)
+
+
+def may_follow_a_peer(state: State, task: str, message: Exited) -> bool:
+    if state.deciders_have_finished:
+        return message.lost_peer or state.members[task].serves
+    return message.lost_peer and len(state.tasks) > 1 and not state.plan.is_replaceable(task)
+
+
+def restart(state: State, task: str, message: Exited) -> Effects:
+    cause, has_stopped = f"{task} {message.how}", message.code in PREEMPTION_CODES
+    yield from lose(state, task, cause, save=has_stopped)
+    if has_stopped and retries.stop_is_free(state, task):
+        state.not_before = state.now + 1
+    else:
+        loop = f" again and again, each time within {retries.BRIEF_SECONDS} s of its start" if has_stopped else ""
+        yield from retries.charge(state, task, cause + loop, message.stderr)
+    if not state.plan.restarts_in_place:
+        ending = Ending(EXIT_STOPPED if has_stopped else EXIT_REPLACE, cause, message.stderr)
+        yield from end_run(state, ending, save=has_stopped)
+
+
+def blame_those_cut_off(state: State, current: Round) -> Effects:
+    """No peer has ended in the meantime, so the first of them counts as having failed by itself."""
+    task, (at, message) = next(iter(current.cut_off.items()))
+    if state.now - at > PEER_SECONDS or not state.is_busy():
+        yield from restart(state, task, message)
+
+
+def finish(state: State, current: Round) -> Effects:
+    """The tasks that decide have finished. The run has too, when each other program has, or only waits."""
+    others = {task: state.members.get(task) for task in state.tasks if task not in current.succeeded}
+    workers = {task: member for task, member in others.items() if member and not member.serves}
+    if untold := [task for task, member in workers.items() if member.program is ProgramState.RUNNING]:
+        for task in untold:
+            workers[task].program = ProgramState.FINISHING
+        yield Send(untold, Finish())
+        yield Log(f"waiting for the work of {endings.listed(untold)}")
+    due = (member for task, member in workers.items() if member.can_start and task not in current.cut_off)
+    if any(member.program is not ProgramState.ONLY_WAITING for member in due):
+        return
+    for task in workers:
+        is_cut_off = task in current.cut_off
+        state.unfinished[task] = "had only lost its peers" if is_cut_off else "was only waiting, and was stopped"
+    for task, (_, message) in current.cut_off.items():
+        yield ProgramExited(task, Outcome.STOPPED, message)
+    yield from end_round(state, save=True)
+    state.enter(Phase.CHECKING)
+    yield CheckBounds()

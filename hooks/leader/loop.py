@@ -1,0 +1,179 @@
+"""The leader's I/O: turn what arrives into events for decide.py, and carry its effects out."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import copy
+import dataclasses
+import time
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+
+from hooks.background import in_background
+from hooks.inputs import difference
+from hooks.leader import effects, events
+from hooks.leader.decide import admits, decide
+from hooks.leader.record.metrics import missed_bounds
+from hooks.leader.record.recorder import Recorder
+from hooks.leader.record.store import Store, set_up_obstacle
+from hooks.leader.record.watchers import Watchers
+from hooks.leader.record.writer import Writer
+from hooks.leader.sizing import late_newcomers
+from hooks.leader.state import State
+from hooks.plan import Plan, role_of
+from hooks.pod import Pod
+from hooks.run import messages
+from hooks.run.endings import NAMED, Ending
+from hooks.run.messages import Message
+from hooks.run.states import Phase
+from hooks.training.rulebook import Rulebook
+from hooks.training.stalls import Stalls
+from hooks.training.wire import Wire, log
+
+TICK_SECONDS = 0.05
+
+
+async def open_record(plan: Plan, pod: Pod, store: Store | None) -> Recorder:
+    earlier = await in_background(store.take_over) if store else None
+    return Recorder(copy.copy(plan), pod.get("launch", ""), earlier, pod.get("job_started_at") or time.time())
+
+
+class Leader:
+    """With no store it keeps no record, as the evaluator's does."""
+
+    def __init__(self, pod: Pod, recorder: Recorder, store: Store | None) -> None:
+        self.recorder, self.store, self.plan = recorder, store, recorder.plan
+        self.rulebook = Rulebook(copy.copy(self.plan), pod)
+        self.epoch = time.time() - time.monotonic()  # so that setting the node's clock ends no wait
+        began = pod.get("job_started_at") or self.now()
+        self.state = State(self.plan, self.rulebook.rules, recorder.counts, self.now(), began)
+        self.inputs: dict[str, str] = pod.get("inputs", {})
+        self.wires: dict[str, Wire] = {}
+        self.writer, self.watchers = store and Writer(recorder, store), Watchers(recorder)
+        self.stalls = Stalls(self.plan, recorder.summary, recorder.timeline, self.ask_for_stacks)
+        self.checking: asyncio.Task[None] | None = None
+
+    def now(self) -> float:
+        return self.epoch + time.monotonic()
+
+    def handle(self, event: events.Event) -> None:
+        for effect in decide(self.state, event, self.now()):
+            self.carry_out(effect)
+
+    def carry_out(self, effect: effects.Effect) -> None:
+        if isinstance(effect, effects.Send):
+            self.send(effect.tasks, effect.message)
+        elif isinstance(effect, effects.StartPrograms):
+            for task in effect.tasks:
+                self.recorder.describe(task, {"outcome": None})
+            memo = (self.recorder.timeline.past or {}).get("memo", {})
+            self.send(effect.tasks, messages.Start(effect.cluster, memo))
+        elif isinstance(effect, effects.TrustRules):
+            self.rulebook.tell(self.plan.generation, effect.rules)
+        elif isinstance(effect, effects.CheckBounds):
+            self.checking = asyncio.create_task(self.check_bounds())
+        elif isinstance(effect, effects.Log):
+            log(effect.text)
+        else:
+            self.recorder.record(effect)
+
+    def send(self, tasks: Sequence[str], message: Message) -> None:
+        line = message.line()
+        for task in tasks:
+            self.wires[task].send_line(line)
+
+    async def serve(self, wire: Wire) -> None:
+        """Follow one connection to the control port."""
+        arriving = wire.messages()
+        async for first in arriving:
+            if isinstance(first, messages.Hello) and admits(self.state, first):
+                await self.follow_task(first, wire, arriving)
+            elif isinstance(first, messages.Watch) and first.generation == self.plan.generation:
+                await self.watchers.serve(wire)
+            elif isinstance(first, messages.Notice):
+                self.handle(first)
+                wire.send(messages.Welcome({}))
+            elif isinstance(first, messages.Rules):
+                self.rulebook.tell(first.generation, first.rules)
+                self.handle(messages.Rules(self.plan.generation, self.rulebook.rules))
+                wire.send(messages.Welcome({}))
+            return
+
+    async def follow_task(self, hello: messages.Hello, wire: Wire, arriving: AsyncIterator[Message]) -> None:
+        task, mix = hello.task, difference(self.inputs, hello.facts.pop("inputs", {}))
+        if earlier := self.wires.get(task):
+            earlier.close()
+        self.wires[task] = wire
+        if role_of(task) in self.plan.replicas and self.state.phase is not Phase.ENDED:
+            self.recorder.describe(task, hello.facts)
+        self.handle(dataclasses.replace(hello, failure=hello.failure or mix))
+        async for message in arriving:
+            if self.wires.get(task) is not wire:
+                return
+            self.hear(task, message)
+        if self.wires.get(task) is wire:
+            del self.wires[task]
+            self.handle(events.Disconnected(task))
+
+    def hear(self, task: str, message: Message) -> None:
+        """What is only for the record takes no decision."""
+        is_own = task == self.plan.leader
+        if isinstance(message, messages.Progress):
+            if self.state.has_run(task):
+                self.recorder.note_progress(task, message.report)
+        elif isinstance(message, messages.Stacks):
+            self.stalls.hear(task, None if self.state.members[task].serves else message.places)
+        elif isinstance(message, messages.RuleWarning):
+            if is_own:
+                self.recorder.warn(message.text)
+        elif isinstance(message, messages.TaskWarning):
+            if is_own or not self.recorder.has_warned(message.text):  # each task says it in its own log
+                self.recorder.warn(f"{task}: {message.text}")
+        else:
+            self.handle(events.Heard(task, message))
+
+    def ask_for_stacks(self, folder: Path) -> set[str]:
+        busy = [task for task, member in self.state.members.items() if member.is_busy]
+        self.send(busy, messages.KeepStacks(str(folder)))
+        return set(busy)
+
+    async def check_bounds(self) -> None:
+        missed, since = "", self.state.counts.attempt_started_at
+        if self.store and self.plan.bounds:
+            missed = await in_background(missed_bounds, self.plan.bounds, self.store.metrics_file, since)
+        self.handle(events.BoundsChecked(missed))
+
+    async def look_for_obstacles(self) -> None:
+        while True:
+            tasks = [*self.state.missing, *late_newcomers(self.state)][:NAMED]
+            place = Path(self.plan.run_dir), self.recorder.summary.launch
+            self.handle(events.SetUpObstacle(await in_background(set_up_obstacle, *place, tasks) if tasks else ""))
+            await asyncio.sleep(1)
+
+    def tick(self) -> None:
+        if self.checking and self.checking.done():
+            self.checking.result()
+        if self.rulebook.has_changed():
+            self.handle(messages.Rules(self.plan.generation, self.rulebook.rules))
+        if not self.state.deciders_have_finished and (stall := self.stalls.look()):
+            self.handle(events.Stalled(stall["text"].partition(". ")[2].rstrip("."), stall["task"]))
+        self.handle(events.Tick())
+        self.recorder.summary.waiting_for = self.state.missing[:NAMED]
+
+    async def run(self) -> Ending | None:
+        """Return when every program has stopped: the run's ending, or None if this pod is leaving it unfinished."""
+        looking = asyncio.create_task(self.look_for_obstacles())
+        with contextlib.ExitStack() as later:
+            later.callback(looking.cancel)
+            self.tick()
+            while self.state.phase not in (Phase.ENDED, Phase.LEFT):
+                if self.writer:
+                    self.writer.refresh()
+                self.watchers.tell()
+                await asyncio.sleep(TICK_SECONDS + len(self.state.tasks) / 10_000)  # a tick looks at every task
+                self.tick()
+        self.watchers.tell(always=True)
+        if self.writer:
+            await self.writer.close()
+        return self.state.ending

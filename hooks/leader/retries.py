@@ -1,0 +1,46 @@
+"""The run's budget of retries: what uses one, what gives them back, and how long to pause."""
+
+from __future__ import annotations
+
+from hooks.leader.effects import Effects, Log
+from hooks.leader.rounds import end_run
+from hooks.leader.state import State
+from hooks.run import endings
+
+LONGEST_PAUSE_SECONDS = 30
+# A program that keeps stopping by itself within this long of its start gets nowhere.
+BRIEF_SECONDS = 60
+FREE_BRIEF_STOPS = 10
+
+
+def charge(state: State, task: str, cause: str, output: str = "") -> Effects:
+    """One event is one retry: a task that has not started since the last failure is a part of that one."""
+    counts, limit = state.counts, state.plan.backoff_limit
+    if not state.is_open:
+        return
+    if counts.failed_at < state.started_at(task):
+        counts.used += 1
+        counts.first_cause = counts.first_cause or cause
+        counts.failed_at, counts.healthy_seconds = state.now, 0
+    state.not_before = state.now + min((1 << max(counts.used - 1, 0)) - 1, LONGEST_PAUSE_SECONDS)
+    first = f" The first failure: {counts.first_cause}." if counts.first_cause not in ("", cause) else ""
+    text = f"{cause} (failure {counts.used}, and run.backoffLimit is {limit}).{first}"
+    if counts.used > limit:
+        yield from end_run(state, endings.failed(text, output), save=False)
+    else:
+        yield Log(text)
+
+
+def stop_is_free(state: State, task: str) -> bool:
+    """Count a stop that nobody asked for."""
+    is_brief = state.now - state.started_at(task) < min(BRIEF_SECONDS, state.plan.healthy_seconds or BRIEF_SECONDS)
+    state.counts.brief_stops = state.counts.brief_stops + 1 if is_brief else 0
+    return state.counts.brief_stops <= FREE_BRIEF_STOPS
+
+
+def earn_back(state: State, seconds: float) -> Effects:
+    counts, needed = state.counts, state.plan.healthy_seconds
+    counts.healthy_seconds += seconds
+    if counts.used and 0 < needed <= counts.healthy_seconds:
+        counts.used, counts.first_cause = 0, ""
+        yield Log(f"no failure for run.healthySeconds ({needed:g} s): the run has its retries back")

@@ -1,0 +1,58 @@
+"""How a round starts and ends."""
+
+from __future__ import annotations
+
+from hooks.leader.effects import Effects, Interrupted, Log, RoundEnded, RoundStarted, RunEnded, StartPrograms
+from hooks.leader.state import Round, State
+from hooks.leader.stops import stop_programs
+from hooks.run.endings import Ending
+from hooks.run.states import EventKind, Phase, ProgramState
+
+
+def start_programs(state: State) -> Effects:
+    """A round starts only when no program of the last is running, so that two never meet."""
+    counts = state.counts
+    if not state.round and not state.is_busy() and all(map(state.can_start, state.tasks)):
+        addresses = {task: state.members[task].address for task in state.tasks}
+        state.enter(Phase.TRAINING)
+        state.round, state.started_alone = Round(state.plan.sized(state.size).cluster(addresses)), {}
+        counts.round_started_at, counts.last_size, state.first_round_due = state.now, state.size, 0
+        counts.attempt_started_at = counts.attempt_started_at or state.now
+        yield Log(f"starting {len(state.tasks)} tasks")
+        yield RoundStarted(state.size)
+    if current := state.round:
+        due = [task for task in state.tasks if task not in current.succeeded and task not in current.cut_off]
+        if due := [task for task in due if state.can_start(task) and not state.members[task].is_busy]:
+            for task in due:
+                state.members[task].program, state.started_alone[task] = ProgramState.RUNNING, state.now
+            yield StartPrograms(due, current.cluster)
+
+
+def end_round(state: State, save: bool) -> Effects:
+    if state.round:
+        if not save and not state.deciders_have_finished:  # what it has reported may rest on steps that are lost
+            state.counts.attempt_started_at = 0
+        state.enter(Phase.BETWEEN_ROUNDS)
+        state.round, state.may_save = None, save
+        yield RoundEnded()
+        yield from stop_programs(state)
+
+
+def lose(state: State, task: str, cause: str, save: bool) -> Effects:
+    """End the round, unless it can go on without this task."""
+    if not state.round or task not in state.tasks or (task in state.round.succeeded and task != state.plan.leader):
+        return
+    others_go_on = state.plan.is_replaceable(task)
+    yield Interrupted(EventKind.STOP if save else EventKind.FAILURE, cause, task, pauses=not others_go_on)
+    yield Log(f"{cause}; {'the others go on' if others_go_on else 'stopping all tasks'}")
+    if not others_go_on:
+        yield from end_round(state, save)
+
+
+def end_run(state: State, ending: Ending, save: bool) -> Effects:
+    """The first ending stands."""
+    if state.is_open or state.phase is Phase.CHECKING:
+        yield from end_round(state, save)
+        state.enter(Phase.ENDING)
+        state.ending = ending
+        yield RunEnded(ending)

@@ -1,0 +1,84 @@
+"""End a process whose main thread has failed, and which now only waits for a thread or a child that will never end.
+
+Python waits for those before it exits, so the crash would look like a hang. The launcher says when, since such a thread
+may be finishing a save.
+"""
+
+from __future__ import annotations
+
+import _signal
+import _thread
+import os
+import sys
+import time
+
+LOOK_SECONDS = 0.5
+LOOKS = 4  # an ordinary exit has joined its threads by then
+JOINS = {("threading.py", "_shutdown"), ("util.py", "_exit_function")}  # the second is multiprocessing's
+
+
+class Watcher:
+    def __init__(self) -> None:
+        self.main, self.exit = _thread.get_ident(), sys.exit
+        self.asked_code, self.looks_since_asked = 0, 0
+
+    def note_exit(self, status: object = None, /) -> None:
+        """In the place of sys.exit, because Python keeps the code where no thread can see it."""
+        if _thread.get_ident() == self.main:
+            self.asked_code, self.looks_since_asked = status if isinstance(status, int) else int(status is not None), 0
+        self.exit(status)  # type: ignore[arg-type]
+
+    def is_joining(self) -> bool:
+        frame = sys._current_frames().get(self.main)
+        while frame and (os.path.basename(frame.f_code.co_filename), frame.f_code.co_name) not in JOINS:
+            frame = frame.f_back
+        return frame is not None
+
+    def exit_code(self) -> int:
+        """0 while the program runs, and if it has left its threads to finish its work."""
+        self.looks_since_asked += 1
+        traceback = getattr(sys, "last_traceback", None)
+        # Others than the interpreter set that too, but never for an exception that left the outermost frame.
+        has_raised = traceback is not None and traceback.tb_frame.f_back is None
+        if not (has_raised or self.asked_code):
+            return 0
+        if self.is_joining():
+            return 1 if has_raised else self.asked_code
+        if self.looks_since_asked > LOOKS:  # the program has caught it
+            self.asked_code = 0
+        return 0
+
+    def watch(self) -> None:
+        try:
+            _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
+            sleep, looks, code = time.sleep, 0, 0
+            while looks < LOOKS:
+                sleep(LOOK_SECONDS)
+                looks = looks + 1 if (code := self.exit_code()) else 0
+            from . import steps
+
+            line = steps.Line()
+            line.own[steps.PHASE] = steps.CRASHED
+            while not line.own[steps.MAY_END]:
+                sleep(0.05)
+            if self.is_joining():
+                try:
+                    sys.stdout.flush()
+                finally:
+                    os._exit(code & 255 or 1)
+        except Exception:
+            pass
+
+
+def watch() -> None:
+    watcher = Watcher()
+
+    def exit(status: object = None, /) -> None:
+        watcher.note_exit(status)
+
+    exit.__module__, exit.__qualname__, exit.__doc__ = "sys", "exit", sys.exit.__doc__  # so that it pickles as before
+    try:
+        _thread.start_new_thread(watcher.watch, ())
+        sys.exit = exit  # type: ignore[assignment]
+    except RuntimeError:
+        pass
