@@ -7,6 +7,7 @@ import io
 import json
 import os
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,13 @@ def write(path: str, facts: dict[str, Any], parts: dict[str, list[Any]]) -> None
         file.flush()
         os.fsync(file.fileno())
     Path(partial).replace(path)
+
+
+def set_aside(path: str) -> str:
+    """Return its new name."""
+    name = f"{path.removesuffix('.npz')}.until-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}.npz"
+    (bucket(path)[1] if "://" in path else os.replace)(path, name)
+    return name
 
 
 def read(path: str) -> tuple[dict[str, Any], dict[str, list[Any]]]:

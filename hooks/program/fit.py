@@ -9,9 +9,11 @@ import os
 import sys
 import threading
 import time
+import uuid
 from typing import Any, ClassVar
 
-from . import STATE, checkpoints
+from . import STATE, checkpoints, fingerprint
+from .rates import Rates
 from .steps import step
 from .trainers import Trainer, calling_trainer, refuse_keras_3_on_workers
 
@@ -71,17 +73,24 @@ class Fit:
     """One call of `fit`. Its place is `batch` batches into `epoch`, which began after `before` steps of the run."""
 
     calls: ClassVar[collections.Counter[str]] = collections.Counter()  # by folder
+    results: ClassVar[dict[str, str | None]] = {}  # an id of each finished call's result, by path
     steps_of_the_run = 0
 
     def __init__(self, trainer: Trainer, folder: str, seconds: float, reread: bool) -> None:
         self.calls[folder] += 1
         self.trainer, self.path = trainer, f"{folder}/fit-{self.calls[folder]}.npz"
         self.seconds, self.reread = seconds, reread or not trainer.steps  # only reading finds an unknown end
+        self.follows = self.results.get(f"{folder}/fit-{self.calls[folder] - 1}.npz")
+        self.results[self.path] = None
         self.facts, self.parts = checkpoints.read(self.path)
+        places = trainer.gather((self.facts.get("before", 0) + (self.facts.get("batch") or 0)) % 2**24)
+        if len({*map(int, places)}) > 1:
+            raise RuntimeError(f"The workers do not all see the same {self.path}. It must be on shared storage.")
+        self.fingerprint = fingerprint.take(trainer, workers=len(places))
+        self.drop_if_outdated()
+        self.rates = Rates(trainer, self.facts.get("rates"), self.is_only_resized())
         self.epoch = self.facts.get("epoch", trainer.epochs.start)
         self.before, self.batch = self.facts.get("before", Fit.steps_of_the_run), self.facts.get("batch") or 0
-        if len({*map(int, trainer.gather((self.before + self.batch) % 2**24))}) > 1:
-            raise RuntimeError(f"The workers do not all see the same {self.path}. It must be on shared storage.")
         if trainer.steps and self.facts.get("steps"):  # the epoch is shorter if the global batch has grown
             scaled = self.batch * trainer.steps // self.facts["steps"]
             self.before, self.batch = self.before + self.batch - scaled, scaled
@@ -91,6 +100,28 @@ class Fit:
         self.validation_began, self.validation_seconds = 0.0, float("inf")
         if self.facts:
             trainer.start_at(self.epoch, self.reread, self.restore)
+        vars(trainer.callbacks)["on_epoch_begin"] = self.announce_epoch
+
+    def why_outdated(self) -> str:
+        """A `fit` that has epochs left goes on under a changed program, as it would with a checkpoint of any kind."""
+        if self.follows and self.facts.get("follows") not in (None, self.follows):
+            return "the fit before it has a new result"
+        if self.facts.get("result") and self.facts["epoch"] >= self.trainer.epochs.stop:
+            what = fingerprint.change(self.facts["fingerprint"], self.fingerprint)
+            return what and f"there is a change in {what}"
+        return ""
+
+    def drop_if_outdated(self) -> None:
+        reason = self.why_outdated()
+        if self.facts and self.trainer.gather(int(bool(reason)))[0]:  # the leader decides, once all have read the file
+            if self.trainer.is_leader:
+                self.say(f"training anew, since {reason}. The old weights are in {checkpoints.set_aside(self.path)}")
+            self.facts, self.parts = {}, {}
+
+    def is_only_resized(self) -> bool:
+        before = self.facts.get("fingerprint", self.fingerprint)
+        is_so = before["workers"] != self.fingerprint["workers"] and not fingerprint.change(before, self.fingerprint)
+        return bool(self.facts and self.trainer.gather(int(is_so))[0])
 
     def say(self, text: str) -> None:
         if self.trainer.is_leader:
@@ -105,18 +136,23 @@ class Fit:
                 found[f"{kind}{counts[kind]}"] = callback, [name for name in MEMORY[kind] if hasattr(callback, name)]
         return found
 
-    def save(self, batch: int | None) -> None:
-        """With None, the epoch has not begun."""
+    def save(self, batch: int | None) -> bool:
+        """With None, the `fit` has finished. Return whether there was anything worth saving."""
         began, parts, memory = time.monotonic(), self.trainer.values(), {}
         for key, (callback, names) in self.others().items():
             memory[key] = {name: getattr(callback, name) for name in names}
             if getattr(callback, "best_weights", None):
                 parts[key] = callback.best_weights
-        if self.trainer.is_leader:
+        if has_diverged := self.trainer.has_diverged(parts):
+            self.say(f"not saving, since the weights are no longer finite. {self.path} stays as it is")
+        elif self.trainer.is_leader:
             place = {"epoch": self.epoch, "before": self.before, "batch": batch, "steps": self.trainer.steps}
-            checkpoints.write(self.path, {**place, "callbacks": memory}, parts)
+            self.results[self.path] = result = uuid.uuid4().hex if batch is None else None
+            origin = {"fingerprint": self.fingerprint, "follows": self.follows, "result": result}
+            checkpoints.write(self.path, {**place, **origin, "rates": self.rates.facts(), "callbacks": memory}, parts)
         self.saved_step, self.saved_at, self.check_at = self.marked, time.monotonic(), self.marked + 1
         self.save_seconds = self.saved_at - began
+        return not has_diverged
 
     def restore(self, variables: bool = True) -> None:
         for part, found in self.trainer.variables().items() if variables else ():
@@ -135,11 +171,24 @@ class Fit:
             if key in self.parts:
                 callback.best_weights = self.parts[key]
 
+    def is_within(self, epoch: int) -> bool:
+        return epoch == self.epoch and self.facts["batch"] is not None
+
+    def announce_epoch(self, epoch: int, logs: Any = None) -> None:
+        """Stands in for the `on_epoch_begin` of Keras's list of callbacks, to come before all of them."""
+        if self.parts:
+            self.rates.resume(self.is_within(epoch))
+        self.rates.before_epoch = self.rates.read()
+        type(self.trainer.callbacks).on_epoch_begin(self.trainer.callbacks, epoch, logs)
+
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self.trainer.started()
+        self.rates.scheduled = self.rates.read()
         if self.parts:
             # Once more, since Keras has reset the metrics, and a schedule has changed the rate a second time.
-            self.restore(variables=epoch == self.epoch and self.facts["batch"] is not None)
+            self.restore(variables=self.is_within(epoch))
+            for rate in (self.rates.keep_changes() if self.is_within(epoch) else self.rates.changed).values():
+                self.say(f"the program has changed its learning rate, which is now {rate:g}")
             self.parts = {}
             where = "the end" if self.batch == ALL else f"batch {self.batch}"
             self.say(f"resuming at {where} of epoch {epoch + 1} from {self.path}")
@@ -176,9 +225,8 @@ class Fit:
         if is_first:  # tf-keras times the hooks of the first few batches, and would warn of a check
             self.saved_step, self.saved_at, self.check_at = number, time.monotonic(), number + 8
         if step(number, mark=not self.trainer.marks_steps):
-            if self.facts or not is_first:  # before a first step, some variables are yet to be made
-                self.save(batch)
-            self.say(f"saved step {number - 1}, stopping")
+            if (is_first and not self.facts) or self.save(batch):  # before a first step, some variables do not exist
+                self.say(f"saved step {number - 1}, stopping")
             raise SystemExit(SAVED_AND_STOPPED)
         if number >= self.check_at:
             # All must save at one step, so the leader's clock decides. It is asked about as often as the wait doubles.
@@ -208,8 +256,10 @@ class Fit:
 
     def finish(self) -> None:
         self.trainer.started()
+        del self.trainer.callbacks.on_epoch_begin
         Fit.steps_of_the_run = self.before
         if self.parts:
+            self.results[self.path] = self.facts.get("result")
             self.restore()  # once more, since Keras has put the moving averages in place of the weights
             self.say(f"this fit has finished before: its result is from {self.path}")
         elif self.done:

@@ -44,16 +44,33 @@ class Trainer:
     def __init__(self, fit: dict[str, Any], data: Any, steps: int | None) -> None:
         self.model, self.callbacks, self.data, self.steps = fit["self"], fit["callbacks"], data, steps
         self.epochs = range(fit["initial_epoch"], fit["epochs"])
+        self.inputs = [fit.get(name) for name in ("x", "y", "sample_weight")]
 
     def gather(self, value: Any) -> Any:
         """Each process's value, the leader's first."""
         return [value]
 
+    def optimizers(self) -> list[Any]:
+        return [value for value in vars(self.model).values() if hasattr(value, "apply_gradients")]
+
+    def rates(self) -> list[Any]:
+        """The learning rates that are variables. A schedule's follows from the step."""
+        rates = (getattr(optimizer, "learning_rate", None) for optimizer in self.optimizers())
+        return [rate for rate in rates if hasattr(rate, "assign")]
+
+    def has_diverged(self, values: dict[str, list[Any]]) -> bool:
+        """Only a trained weight must be finite: a mask may hold infinities."""
+        import numpy as np
+
+        trained = set(map(id, self.model.trainable_variables))
+        weights = [value for each, value in zip(self.variables()["model"], values["model"]) if id(each) in trained]
+        has_nan = any(np.any(value != value) for value in values["model"] + values["optimizer"])
+        return has_nan or any(np.isinf(weight).any() for weight in weights)
+
     def variables(self) -> dict[str, list[Any]]:
-        optimizers = [value for value in vars(self.model).values() if hasattr(value, "apply_gradients")]
         return {
             "model": [each for each in self.model.variables if hasattr(each, "assign")],
-            "optimizer": [each for optimizer in optimizers for each in self.variables_of(optimizer)],
+            "optimizer": [each for optimizer in self.optimizers() for each in self.variables_of(optimizer)],
             "metrics": [each for metric in self.model.metrics for each in metric.variables],
         }
 

@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import pathlib
+import runpy
 import sys
 import time
 import traceback
@@ -15,7 +16,7 @@ from unittest import mock
 
 import numpy as np
 import tf_distributed
-from tf_distributed import fit
+from tf_distributed import checkpoints, fit
 
 BACKEND = os.environ.get("KERAS_BACKEND", "tf-keras")
 FOLDER = pathlib.Path(os.environ["RUN_DIR"])
@@ -43,13 +44,13 @@ BATCH = len(X) // 5
 ARRAYS = {"x": X, "y": Y, "batch_size": BATCH, "shuffle": False}
 
 
-def new_model(width=8, **options):
+def new_model(width=8, rate=0.05, loss="mse", **options):
     keras.utils.set_random_seed(1)
     with scope():
         layers = [keras.layers.Dense(width, activation="tanh"), keras.layers.Dense(1)]
         is_lazy = workers == 1 or BACKEND == "tf-keras"  # then the first step makes the variables
         model = keras.Sequential(layers if is_lazy else [keras.Input([4]), *layers])
-        model.compile(keras.optimizers.Adam(0.05), "mse", metrics=["mae"], **options)
+        model.compile(keras.optimizers.Adam(rate), loss, metrics=["mae"], **options)
     return model
 
 
@@ -233,6 +234,94 @@ def test_more_epochs_go_on_from_a_finished_fit():
     start(fitting(epochs=1), "more", [])
     assert_same(start(fitting(epochs=2), "more", seen), start(fitting(epochs=2), None, []))
     assert seen[0] == (1, 0)
+
+
+def rate_of(result):
+    return float(result[0].optimizer.learning_rate.numpy())
+
+
+def halving():
+    return [keras.callbacks.LearningRateScheduler(lambda epoch, rate: float(rate) / 2)]
+
+
+def test_a_changed_learning_rate_wins_and_is_then_lowered_and_restored_like_any():
+    start(fitting(others=halving), "rate", [], stop=8)
+    start(fitting(others=halving, rate=0.004), "rate", [], stop=12)
+    np.testing.assert_allclose(rate_of(start(fitting(others=halving, rate=0.004), "rate", [])), 0.001, rtol=1e-6)
+    np.testing.assert_allclose(rate_of(start(fitting(epochs=4, rate=0.3), "rate", [])), 0.3, rtol=1e-6)
+
+
+def test_a_changed_learning_rate_schedule_holds_from_the_next_step():
+    def constant(rate):
+        return fitting(others=lambda: [keras.callbacks.LearningRateScheduler(lambda epoch: rate)], epochs=1)
+
+    start(constant(0.1), "schedule", [], stop=3)
+    np.testing.assert_allclose(rate_of(start(constant(0.002), "schedule", [])), 0.002, rtol=1e-6)
+
+
+def rewrite(name, change):
+    if rank == 0:
+        facts, parts = checkpoints.read(path := f"{FOLDER}/{name}/fit-1.npz")
+        checkpoints.write(path, change(facts), parts)
+    wait_for_the_leader()
+
+
+def test_a_learning_rate_that_is_scaled_by_the_number_of_workers_keeps_its_decay():
+    start(fitting(others=halving), "scaled", [], stop=8)
+    rewrite("scaled", lambda facts: {**facts, "fingerprint": {**facts["fingerprint"], "workers": 9}})
+    np.testing.assert_allclose(rate_of(start(fitting(others=halving, rate=0.1), "scaled", [])), 0.1 / 8, rtol=1e-6)
+
+
+def test_a_finished_fit_with_changed_settings_or_data_trains_anew_and_its_old_weights_are_kept():
+    changes = [{"rate": 0.01}, {"loss": "mae"}, {"epochs": 1}, {"data": lambda: {**ARRAYS, "y": -Y}}]
+    for number, change in enumerate(changes):
+        start(fitting(epochs=2), name := f"anew-{number}", [])
+        rewrite(name, lambda facts: {**facts, "fingerprint": {**facts["fingerprint"], "generation": "earlier"}})
+        old, changed = (FOLDER / name / "fit-1.npz").read_bytes(), fitting(**{"epochs": 2, **change})
+        assert_same(start(changed, name, []), start(changed, None, []))
+        assert [file.read_bytes() for file in (FOLDER / name).glob("fit-1.until-*.npz")] == [old]
+
+
+def test_changed_code_trains_anew_from_the_first_fit_that_it_can_reach():
+    def steps(first, second, last="pass"):
+        (file := FOLDER / f"stages_{rank}.py").write_text(
+            f"model = new_model()\nmodel.fit(**{first}, verbose=0, callbacks=callbacks)\n"
+            f"model.fit(**{second}, verbose=0, callbacks=callbacks)\n{last}"
+        )
+        start(lambda callbacks: runpy.run_path(str(file), {**globals(), "callbacks": callbacks}), "code", seen := [])
+        return len(seen)
+
+    assert steps("ARRAYS", "ARRAYS") == 10
+    assert steps("ARRAYS  # all rows\n", "ARRAYS", last="model.get_weights()") == 0
+    assert steps("ARRAYS", "dict(ARRAYS)") == 5
+    assert steps("dict(ARRAYS)", "dict(ARRAYS), epochs=2") == 15
+
+
+def test_weights_that_are_not_finite_replace_no_good_ones():
+    def diverging(callbacks):
+        def poison(epoch, logs):
+            if epoch == 1:
+                model.set_weights([weight * np.nan for weight in model.get_weights()])
+
+        model, callbacks = new_model(), [*callbacks, keras.callbacks.LambdaCallback(on_epoch_end=poison)]
+        return model.fit(**ARRAYS, epochs=3, verbose=0, callbacks=callbacks)
+
+    start(diverging, "nan", [], stop=8)
+    start(diverging, "nan", [], stop=13)
+    start(diverging, "nan", [], seconds=1e-6)
+    assert_same(start(fitting(), "nan", []), start(fitting(), None, []))
+
+
+def test_a_file_with_only_the_first_releases_facts_opens_whole():
+    def as_released(facts):
+        return {name: facts[name] for name in ("epoch", "before", "batch", "steps", "callbacks")}
+
+    program, seen = fitting(others=halving), []
+    for stop in (8, None):
+        start(program, "released", seen, stop)
+        rewrite("released", as_released)
+    assert_same(start(program, "released", seen), start(program, None, expected_steps := []))
+    assert seen == expected_steps
 
 
 def test_another_model_is_refused_and_the_checkpoint_stays():
