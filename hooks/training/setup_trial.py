@@ -19,7 +19,6 @@ from hooks.kube import Cluster, Object
 from hooks.training import trial
 from hooks.training.obstacles import condition
 
-MOST_SECONDS = 1500  # less than the hook's Job has
 IMAGE_ERRORS = ("ErrImage", "ImagePull", "InvalidImageName")
 NO_FAULT_OF_THE_SET_UP = re.compile(r"OOMKilled|OOM-killed|MemoryError|exec format error|exited with code -9")
 KILLED = (137, 143)
@@ -120,7 +119,7 @@ class SetupTrial:
     def objection(self, record: str, seconds: float) -> str:
         if not self.start(record):
             return ""
-        began, seconds = time.monotonic(), min(seconds, MOST_SECONDS)
+        began = time.monotonic()
         while (found := self.outcome(waited := time.monotonic() - began)) is None:
             if waited > seconds:
                 return f"their image and set-up were not ready in {seconds:g} s, which follows run.startDeadlineSeconds"

@@ -52,6 +52,34 @@ def outcome(cluster: Cluster, name: str) -> str | None:
     return None
 
 
+def image_id(pod: Object, container: str) -> str:
+    """Without the repository, since a node names an image by the first that it pulled it from."""
+    ids = (each.get("imageID", "") for each in pod["status"].get("containerStatuses", []) if each["name"] == container)
+    return str(next(ids, "")).rpartition("@")[2]
+
+
+def moved_tag(cluster: Cluster, name: str, task: Object, run_dir: str, seconds: float) -> str:
+    """The gate fails a run whose new pods get another image under the same tag. `task` is one of its running pods."""
+    program = next(container for container in task["spec"]["containers"] if container["name"] == "tensorflow")
+    if "@" in program["image"] or {"name": "RUN_DIR", "value": run_dir} not in program["env"]:
+        return ""
+    had, deadline = image_id(task, "tensorflow"), time.monotonic() + seconds
+    while (pods := pods_of(cluster, name)) and pods[0]["spec"]["containers"][0]["image"] == program["image"]:
+        # Another node's old copy says nothing of what the tasks will get.
+        pulls = pods[0]["spec"]["containers"][0]["imagePullPolicy"] == "Always"
+        if not (had and (node := pods[0]["spec"].get("nodeName")) and (pulls or node == task["spec"]["nodeName"])):
+            break
+        if (got := image_id(pods[0], "trial")) and got != had:
+            return (
+                f"the tag of {program['image']} has moved, and a run keeps one image. Set image.digest={had} to carry "
+                f"on with the run's, or image.digest={got} or another image.tag to change"
+            )
+        if got or time.monotonic() > deadline:
+            break
+        time.sleep(0.3)
+    return ""
+
+
 def objection(cluster: Cluster, name: str, claims: list[str]) -> str:
     deadline = time.monotonic() + PATIENCE_SECONDS
     try:

@@ -18,6 +18,8 @@ from hooks.training.applied_rules import rules_of, tell
 from hooks.training.obstacles import ending
 from hooks.training.setup_trial import SetupTrial
 
+MOST_SECONDS = 1500  # less than the hook's Job has
+
 
 def must_start_again(job: Object, rules: dict[str, Any]) -> bool:
     reached = {condition["type"] for condition in job["status"].get("conditions", []) if condition["status"] == "True"}
@@ -54,10 +56,11 @@ def put_up(cluster: Cluster, barrier: str, service: str) -> None:
 def objection(cluster: Cluster, options: argparse.Namespace) -> str:
     """The set-up takes a while to try, so that is done only if there are tasks to lose."""
     error = trial.objection(cluster, options.trial, options.claim)
-    if error or not cluster.find("pods", options.tasks, "status.phase=Running", 1):
+    if error or not (tasks := cluster.find("pods", options.tasks, "status.phase=Running", 1)):
         return error
-    setup = SetupTrial(cluster, options.name, options.generation)
-    return setup.objection(options.record, options.rules["start_deadline_seconds"])
+    seconds = min(options.rules["start_deadline_seconds"], MOST_SECONDS)
+    error = trial.moved_tag(cluster, options.trial, tasks[0], options.run_dir, seconds)
+    return error or SetupTrial(cluster, options.name, options.generation).objection(options.record, seconds)
 
 
 def prepare(cluster: Cluster, options: argparse.Namespace, known_error: str = "") -> str:
@@ -86,6 +89,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--trial", help="the ReplicaSet whose pod tries the new image, Secrets and ConfigMaps out")
     parser.add_argument("--record", help="the Secret or ConfigMap in which Helm has stored the new revision")
     parser.add_argument("--tasks", help="the labels of the tasks' pods, of any generation")
+    parser.add_argument("--run-dir", default="", help="the next RUN_DIR, if it is on shared storage")
     parser.add_argument("--barrier", help="a ServiceAccount that keeps Helm 3 from rolling back to a refused revision")
     parser.add_argument("--claim", action="append", default=[], help="a claim that the new pods mount")
     parser.add_argument("jobs", nargs="+", help="the generation's Jobs, the leader's first")

@@ -45,6 +45,9 @@ sh.helm.release.v1.{{ .Release.Name }}.v{{ .Release.Revision }}
 {{- else if .Release.IsUpgrade }}
 - --trial={{ $name }}-upgrade
 - --record={{ include "tf-distributed.upgrade.record" . }}
+{{- if .Values.storage.enabled }}
+- --run-dir={{ include "tf-distributed.runDir" . }}
+{{- end }}
 - --tasks=app.kubernetes.io/instance={{ .Release.Name }},app.kubernetes.io/name={{ .Chart.Name }},tf-distributed/generation
 {{- with include "tf-distributed.upgrade.barrier" . }}
 - --barrier={{ . }}
