@@ -2,7 +2,7 @@
 
 Pods run this folder by its path, so that the chart's code never gets onto the user's PYTHONPATH.
 An area that needs libraries names their list in its __init__.py, as REQUIRES.
-TASK_POD, the folder of hooks.pod.Pod, says that the hook is a step in the set-up of a task's pod.
+TASK_POD, the folder of hooks.pod.folder.Pod, says that the hook is a step in the set-up of a task's pod.
 """
 
 import importlib
@@ -15,8 +15,8 @@ PACKAGE = Path(__file__).parent
 if not __package__:
     sys.path[0] = str(PACKAGE.parent)
 
-from hooks import errors  # noqa: E402
-from hooks.patience import Patience  # noqa: E402
+from hooks.common import errors  # noqa: E402
+from hooks.common.patience import Patience  # noqa: E402
 
 
 def commands() -> dict[str, str]:
@@ -30,7 +30,7 @@ def commands() -> dict[str, str]:
 def run(name: str, patience: Patience) -> int:
     area = importlib.import_module(f"hooks.{name.partition('.')[0]}")
     if hasattr(area, "REQUIRES"):
-        importlib.import_module("hooks.libraries").ensure(area.REQUIRES, patience)
+        importlib.import_module("hooks.common.libraries").ensure(area.REQUIRES, patience)
     return importlib.import_module(f"hooks.{name}").main() or 0
 
 
@@ -46,12 +46,12 @@ def main() -> int:
     try:
         if not os.environ.get("TASK_POD"):
             return run(name, Patience())
-        from hooks.pod import Pod  # which only the training chart has
+        from hooks.pod.folder import Pod  # which only the training chart has
 
         pod = Pod(os.environ["TASK_POD"])
         if pod.needs_setup():
             with pod.deferring_failure():
-                return run(name, Patience.of(pod))
+                return run(name, pod.patience())
         return 0
     except errors.HookError as error:
         errors.report(str(error))

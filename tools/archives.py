@@ -24,18 +24,18 @@ PODS = {
             "setup.stage",
             "setup.try_sources",
             "tpu.discover",
-            "training.capture",
-            "training.code",
-            "training.gate",
-            "training.launcher",
-            "training.packages",
-            "training.server",
-            "training.standalone",
-            "training.try_program",
+            "capture.take",
+            "install.code",
+            "control.gate",
+            "task.launcher",
+            "install.packages",
+            "task.server",
+            "task.standalone",
+            "install.try_program",
         ],
-        "replacer": ["training.replacer"],
-        "reporter": ["training.reporter"],
-        "upgrade": ["training.stand_in", "training.upgrade"],
+        "replacer": ["control.replacer"],
+        "reporter": ["control.reporter"],
+        "upgrade": ["control.upgrade_fallback", "control.upgrade"],
     },
     "xprofiler": {
         "claim": ["status.claim"],
@@ -53,7 +53,7 @@ PODS = {
 def import_graph() -> grimp.ImportGraph:
     imports = grimp.build_graph("hooks", exclude_type_checking_imports=True, cache_dir=None)
     # Only in a task's pod, where the launcher brings it.
-    imports.remove_import(importer="hooks.__main__", imported="hooks.pod")
+    imports.remove_import(importer="hooks.__main__", imported="hooks.pod.folder")
     return imports
 
 
@@ -66,7 +66,7 @@ def needs(hook: str, imports: grimp.ImportGraph) -> set[Path]:
     """The files in hooks/ that running a hook can read, through imports inside functions too."""
     area = "hooks." + hook.partition(".")[0]
     lists = re.findall(r'^REQUIRES = "(\w+)"', source_of(area).read_text(), re.MULTILINE)
-    starts = {"hooks", "hooks.__main__", area, f"hooks.{hook}", *(["hooks.libraries"] if lists else [])}
+    starts = {"hooks", "hooks.__main__", area, f"hooks.{hook}", *(["hooks.common.libraries"] if lists else [])}
     modules = starts.union(*map(imports.find_upstream_modules, starts))
     if "hooks.program" in modules:  # the user's Python imports any of it, by name
         entries = imports.find_descendants("hooks.program")

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from hooks.summary_file import read_summary
+from hooks.common.summary_file import read_summary
 from tools.helm import Values
 from tools.kube import KubectlError, Namespace, Object, wait_for
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from hooks.leader.effects import Effects
 from hooks.leader.rounds import end_run
 from hooks.leader.state import State
-from hooks.plan import role_of
 from hooks.run import endings
+from hooks.run.plan import role_of
 
 
 def missing(state: State) -> list[str]:

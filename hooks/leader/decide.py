@@ -8,17 +8,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from hooks.errors import EXIT_FAILED, EXIT_FAILED_TOGETHER, EXIT_REPLACE, EXIT_STOPPED
+from hooks.common.errors import EXIT_FAILED, EXIT_FAILED_TOGETHER, EXIT_REPLACE, EXIT_STOPPED
 from hooks.leader import deadlines, exits, retries, sizing
 from hooks.leader.effects import Effect, Effects, Interrupted, Log, RunEnded, Send, TrustRules
 from hooks.leader.events import BoundsChecked, Disconnected, Event, Heard, SetUpObstacle, Stalled
 from hooks.leader.rounds import end_round, end_run, lose, start_programs
 from hooks.leader.state import Member, State
 from hooks.leader.stops import stop_programs
-from hooks.plan import index_of, role_of
 from hooks.run import endings, messages
 from hooks.run.endings import Ending
 from hooks.run.messages import Hello, Message, Notice, Rules
+from hooks.run.plan import index_of, role_of
 from hooks.run.states import EventKind, Phase, ProgramState, SaveState, ShutdownCause
 from hooks.run.summary import Size
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hooks.errors import EXIT_REPLACE, EXIT_STOPPED
+from hooks.common.errors import EXIT_REPLACE, EXIT_STOPPED
 from hooks.leader import retries
 from hooks.leader.effects import CheckBounds, Effects, Log, ProgramExited, Send, Warn
 from hooks.leader.rounds import end_round, end_run, lose

@@ -10,9 +10,10 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
-from hooks.background import in_background
-from hooks.inputs import difference
+from hooks.common.background import in_background
+from hooks.common.log import log
 from hooks.leader import effects, events
+from hooks.leader.current_rules import CurrentRules
 from hooks.leader.decide import admits, decide
 from hooks.leader.record.metrics import missed_bounds
 from hooks.leader.record.recorder import Recorder
@@ -20,16 +21,16 @@ from hooks.leader.record.store import Store, set_up_obstacle
 from hooks.leader.record.watchers import Watchers
 from hooks.leader.record.writer import Writer
 from hooks.leader.sizing import late_newcomers
+from hooks.leader.stalls import Stalls
 from hooks.leader.state import State
-from hooks.plan import Plan, role_of
-from hooks.pod import Pod
+from hooks.leader.wire import Wire
+from hooks.pod.folder import Pod
+from hooks.pod.inputs import difference
 from hooks.run import messages
 from hooks.run.endings import NAMED, Ending
 from hooks.run.messages import Message
+from hooks.run.plan import Plan, role_of
 from hooks.run.states import Phase
-from hooks.training.rulebook import Rulebook
-from hooks.training.stalls import Stalls
-from hooks.training.wire import Wire, log
 
 TICK_SECONDS = 0.05
 
@@ -44,10 +45,10 @@ class Leader:
 
     def __init__(self, pod: Pod, recorder: Recorder, store: Store | None) -> None:
         self.recorder, self.store, self.plan = recorder, store, recorder.plan
-        self.rulebook = Rulebook(copy.copy(self.plan), pod)
+        self.current_rules = CurrentRules(copy.copy(self.plan), pod)
         self.epoch = time.time() - time.monotonic()  # so that setting the node's clock ends no wait
         began = pod.get("job_started_at") or self.now()
-        self.state = State(self.plan, self.rulebook.rules, recorder.counts, self.now(), began)
+        self.state = State(self.plan, self.current_rules.rules, recorder.counts, self.now(), began)
         self.inputs: dict[str, str] = pod.get("inputs", {})
         self.wires: dict[str, Wire] = {}
         self.writer, self.watchers = store and Writer(recorder, store), Watchers(recorder)
@@ -70,7 +71,7 @@ class Leader:
             memo = (self.recorder.timeline.past or {}).get("memo", {})
             self.send(effect.tasks, messages.Start(effect.cluster, memo))
         elif isinstance(effect, effects.TrustRules):
-            self.rulebook.tell(self.plan.generation, effect.rules)
+            self.current_rules.tell(self.plan.generation, effect.rules)
         elif isinstance(effect, effects.CheckBounds):
             self.checking = asyncio.create_task(self.check_bounds())
         elif isinstance(effect, effects.Log):
@@ -95,8 +96,8 @@ class Leader:
                 self.handle(first)
                 wire.send(messages.Welcome({}))
             elif isinstance(first, messages.Rules):
-                self.rulebook.tell(first.generation, first.rules)
-                self.handle(messages.Rules(self.plan.generation, self.rulebook.rules))
+                self.current_rules.tell(first.generation, first.rules)
+                self.handle(messages.Rules(self.plan.generation, self.current_rules.rules))
                 wire.send(messages.Welcome({}))
             return
 
@@ -154,8 +155,8 @@ class Leader:
     def tick(self) -> None:
         if self.checking and self.checking.done():
             self.checking.result()
-        if self.rulebook.has_changed():
-            self.handle(messages.Rules(self.plan.generation, self.rulebook.rules))
+        if self.current_rules.has_changed():
+            self.handle(messages.Rules(self.plan.generation, self.current_rules.rules))
         if not self.state.deciders_have_finished and (stall := self.stalls.look()):
             self.handle(events.Stalled(stall["text"].partition(". ")[2].rstrip("."), stall["task"]))
         self.handle(events.Tick())

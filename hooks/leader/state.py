@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from hooks.plan import Plan, index_of, role_of
 from hooks.run.endings import Ending
 from hooks.run.messages import ClusterSpec, Exited, Notice
+from hooks.run.plan import Plan, index_of, role_of
 from hooks.run.states import NEXT_PHASES, Phase, ProgramState, SaveState
 from hooks.run.summary import Counts, Size
 

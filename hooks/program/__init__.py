@@ -19,7 +19,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .fit import KerasCallback as KerasCallback
+    from .keras_fit.fit import KerasCallback as KerasCallback
     from .steps import step as step
 
 STATE = "TF_DISTRIBUTED_STATE"  # a folder for what the program and the launcher tell each other
@@ -29,10 +29,10 @@ STANDBY = "TF_DISTRIBUTED_STANDBY"  # the descriptor on which a standby talks to
 
 def __getattr__(name: str) -> object:
     """Each loads when it is first used, so that `import tf_distributed` costs nothing and imports no framework."""
-    module = {"step": "steps", "KerasCallback": "fit"}.get(name)
+    module = {"step": "steps", "KerasCallback": "keras_fit.fit"}.get(name)
     if not module:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return globals().setdefault(name, getattr(__import__(module, globals(), level=1), name))
+    return globals().setdefault(name, getattr(__import__(module, globals(), fromlist=[name], level=1), name))
 
 
 def enter() -> None:

@@ -18,7 +18,7 @@ PROFILER_PORT = "TF_DISTRIBUTED_PROFILER_PORT"
 GPUS = "TF_DISTRIBUTED_GPUS"  # in a pod that asked for one, the chart sets it to the name of the run's framework
 
 
-class Place:
+class Position:
     """Where a task stands in a round. The workers meet at the first one, on a port that nothing else uses."""
 
     def __init__(self, index: int, count: int, meeting: str, port: int) -> None:
@@ -41,7 +41,7 @@ class Framework:
     # The module with its TraceMe, that class, and what says that a profile is being taken, where the class does not.
     tracer: tuple[str, str, str] | None = None
 
-    def variables(self, place: Place, env: dict[str, str]) -> dict[str, str]:
+    def variables(self, position: Position, env: dict[str, str]) -> dict[str, str]:
         """What a program needs, besides TF_CONFIG and what is in `env` already."""
         return {}
 
@@ -94,18 +94,18 @@ class Jax(Framework):
     waits_in, tracer = "/jax/_src/", ("jax._src.profiler", "TraceAnnotation", "")
     for_gpus, has_compiled = "jax[cuda12]", False
 
-    def variables(self, place: Place, env: dict[str, str]) -> dict[str, str]:
+    def variables(self, position: Position, env: dict[str, str]) -> dict[str, str]:
         found = {
-            "JAX_COORDINATOR_ADDRESS": place.meeting,
-            "JAX_NUM_PROCESSES": place.count,
-            "JAX_PROCESS_ID": place.index,
-            "KERAS_DISTRIBUTION_JOB_ADDRESSES": place.meeting,
-            "KERAS_DISTRIBUTION_NUM_PROCESSES": place.count,
-            "KERAS_DISTRIBUTION_PROCESS_ID": place.index,
-            PROFILER_PORT: place.port,
+            "JAX_COORDINATOR_ADDRESS": position.meeting,
+            "JAX_NUM_PROCESSES": position.count,
+            "JAX_PROCESS_ID": position.index,
+            "KERAS_DISTRIBUTION_JOB_ADDRESSES": position.meeting,
+            "KERAS_DISTRIBUTION_NUM_PROCESSES": position.count,
+            "KERAS_DISTRIBUTION_PROCESS_ID": position.index,
+            PROFILER_PORT: position.port,
         }
         if env.keys() & {"grpc_proxy", "https_proxy", "http_proxy"}:  # gRPC would ask it for the coordinator
-            found["no_grpc_proxy"] = f"{place.host},{env.get('no_grpc_proxy', env.get('no_proxy', ''))}".strip(",")
+            found["no_grpc_proxy"] = f"{position.host},{env.get('no_grpc_proxy', env.get('no_proxy', ''))}".strip(",")
         return found
 
     def adapt(self) -> None:
@@ -200,15 +200,15 @@ class PyTorch(Framework):
     waits_in = "/torch/(distributed|autograd)/"
     for_gpus = "a build of torch for the CUDA that the node's driver supports"
 
-    def variables(self, place: Place, env: dict[str, str]) -> dict[str, str]:
-        meeting = {"MASTER_ADDR": place.host, "MASTER_PORT": place.meeting_port}
-        for_torchrun = {**meeting, "NNODES": place.count, "NODE_RANK": place.index}
+    def variables(self, position: Position, env: dict[str, str]) -> dict[str, str]:
+        meeting = {"MASTER_ADDR": position.host, "MASTER_PORT": position.meeting_port}
+        for_torchrun = {**meeting, "NNODES": position.count, "NODE_RANK": position.index}
         return {
             **meeting,
             **{f"PET_{name}": value for name, value in for_torchrun.items()},
-            "WORLD_SIZE": place.count,
-            "RANK": place.index,
-            "NODE_RANK": place.index,
+            "WORLD_SIZE": position.count,
+            "RANK": position.index,
+            "NODE_RANK": position.index,
             "LOCAL_WORLD_SIZE": "1",
             "LOCAL_RANK": "0",
             # torchrun would kill a saving worker after 30 s. The launcher enforces run.stopGraceSeconds.
@@ -257,7 +257,7 @@ IMPORTS = (*(framework.module for framework in FRAMEWORKS.values()), "keras", "t
 OF_A_ROUND = {
     "TF_CONFIG",
     "TPU_NAME",
-    *(name for each in FRAMEWORKS.values() for name in each.variables(Place(0, 0, "", 0), {"http_proxy": ""})),
+    *(name for each in FRAMEWORKS.values() for name in each.variables(Position(0, 0, "", 0), {"http_proxy": ""})),
 }
 
 

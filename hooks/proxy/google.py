@@ -13,7 +13,7 @@ from google.auth.transport.requests import Request
 from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 
-from hooks.errors import HookError
+from hooks.common.errors import HookError
 from hooks.proxy.registration import is_valid
 
 TIMEOUT_SECONDS = 15

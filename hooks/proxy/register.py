@@ -10,9 +10,9 @@ import argparse
 import time
 from pathlib import Path
 
-from hooks import service
-from hooks.errors import HookError
-from hooks.kube import Cluster, now
+from hooks.common import service
+from hooks.common.errors import HookError
+from hooks.common.kube import Cluster, now
 from hooks.proxy.google import Google
 from hooks.proxy.registration import Registration, Store
 

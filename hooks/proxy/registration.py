@@ -6,8 +6,8 @@ import json
 import re
 from dataclasses import asdict, dataclass, fields
 
-from hooks.errors import HookError
-from hooks.kube import Cluster, Object
+from hooks.common.errors import HookError
+from hooks.common.kube import Cluster, Object
 
 # Raise it only for a change that an older chart would misread. Unknown keys are ignored.
 FORMAT_VERSION = 1

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from hooks import protowire, xplane
+from hooks.common import protowire
+from hooks.report import xplane
 from hooks.report.messages import parse
 
 # What an event means, by the start of its name. The first match counts. Anything else is an operation, or is dropped.

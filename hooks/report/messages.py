@@ -1,4 +1,4 @@
-"""The few fields of a profile that are read. hooks/xplane.py finds the planes and lines."""
+"""The few fields of a profile that are read. hooks/report/xplane.py finds the planes and lines."""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from hooks.errors import HookError
+from hooks.common.errors import HookError
 from hooks.report import basis, rules
 from hooks.report.advice import advise
 from hooks.report.basis import SUFFIX, task_of

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from hooks.errors import EXIT_FAILED, EXIT_FAILED_TOGETHER
-from hooks.plan import Plan
+from hooks.common.errors import EXIT_FAILED, EXIT_FAILED_TOGETHER
+from hooks.run.plan import Plan
 from hooks.run.states import Cut, Outcome
 
 NAMED = 10  # how many tasks a reason may name

@@ -7,7 +7,7 @@ import re
 import threading
 from pathlib import Path
 
-from hooks.errors import HookError
+from hooks.common.errors import HookError
 
 
 def parse_size(text: str) -> float:

@@ -1,7 +1,7 @@
 """Download a task's data and check out its code.
 
-The leader takes each input from its source, and makes that version the run's: see hooks/inputs.py. The other tasks, and
-every later pod, get the same version, from the run's copy if there is one.
+The leader takes each input from its source, and makes that version the run's: see hooks/pod/inputs.py. The other
+tasks, and every later pod, get the same version, from the run's copy if there is one.
 """
 
 from __future__ import annotations
@@ -12,18 +12,18 @@ import functools
 from pathlib import Path
 from typing import Any
 
-from hooks import input_copies
-from hooks.errors import HookError
-from hooks.input_copies import digest
-from hooks.inputs import Inputs, Kind, mix_error
-from hooks.patience import Patience, without_secrets
-from hooks.pod import Pod
-from hooks.setup.downloads import Download, Volume
-from hooks.setup.ledger import Ledger
+from hooks.common.errors import HookError
+from hooks.common.patience import Patience, without_secrets
+from hooks.pod import input_copies
+from hooks.pod.folder import Pod
+from hooks.pod.input_copies import digest
+from hooks.pod.inputs import Inputs, Kind, mix_error
+from hooks.pod.setup_steps import step
+from hooks.setup.download.fetch import Download, Volume
+from hooks.setup.download.owners import Owners
+from hooks.setup.download.records import UNRECORDED
 from hooks.setup.limits import Allowance
-from hooks.setup.records import UNRECORDED
 from hooks.setup.threads import in_parallel
-from hooks.steps import step
 
 PARALLEL_DOWNLOADS = 4
 
@@ -35,14 +35,14 @@ class Stage:
 
     def downloads(self, root: str, size: str = "") -> list[Download]:
         """Those that go to one volume."""
-        ledger = Ledger(Path(root), Path(self.plan.run_dir))
-        volume = Volume(ledger, Allowance(size, "setup.scratch.size"), self.setup["max_unpacked_size"], self.patience)
+        owners = Owners(Path(root), Path(self.plan.run_dir))
+        volume = Volume(owners, Allowance(size, "setup.scratch.size"), self.setup["max_unpacked_size"], self.patience)
         items = (
             Download(volume, **item) for item in self.setup["downloads"] if Path(item["path"]).is_relative_to(root)
         )
         downloads = {item.name: item for item in items}
         try:
-            ledger.want({name: item.target for name, item in downloads.items()})
+            owners.want({name: item.target for name, item in downloads.items()})
         except OSError as error:
             raise HookError(f"set-up cannot keep its records in {root}: {error}") from None
         return list(downloads.values())
@@ -58,12 +58,12 @@ class Stage:
 
     def key_of(self, download: Download) -> str:
         """A record's name leaves its volume out."""
-        return download.name if download.volume.ledger.is_shared else digest("scratch", download.name)
+        return download.name if download.volume.owners.is_shared else digest("scratch", download.name)
 
     def check(self, download: Download) -> None:
         """Keep what is on the volume only if it is the run's version, or the current one for a run that has none."""
-        ledger, pinned = download.volume.ledger, self.inputs.version(Kind.DOWNLOAD, self.key_of(download))
-        if not (record := ledger.finished.get(download.name)):
+        owners, pinned = download.volume.owners, self.inputs.version(Kind.DOWNLOAD, self.key_of(download))
+        if not (record := owners.finished.get(download.name)):
             return
         if pinned:
             will_do = record.version == pinned
@@ -75,13 +75,13 @@ class Stage:
         if will_do:
             download.volume.space.take(sum(record.sizes.values()))
         else:
-            ledger.outdate(download.name)
+            owners.outdate(download.name)
 
     def fetch(self, download: Download) -> None:
-        key, is_shared = self.key_of(download), download.volume.ledger.is_shared
+        key, is_shared = self.key_of(download), download.volume.owners.is_shared
         with step(self.pod, "download", download.subject):
             record = download.run(self.inputs.version(Kind.DOWNLOAD, key), self.inputs.copy(Kind.DOWNLOAD, key))
-            # On shared storage the files are the run's copy, until the ledger has to replace them.
+            # On shared storage the files are the run's copy, until the owners has to replace them.
             keep = None if is_shared else functools.partial(input_copies.keep, record.folder, record.entries())
             self.inputs.pin(Kind.DOWNLOAD, key, record.version, keep)
             if not is_shared:
@@ -101,8 +101,8 @@ class Stage:
 
     def clone(self, item: dict[str, Any], commit: str | None, **options: Any) -> str:
         """dulwich takes a quarter of a second to import, which a pod that needs no git server can save."""
-        from hooks.setup.checkouts import Checkout
-        from hooks.setup.repositories import NoSuchRefError
+        from hooks.setup.git.checkouts import Checkout
+        from hooks.setup.git.repositories import NoSuchRefError
 
         checkout = Checkout(item["url"], item["secret"], self.patience, **options)
         try:
@@ -133,7 +133,7 @@ class Stage:
         return key
 
     def run(self, task: str) -> None:
-        self.patience = Patience.of(self.pod, task)
+        self.patience = self.pod.patience(task)
         self.inputs = inputs = Inputs(self.pod, task == self.plan.leader, bool(self.setup["shared"]))
         with inputs.setting_up():
             inputs.finish(Kind.CHECKOUT, [self.check_out(item) for item in self.setup["repositories"]])

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from hooks.patience import CancelledError
+from hooks.common.patience import CancelledError
 
 T = TypeVar("T")
 TIDYING_SECONDS = 1  # for cancelled threads to remove their partial files and log their steps

@@ -12,19 +12,19 @@ import time
 from pathlib import Path
 from typing import Any
 
-from hooks.checks import Checks, patience
-from hooks.errors import HookError
-from hooks.pod import Pod
-from hooks.setup.sources import FolderMarkerError, Source
-from hooks.steps import step
+from hooks.common.errors import HookError
+from hooks.pod.folder import Pod
+from hooks.pod.setup_steps import step
+from hooks.pod.trial_checks import Checks, patience
+from hooks.setup.download.sources import FolderMarkerError, Source
 
 CHECKSUM_SECONDS = 30  # a download that takes longer is taken on its beginning
 OBJECTS_TRIED = 16  # the first under a prefix may all mark folders
 
 
 def source_of(item: dict[str, Any]) -> Source:
-    from hooks.setup.bucket import Bucket
-    from hooks.setup.web import Web
+    from hooks.setup.download.bucket import Bucket
+    from hooks.setup.download.web import Web
 
     if item["url"].startswith("http"):
         return Web(item["url"], bool(item.get("sha256")))
@@ -49,7 +49,7 @@ def try_download(item: dict[str, Any]) -> None:
 
 
 def try_repository(item: dict[str, Any], scratch: Path) -> None:
-    from hooks.setup.checkouts import Checkout
+    from hooks.setup.git.checkouts import Checkout
 
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         Checkout(item["url"], item["secret"], patience(), item["submodules"], item["lfs"]).run(

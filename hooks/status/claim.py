@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from hooks import service
-from hooks.errors import HookError
-from hooks.kube import Cluster, Object
+from hooks.common import service
+from hooks.common.errors import HookError
+from hooks.common.kube import Cluster, Object
 from hooks.status.events import recording_failure
 
 

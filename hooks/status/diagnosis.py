@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
-from hooks.kube import Object
+from hooks.common.kube import Object
 
 NEVER_PULLED = ("InvalidImageName", "ErrImageNeverPull")
 NOT_PULLED = ("ErrImagePull", "ImagePullBackOff", *NEVER_PULLED)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from hooks.errors import HookError
-from hooks.kube import Cluster, now
+from hooks.common.errors import HookError
+from hooks.common.kube import Cluster, now
 
 
 @contextmanager

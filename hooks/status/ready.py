@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 import time
 
-from hooks import service
-from hooks.errors import HookError
-from hooks.kube import Cluster, now
+from hooks.common import service
+from hooks.common.errors import HookError
+from hooks.common.kube import Cluster, now
 from hooks.status.diagnosis import Problem, is_rolled_out, workload_problem
 from hooks.status.events import recording_failure
 

@@ -13,8 +13,8 @@ import google.auth.exceptions
 import requests
 from google.auth.transport.requests import AuthorizedSession
 
-from hooks.errors import HookError
-from hooks.files import write_json
+from hooks.common.errors import HookError
+from hooks.common.files import write_json
 
 PASSING_STATES = {"CREATING", "STARTING", "RESTARTING", "REIMAGING", "REPAIRING", "UNHIDING", "STATE_UNSPECIFIED"}
 DEFAULT_PORT = 8470

@@ -10,7 +10,7 @@ import urllib.parse
 import urllib.request
 from typing import Any
 
-from hooks.errors import HookError
+from hooks.common.errors import HookError
 from hooks.viewer.routes import PLUGIN, TRACE
 from hooks.viewer.sessions import LAYOUT, NOTICE
 

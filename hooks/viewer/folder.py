@@ -13,7 +13,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from hooks import xplane
+from hooks.report import xplane
 from hooks.viewer import mirror
 from hooks.viewer.events import Events
 from hooks.viewer.logdir import Logdir, shown

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hooks import libraries
+from hooks.common import libraries
 from hooks.viewer.sessions import StorageError
 
 TIMEOUT_SECONDS = 10

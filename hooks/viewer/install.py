@@ -9,8 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hooks.errors import HookError
-from hooks.libraries import pip_install
+from hooks.common.errors import HookError
+from hooks.common.libraries import pip_install
 
 FIX = (
     "Give the viewer an image that has TensorBoard and XProf, or Python 3.11 and an index that it can reach: "

@@ -6,7 +6,7 @@ import argparse
 import time
 from pathlib import Path
 
-from hooks.errors import HookError
+from hooks.common.errors import HookError
 from hooks.viewer import mirror
 from hooks.viewer.bucket import Bucket
 from hooks.viewer.gcs import PERMISSIONS

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from hooks.viewer import routes
 from hooks.viewer.frontend import Frontend
 from hooks.viewer.web import Reply
-from tests.hooks.keepers import HOSTILE
+from tests.hooks.viewer.keepers import HOSTILE
 from tools.browser import new_page
 from tools.paths import CHARTS
 

@@ -29,14 +29,14 @@ def test_running_pods_keep_the_old_hooks_and_train_on_beside_a_pod_with_the_new(
     chart = shutil.copytree(CHARTS / "tf-distributed", tmp_path / "tf-distributed")
     archive = chart / "charts/bundle/files/task.tar.bz2"
     files = archives.unpack(archive.read_bytes())
-    files["hooks/errors.py"] += f"\nprint({NEW!r}, flush=True)\n"
+    files["hooks/common/errors.py"] += f"\nprint({NEW!r}, flush=True)\n"
     archive.write_bytes(archives.pack(files))
     namespace.helm.install("train", chart, flags=["--reuse-values"])
     # Any change to a pod makes the kubelet bring its volumes up to date at once.
     namespace.kubectl("annotate", "pod", run.pod_name("worker-1"), "test.example/refresh=now")
     wait_for("the new hooks to be mounted", lambda: NEW in run.python("worker-1", MOUNTED))
     listing = run.python("worker-1", HELP)
-    assert "training.launcher" in listing
+    assert "task.launcher" in listing
     assert NEW not in listing
     assert run.summary()["restarts"] == 0
 

@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from hooks.report.verdict import files_in, judge
-from tests.hooks import keepers
-from tests.hooks.keepers import HOSTILE, write_note
+from tests.hooks.viewer import keepers
+from tests.hooks.viewer.keepers import HOSTILE, write_note
 from tools.browser import new_page
 from tools.profiles import profile, write_session
 

@@ -8,9 +8,9 @@ import subprocess
 import sys
 import textwrap
 
-from hooks.files import write_json
-from hooks.summary_file import read_summary
-from hooks.training.applied_rules import tell
+from hooks.common.files import write_json
+from hooks.common.summary_file import read_summary
+from hooks.control.applied_rules import tell
 from tests.hooks.plans import plan
 from tools.kube import wait_for
 from tools.paths import BIN, ROOT
@@ -78,7 +78,7 @@ class Launchers:
             write_json(self.folder / f"{task}.pod/hooks/rules.json", self.rules())
             self.hand_over(task, launch="first")
             (self.folder / f"{task}.py").write_text(PRELUDE + textwrap.dedent(program))
-            launcher = [*within, BIN / "python3.9", ROOT / "hooks", "training.launcher"]
+            launcher = [*within, BIN / "python3.9", ROOT / "hooks", "task.launcher"]
             launcher += [f"--pod={self.folder / task}.pod", *flags]
             launcher += [f"--task={task}", f"--address={address}", f"--listen={address}", "--"]
             launcher += command or (["bash", "-c", shell] if shell else [sys.executable, f"{task}.py"])

@@ -1,8 +1,8 @@
-"""hooks.kube.Cluster over a dict, for the many cases that would each take an install to stage."""
+"""hooks.common.kube.Cluster over a dict, for the many cases that would each take an install to stage."""
 
 import copy
 
-from hooks.kube import Cluster
+from hooks.common.kube import Cluster
 
 
 def merge_patch(target, change):

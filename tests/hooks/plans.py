@@ -1,4 +1,4 @@
-from hooks.plan import Plan
+from hooks.run.plan import Plan
 
 
 def plan(**changes):

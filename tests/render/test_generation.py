@@ -38,12 +38,12 @@ def test_new_hooks_comments_and_a_new_version_rename_nothing_and_change_no_pod(r
     edit(next_version / "Chart.yaml", "\nversion: ", "\nversion: 9")
     edit(next_version / "templates/run/job.yaml", "\nspec:\n", "\n# A comment.\nspec:\n")
     files = archives.unpack((next_version / TASK_ARCHIVE).read_bytes())
-    (next_version / TASK_ARCHIVE).write_bytes(archives.pack(files | {"hooks/training/added.py": "ADDED = True\n"}))
+    (next_version / TASK_ARCHIVE).write_bytes(archives.pack(files | {"hooks/task/added.py": "ADDED = True\n"}))
     example = next_version / "files/examples/model.py"
     edit(example, '"""', '"""Other words.\n\n')
     edit(example, "import tensorflow as tf\n", "\n# A comment.\nimport tensorflow as tf  # and another\n")
     before, after = (render(CHART, values, source=source, flags=["--no-hooks"]) for source in (None, next_version))
-    assert code(after).keys() - code(before).keys() == {"hooks/training/added.py"}
+    assert code(after).keys() - code(before).keys() == {"hooks/task/added.py"}
     assert names(after) == names(before)
     assert after.pods() == before.pods()
 

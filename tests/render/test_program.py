@@ -115,14 +115,14 @@ def test_code_as_windows_saves_it_is_the_same_run_and_adds_no_container(render, 
 )
 def test_code_is_the_working_folder_unless_another_is_given(render, mode, given, starts_in, then):
     container = render(CHART, CODE, {"mode": mode, "workingDir": given}).container("worker")
-    assert (container["workingDir"], container["command"][2:4]) == (starts_in, ["training.code", then])
+    assert (container["workingDir"], container["command"][2:4]) == (starts_in, ["install.code", then])
 
 
 def test_a_server_that_is_no_python_needs_none(render):
     manifests = render(CHART, {"mode": "servers", "script": "pass", "ps": {"command": ["/bin/server"]}})
     assert manifests.container("ps")["command"] == ["/bin/server"]
     assert manifests.container("worker")["command"][2:] == [
-        "training.standalone",
+        "task.standalone",
         "python3",
         "/opt/chart/run/script.py",
     ]

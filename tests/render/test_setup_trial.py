@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from hooks.training.setup_trial import value_in
+from hooks.control.setup_trial import value_in
 from tests.render.manifests import containers_of, env_of
 from tests.render.test_generation import CHART, TASK_ARCHIVE
 from tools.helm import Helm

@@ -98,7 +98,7 @@ def test_a_role_has_its_own_resources_placement_env_and_command(render):
     values = {"mode": "parameterServer", "command": ["train"], "args": ["-v"], "env": {"A": "all", "B": "all"}}
     manifests = render(CHART, values, {"worker": gpu | {"command": ["serve"]}})
     chief, worker, ps = map(manifests.container, ("chief", "worker", "ps"))
-    assert (chief["args"], worker["args"], ps["args"][-1]) == (["train", "-v"], ["serve"], "training.server")
+    assert (chief["args"], worker["args"], ps["args"][-1]) == (["train", "-v"], ["serve"], "task.server")
     assert (env_of(chief)["A"], env_of(worker)["A"], env_of(worker)["B"]) == ("all", "worker", "all")
     assert worker["resources"] == gpu["resources"] != ps["resources"]
     assert manifests.pod("worker")["spec"]["nodeSelector"] == {"pool": "gpu"}

@@ -11,13 +11,13 @@ import time
 from pathlib import Path
 from typing import Any
 
-from hooks.files import write_json
-from hooks.plan import Plan
-from hooks.pod import Pod
+from hooks.common.files import write_json
+from hooks.leader.wire import Wire
+from hooks.pod.folder import Pod
 from hooks.run.messages import Hello, Progress, Start
-from hooks.training import facts
-from hooks.training.wire import Wire
-from hooks.training.witness import seconds_between_reports
+from hooks.run.plan import Plan
+from hooks.task import facts
+from hooks.task.progress.monitor import seconds_between_reports
 from tools.kube import wait_for
 from tools.paths import ROOT
 from tools.ports import free_port
@@ -62,7 +62,7 @@ def measure(size: int) -> tuple[float, float]:
         folder, place = Path(name), ("worker-0", "127.0.0.1", name, "chief")
         plan = Plan("crowd", "multiWorker", {"worker": size}, {}, free_port(), free_port(), *place, 0, 600, 1, 0)
         write_json(folder / "run/plan.json", dataclasses.asdict(plan))
-        launcher = [sys.executable, str(ROOT / "hooks"), "training.launcher", f"--pod={folder}", "--task=worker-0"]
+        launcher = [sys.executable, str(ROOT / "hooks"), "task.launcher", f"--pod={folder}", "--task=worker-0"]
         launcher += ["--address=127.0.0.1", "--listen=127.0.0.1", "--", "sleep", "600"]
         with (folder / "log").open("w") as log, subprocess.Popen(launcher, cwd=folder, stderr=log) as leader:
             try:

@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from hooks.files import write_json
-from hooks.plan import Plan
-from hooks.pod import Pod
-from hooks.training.probe import probe
+from hooks.common.files import write_json
+from hooks.common.grpc_probe import probe
+from hooks.pod.folder import Pod
+from hooks.run.plan import Plan
 from tools.kube import wait_for
 from tools.paths import BIN, LOCAL, ROOT
 from tools.ports import free_port

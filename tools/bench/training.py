@@ -12,9 +12,9 @@ from pathlib import Path
 
 import yaml
 
+from hooks.control import gate
 from hooks.program import STATE
-from hooks.program.frameworks import FRAMEWORKS, Place
-from hooks.training import gate
+from hooks.program.frameworks import FRAMEWORKS, Position
 from tools.bench.logs import Logs
 from tools.helm import Helm, Values
 from tools.kube import Namespace, Object, scratch_namespace
@@ -55,7 +55,7 @@ def plain_objects(framework: str) -> list[Object]:
         name = f"worker{index}"
         config = {"cluster": {"worker": ["worker0:2222", "worker1:2222"]}, "task": {"type": "worker", "index": index}}
         env = {"TF_CONFIG": json.dumps(config), "RUN_DIR": "/shared", "METRICS_FILE": "/shared/metrics.json"}
-        if variables := FRAMEWORKS[framework].variables(Place(index, 2, "worker0:2223", 2222), {}):
+        if variables := FRAMEWORKS[framework].variables(Position(index, 2, "worker0:2223", 2222), {}):
             # These examples import tf_distributed, and its sitecustomize tells JAX how many processes there are.
             env |= {**variables, "PYTHONPATH": f"{mounts['module']}:/modules", STATE: "/tmp"}
         container = {

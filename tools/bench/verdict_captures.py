@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from hooks.training import profiler
+from hooks.capture import profiler
 from tools.kube import wait_for
 from tools.paths import LOCAL, ROOT
 from tools.ports import free_port

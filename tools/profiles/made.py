@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from hooks.protowire import message
+from hooks.common.protowire import message
 
 Stats = Mapping[str, int | str]
 

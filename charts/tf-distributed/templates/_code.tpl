@@ -10,7 +10,7 @@ Usage: include "tf-distributed.code.start" . | fromJson
 {{- define "tf-distributed.code.start" -}}
 {{- $start := dict "workingDir" .Values.workingDir "command" list }}
 {{- if .Values.code }}
-  {{- $_ := set $start "command" (list "python3" "/opt/chart/hooks" "training.code") }}
+  {{- $_ := set $start "command" (list "python3" "/opt/chart/hooks" "install.code") }}
   {{- $folder := include "tf-distributed.setup.path" (dict "path" .Values.workingDir "in" "/opt/chart/code") }}
   {{- $_ = set $start "workingDir" $folder }}
   {{- if hasPrefix "/opt/chart/code/" $folder }}

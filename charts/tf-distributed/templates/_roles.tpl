@@ -70,7 +70,7 @@ Usage: include "tf-distributed.roles" . | fromYaml
 {{- $row := get (include "tf-distributed.roles" .root | fromYaml) .role }}
 {{- $file := list "python3" (print "/opt/chart/run/" (empty $values.script | ternary $row.example "script.py")) }}
 {{- $words := (get $values .role).command | default (concat ($values.command | default $file) ($values.args | default list)) }}
-{{- range $i, $word := ternary (list "python3" "/opt/chart/hooks" "training.server") $words $row.server }}
+{{- range $i, $word := ternary (list "python3" "/opt/chart/hooks" "task.server") $words $row.server }}
   {{- if $i }}{{ "\n" }}{{ end }}- {{ include "tf-distributed.literal" $word | include "tf-distributed.expanding" }}
 {{- end }}
 {{- end }}

@@ -25,7 +25,7 @@ Usage: include "tf-distributed.setup.shown" (dict "url" $url)
 {{- end }}
 
 {{/*
-What hooks/setup/stage.py and hooks/training/packages.py read. Only a Secret may hold it `whole`.
+What hooks/setup/stage.py and hooks/install/packages.py read. Only a Secret may hold it `whole`.
 Usage: include "tf-distributed.setup.json" (dict "root" $ "whole" true)
 */}}
 {{- define "tf-distributed.setup.json" -}}

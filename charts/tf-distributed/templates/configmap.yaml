@@ -26,7 +26,7 @@ data:
   code.b64: {{ quote . }}
   {{- end }}
 
-  {{- /* hooks/plan.py reads this. */}}
+  {{- /* hooks/run/plan.py reads this. */}}
   {{- $hostnames := dict }}
   {{- range $role, $_ := omit (include "tf-distributed.roles" . | fromYaml) "evaluator" }}
     {{- $_ := set $hostnames $role (include "tf-distributed.hostname" (dict "root" $ "role" $role "generation" $generation)) }}
@@ -50,7 +50,7 @@ data:
   {{- end }}
   plan.json: {{ toPrettyJson $plan | include "tf-distributed.block" }}
 
-  {{- /* hooks/setup/stage.py and hooks/training/packages.py read this. */}}
+  {{- /* hooks/setup/stage.py and hooks/install/packages.py read this. */}}
   {{- if or $setup.downloads $setup.repositories $setup.packages }}
   setup.json: {{ include "tf-distributed.setup.json" (dict "root" .) | include "tf-distributed.block" }}
   {{- end }}

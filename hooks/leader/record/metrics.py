@@ -8,7 +8,7 @@ import stat
 from pathlib import Path
 from typing import Any
 
-from hooks.errors import HookError
+from hooks.common.errors import HookError
 
 MOST_BYTES, MOST_LEVELS = 2**18, 20
 

@@ -8,14 +8,14 @@ import time
 from datetime import datetime
 from typing import Any
 
+from hooks.common.log import log
 from hooks.leader import effects
-from hooks.plan import Plan
+from hooks.leader.record.timeline import Timeline, iso
 from hooks.run.endings import Ending
 from hooks.run.fields import known
+from hooks.run.plan import Plan
 from hooks.run.states import Cut, EventKind, Outcome
 from hooks.run.summary import Counts, Size, Summary
-from hooks.training.timeline import Timeline, iso
-from hooks.training.wire import log
 
 REFRESH_SECONDS = 30
 STALE_SECONDS = 4 * REFRESH_SECONDS

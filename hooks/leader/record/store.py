@@ -12,15 +12,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hooks.errors import EXIT_FAILED, HookError
-from hooks.files import read_json, write_json
+from hooks.common.errors import EXIT_FAILED, HookError
+from hooks.common.files import read_json, write_json
+from hooks.common.log import log
+from hooks.common.summary_file import COPY, OWN, read_summary, summary_in
 from hooks.leader.record import curves
 from hooks.leader.record.metrics import read_metrics
 from hooks.run.endings import Ending
 from hooks.run.states import Outcome
 from hooks.run.summary import FORMAT_VERSION
-from hooks.summary_file import COPY, OWN, read_summary, summary_in
-from hooks.training.wire import log
 
 STACKS, KEPT_STACKS = "task-stacks", 10
 KEPT_CAPTURES, KEPT_VERDICTS = 100, 20

@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 
 from hooks.leader.record.recorder import Recorder
+from hooks.leader.wire import Wire
 from hooks.run.messages import Brief
-from hooks.training.wire import Wire
 
 LOOK_SECONDS, TELL_SECONDS = 0.5, 5
 UNSENT_BYTES = 2**20

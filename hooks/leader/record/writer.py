@@ -6,11 +6,11 @@ import asyncio
 import json
 import time
 
-from hooks.background import in_background
+from hooks.common.background import in_background
+from hooks.common.log import log
+from hooks.common.summary_file import OWN
 from hooks.leader.record.recorder import REFRESH_SECONDS, Recorder
 from hooks.leader.record.store import Store
-from hooks.summary_file import OWN
-from hooks.training.wire import log
 
 LIVE_SECONDS = 5  # while the step moves
 LAST_WRITE_SECONDS = 120  # after which the Job and the pods' messages must do

@@ -16,7 +16,7 @@ from unittest import mock
 
 import numpy as np
 import tf_distributed
-from tf_distributed import checkpoints, fit
+from tf_distributed.keras_fit import checkpoints, fit
 
 BACKEND = os.environ.get("KERAS_BACKEND", "tf-keras")
 FOLDER = pathlib.Path(os.environ["RUN_DIR"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hooks import patience
+from hooks.common import patience
 from tools.origins import Faulty, GitOrigin, WebOrigin
 from tools.standins import s3
 from tools.standins.gcs_xml import Bucket

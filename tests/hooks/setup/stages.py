@@ -6,8 +6,8 @@ import tarfile
 import tempfile
 import zipfile
 
-from hooks.files import write_json
-from hooks.pod import Pod
+from hooks.common.files import write_json
+from hooks.pod.folder import Pod
 from hooks.setup.stage import Stage
 from tests.hooks.plans import plan
 

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hooks.errors import HookError
+from hooks.common.errors import HookError
 from tests.hooks.setup.stages import contents, set_up, tar_of, zip_of
 
 FILES = {"a.txt": b"A" * 512, "b.txt": random.Random(0).randbytes(30_000)}

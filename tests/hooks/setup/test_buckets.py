@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from hooks.errors import HookError
-from hooks.setup.odd_keys import S3
+from hooks.common.errors import HookError
+from hooks.setup.download.odd_keys import S3
 from tests.hooks.setup.stages import contents, pod_for, set_up
 from tools.bench.downloads import PEAK
 from tools.origins import Faulty

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hooks.errors import HookError
+from hooks.common.errors import HookError
 from hooks.setup.stage import Stage
 from tests.hooks.setup.stages import checkout, contents, pod_for
 from tools.origins import Faulty, GitOrigin
@@ -140,7 +140,7 @@ def test_what_git_lfs_has_pushed_arrives(forges, tmp_path):
     ],
 )
 def test_a_submodule_over_ssh_is_asked_for_over_the_web(given, url):
-    from hooks.setup.checkouts import submodule_url
+    from hooks.setup.git.checkouts import submodule_url
 
     assert submodule_url("http://a.example:8080/ml/top.git", given) == url
 
@@ -155,7 +155,7 @@ def parent(tmp_path_factory):
 @settings(max_examples=12)
 @given(st.sampled_from(["./", "../", "../../", "./../"]), st.sampled_from(["b.git", "c/d"]), st.sampled_from(["", "/"]))
 def test_a_relative_url_is_resolved_as_git_resolves_it(parent, start, name, end):
-    from hooks.setup.checkouts import submodule_url
+    from hooks.setup.git.checkouts import submodule_url
 
     url = f"https://a.example/org/team/top.git{end}"
     subprocess.run(["git", "config", "--remove-section", "submodule.sub"], cwd=parent.folder, capture_output=True)

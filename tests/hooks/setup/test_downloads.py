@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hooks.errors import HookError
-from hooks.patience import without_secrets
+from hooks.common.errors import HookError
+from hooks.common.patience import without_secrets
+from hooks.setup.download.sources import CHUNK_BYTES
 from hooks.setup.limits import Folder, parse_size
-from hooks.setup.sources import CHUNK_BYTES
 from tests.hooks.setup.stages import contents, set_up, tar_of, zip_of
 
 CONTENT = bytes(range(256)) * 100

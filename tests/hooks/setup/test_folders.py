@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hooks.errors import HookError
-from hooks.files import write_json
+from hooks.common.errors import HookError
+from hooks.common.files import write_json
 from tests.hooks.setup.stages import contents, end, set_up, tar_of
 
 VERSIONS = {

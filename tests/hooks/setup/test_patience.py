@@ -10,9 +10,9 @@ import sys
 
 import pytest
 
-from hooks.errors import EXIT_FAILED, EXIT_STOPPED, HookError
-from hooks.files import read_json
-from hooks.setup import repositories
+from hooks.common.errors import EXIT_FAILED, EXIT_STOPPED, HookError
+from hooks.common.files import read_json
+from hooks.setup.git import repositories
 from hooks.setup.stage import Stage
 from tests.hooks.setup.stages import checkout, end, pod_for, set_up
 from tools.kube import wait_for
@@ -78,19 +78,19 @@ def test_a_checkout_outlasts_an_outage(git, tmp_path, monkeypatch, faults, where
 )
 def test_pip_outlasts_an_outage(index, tmp_path, file, fault):
     index.faults[file] = [fault]
-    subprocess.run(command(pod := pod_for(tmp_path, packages=["greeting"]), "training.packages"), check=True)
+    subprocess.run(command(pod := pod_for(tmp_path, packages=["greeting"]), "install.packages"), check=True)
     assert (pod.get("failure"), index.hits[file]) == (None, 2)
 
 
 def test_pip_outlasts_a_cut_connection(index, tmp_path):
     index.faults["greeting-1.0-py3-none-any.whl"] = ["cut"]
-    subprocess.run(command(pod := pod_for(tmp_path, packages=["greeting"]), "training.packages"), check=True)
+    subprocess.run(command(pod := pod_for(tmp_path, packages=["greeting"]), "install.packages"), check=True)
     assert pod.get("failure") is None
 
 
 def test_a_package_that_does_not_exist_fails_at_once(index, tmp_path):
     pod = pod_for(tmp_path, packages=["timeout"], state={"replacement": True})
-    subprocess.run(command(pod, "training.packages"), check=True)
+    subprocess.run(command(pod, "install.packages"), check=True)
     assert "No matching distribution" in pod.get("failure")
     assert index.hits.total() == 1
 
@@ -141,7 +141,7 @@ def test_a_stalled_step_stops_on_sigterm(index, bucket, git, tmp_path, source):
         "pip": lambda: index.hits,
         "pause": lambda: index.hits,
     }.get(source, front.stalled.is_set)
-    hook = "training.packages" if source == "pip" else "setup.stage"
+    hook = "install.packages" if source == "pip" else "setup.stage"
     with subprocess.Popen(command(pod, hook), env={**os.environ, "PIP_TIMEOUT": "60"}) as process:
         try:
             wait_for("the stall", is_stalled)

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from hooks.errors import HookError
-from hooks.setup.repositories import check_out
+from hooks.common.errors import HookError
+from hooks.setup.git.repositories import check_out
 from hooks.setup.stage import Stage
-from hooks.training.environment import base_environment
+from hooks.task.environment import base_environment
 from tests.hooks.setup.stages import checkout, end, pod_for
 from tools.origins import WebOrigin, index_files
 from tools.paths import ROOT
@@ -55,7 +55,7 @@ def test_a_pip_spec_is_text_and_installs_over_the_images_packages(tmp_path, monk
         monkeypatch.setenv("PIP_CONFIG_FILE", "/dev/null")
         monkeypatch.setenv("PIP_INDEX_URL", f"{index.url}/simple")
         subprocess.run(
-            [sys.executable, ROOT / "hooks", "training.packages", f"--pod={pod.folder}"], cwd=tmp_path, check=True
+            [sys.executable, ROOT / "hooks", "install.packages", f"--pod={pod.folder}"], cwd=tmp_path, check=True
         )
     assert not list(tmp_path.iterdir())
     if version:

@@ -4,9 +4,9 @@ import hashlib
 
 import pytest
 
-from hooks.checks import Checks
-from hooks.errors import HookError
-from hooks.pod import Pod
+from hooks.common.errors import HookError
+from hooks.pod.folder import Pod
+from hooks.pod.trial_checks import Checks
 from hooks.setup.try_sources import try_sources
 
 

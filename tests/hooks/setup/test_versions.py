@@ -11,9 +11,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from hooks.errors import HookError
-from hooks.files import write_json
-from hooks.setup.downloads import digest
+from hooks.common.errors import HookError
+from hooks.common.files import write_json
+from hooks.setup.download.fetch import digest
 from hooks.setup.stage import Stage
 from tests.hooks.setup.stages import checkout, contents, end, pod_for, set_up, tar_of
 from tools.origins import index_files, wheel
@@ -230,7 +230,7 @@ def test_a_run_keeps_its_packages_and_their_requirements_and_no_signature(web, t
 
     def version(task, **state):
         pod = pod_for(root, state={"task": task, **state}, packages=[f"{web.url}/app-1-py3-none-any.whl?sig=hush"])
-        output = subprocess.check_output([sys.executable, ROOT / "hooks", "training.packages", f"--pod={pod.folder}"])
+        output = subprocess.check_output([sys.executable, ROOT / "hooks", "install.packages", f"--pod={pod.folder}"])
         assert pod.get("failure") is None
         assert not any(b"hush" in text for text in [output, *contents(root).values()])
         program = [pod.state / "packages/bin/python3", "-c", "import greeting; print(greeting.VERSION)"]

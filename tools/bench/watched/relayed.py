@@ -6,10 +6,10 @@ import tempfile
 import types
 from typing import Any
 
-from hooks.plan import Plan
-from hooks.training.logbook import Logbook
-from hooks.training.output import Relay
-from hooks.training.witness import Witness, seconds_between_reports
+from hooks.run.plan import Plan
+from hooks.task.progress.kept_log import KeptLog
+from hooks.task.progress.monitor import Monitor, seconds_between_reports
+from hooks.task.progress.relay import Relay
 
 PROGRAM = """
 import sys, time
@@ -26,10 +26,10 @@ else:
     with tempfile.TemporaryDirectory() as folder:
         plan = Plan("logs", "multiWorker", {"worker": 1}, {}, 1, 2, "worker-0", "", folder, "chief", 0, 600, 1, 0)
         no_calls: Any = types.SimpleNamespace(all=dict)
-        witness = Witness(plan, no_calls, logbook := Logbook(plan, "worker-0"), {}, lambda *_, **__: None)
+        monitor = Monitor(plan, no_calls, kept_log := KeptLog(plan, "worker-0"), {}, lambda *_, **__: None)
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as program:
-            relay = Relay(program, witness.see)
+            relay = Relay(program, monitor.see)
             while relay.is_alive():
                 relay.join(seconds_between_reports(plan))
-                witness.report()
-        logbook.close()
+                monitor.report()
+        kept_log.close()

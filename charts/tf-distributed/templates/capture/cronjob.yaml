@@ -38,7 +38,7 @@ spec:
             - name: capture
               image: {{ include "tf-distributed.image" (dict "root" $ "image" $image) | quote }}
               imagePullPolicy: {{ $image.pullPolicy }}
-              command: [python3, /opt/chart/hooks, training.capture]
+              command: [python3, /opt/chart/hooks, capture.take]
               args:
                 - {{ print "--logdir=" (.Values.capture.logdir | default (print $runDir "/logs")) | include "tf-distributed.literal" }}
                 - --records={{ $runDir }}/captures

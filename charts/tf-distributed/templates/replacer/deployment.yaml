@@ -35,7 +35,7 @@ spec:
         - name: replacer
           image: {{ include "tf-distributed.image" (dict "root" $ "image" .Values.hooks.image) | quote }}
           imagePullPolicy: {{ .Values.hooks.image.pullPolicy }}
-          command: [python3, /opt/chart/hooks, training.replacer]
+          command: [python3, /opt/chart/hooks, control.replacer]
           args:
             - --selector=app.kubernetes.io/instance={{ .Release.Name }},app.kubernetes.io/name={{ .Chart.Name }},tf-distributed/generation
           {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.resources.small" . | fromYaml)) | nindent 10 }}

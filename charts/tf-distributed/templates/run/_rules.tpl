@@ -1,5 +1,5 @@
 {{/*
-rules.json: what running tasks can take, so that a change of it restarts nothing. hooks/plan.py has the fields.
+rules.json: what running tasks can take, so that a change of it restarts nothing. hooks/run/plan.py has the fields.
 Usage: include "tf-distributed.rules" . | fromYaml
 */}}
 {{- define "tf-distributed.rules" -}}

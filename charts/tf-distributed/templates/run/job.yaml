@@ -58,7 +58,7 @@ spec:
         onPodConditions:
           - type: DisruptionTarget
             status: "True"
-      {{- /* hooks/errors.py explains these codes. */}}
+      {{- /* hooks/common/errors.py explains these codes. */}}
       - action: FailJob
         onExitCodes:
           operator: In
@@ -82,14 +82,14 @@ spec:
       {{- end }}
       restartPolicy: Never
       subdomain: {{ $name | quote }}
-      {{- /* A program that is saving gets all of this, less what the launcher needs to end: see pod_grace_seconds in hooks/plan.py. */}}
+      {{- /* A program that is saving gets all of this, less what the launcher needs to end: see pod_grace_seconds in hooks/run/plan.py. */}}
       terminationGracePeriodSeconds: {{ max 600 $.Values.run.stopGraceSeconds | add 10 }}
       initContainers:
         {{- /* Waits for the last generation's pods to go. It alone has an API token. */}}
         - name: gate
           image: {{ include "tf-distributed.image" (dict "root" $ "image" $.Values.image) | quote }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
-          command: [python3, /opt/chart/hooks, training.gate]
+          command: [python3, /opt/chart/hooks, control.gate]
           args:
             - --selector=app.kubernetes.io/instance={{ $.Release.Name }},app.kubernetes.io/name={{ $.Chart.Name }}
             - --job={{ $name }}-{{ $role }}-{{ $generation }}
@@ -173,7 +173,7 @@ spec:
         - name: packages
           image: {{ include "tf-distributed.image" (dict "root" $ "image" $.Values.image) | quote }}
           imagePullPolicy: {{ $pullAfterGate }}
-          command: [python3, /opt/chart/hooks, training.packages]
+          command: [python3, /opt/chart/hooks, install.packages]
           env:
             - name: TASK_POD
               value: /opt/chart
@@ -234,7 +234,7 @@ spec:
             {{- end }}
             - python3
             - /opt/chart/hooks
-            - training.launcher
+            - task.launcher
             - --task={{ $role }}-$(JOB_COMPLETION_INDEX)
             - --address=$(POD_IP)
             - --shm=/dev/shm

@@ -66,7 +66,7 @@ spec:
             {{- if or $.Values.code $isPython }}
             - python3
             - /opt/chart/hooks
-            - training.standalone
+            - task.standalone
             {{- end }}
             {{- $program | nindent 12 }}
           {{- end }}

@@ -37,7 +37,7 @@ spec:
         - name: reporter
           image: {{ include "tf-distributed.image" (dict "root" $ "image" .Values.image) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          command: [python3, /opt/chart/hooks, training.reporter]
+          command: [python3, /opt/chart/hooks, control.reporter]
           args:
             - --name={{ $name }}
             - --generation={{ $generation }}

@@ -18,7 +18,7 @@
 {{- if and (pick . "secret" "configMap" "projected" "downwardAPI" "emptyDir") (not (has .name (list "hooks" "run" "gate" "urls" "shared" "scratch"))) }}true{{ end }}
 {{- end }}
 
-{{/* What hooks/checks.py describes. Usage: include "tf-distributed.upgrade.checks" . */}}
+{{/* What hooks/pod/trial_checks.py describes. Usage: include "tf-distributed.upgrade.checks" . */}}
 {{- define "tf-distributed.upgrade.checks" -}}
 {{- $task := include "tf-distributed.upgrade.task" . | fromJson }}
 {{- $setup := include "tf-distributed.setup.json" (dict "root" . "whole" true) | fromJson }}

@@ -45,7 +45,7 @@ spec:
         - name: upgrade
           image: {{ include "tf-distributed.image" (dict "root" $ "image" $image) | quote }}
           imagePullPolicy: {{ $image.pullPolicy }}
-          command: [python3, /opt/chart/hooks, training.upgrade]
+          command: [python3, /opt/chart/hooks, control.upgrade]
           args:
             {{- include "tf-distributed.upgrade.args" . | nindent 12 }}
           {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.resources.small" . | fromYaml)) | nindent 10 }}

@@ -37,11 +37,11 @@ spec:
         {{- include "tf-distributed.upgrade.container" (dict "root" $ "of" . "args" (list "setup.try_sources")) | nindent 8 }}
         {{- end }}
         {{- with $task.packages }}
-        {{- include "tf-distributed.upgrade.container" (dict "root" $ "of" . "args" (list "training.try_program" "packages")) | nindent 8 }}
+        {{- include "tf-distributed.upgrade.container" (dict "root" $ "of" . "args" (list "install.try_program" "packages")) | nindent 8 }}
         {{- end }}
       {{- end }}
       containers:
-        {{- include "tf-distributed.upgrade.container" (dict "root" $ "of" $task.tensorflow "args" (list "training.try_program" "command")) | nindent 8 }}
+        {{- include "tf-distributed.upgrade.container" (dict "root" $ "of" $task.tensorflow "args" (list "install.try_program" "command")) | nindent 8 }}
       volumes:
         - name: hooks
           projected:

@@ -24,7 +24,7 @@ spec:
         - name: trial
           image: {{ include "tf-distributed.image" (dict "root" $ "image" .Values.image) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          command: [python3, /opt/chart/hooks, training.stand_in]
+          command: [python3, /opt/chart/hooks, control.upgrade_fallback]
           args:
             - --job={{ include "tf-distributed.upgrade.job" . }}
             {{- if $needs.hooksImage }}

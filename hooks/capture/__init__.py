@@ -1,0 +1,1 @@
+"""Ask every worker for a profile, and give its verdict."""

@@ -1,0 +1,56 @@
+"""Wait until a run is past its start-up, since a profile of that says nothing of its steps."""
+
+from __future__ import annotations
+
+import threading
+import time
+from datetime import datetime
+
+from hooks.control.listener import Brief, Listener
+
+LONGEST_START_SECONDS = 900  # the capture Job's deadline has room for this
+TICK_SECONDS = 0.1
+
+
+def is_past_startup(brief: Brief, first: Brief) -> bool:
+    """After a restart `progress` is still that of the last round. Only a rate, or a later time, is of this one."""
+    progress = brief.get("progress") or {}
+    has_moved = progress.get("at") != (first.get("progress") or {}).get("at")
+    is_stepping = (progress.get("steps_per_second") is not None or has_moved) and not brief.get("waiting_for")
+    return bool(is_stepping or brief.get("stall") or brief.get("outcome") in ("succeeded", "failed"))
+
+
+def patience(brief: Brief, seconds: float) -> float:
+    """How long to wait. A program that has shown steps will show more, and any other may never show one."""
+    if (brief.get("progress") or {}).get("at"):
+        return max(seconds, LONGEST_START_SECONDS)
+    ages = (time.time() - datetime.fromisoformat(event["at"]).timestamp() for event in brief.get("events", []))
+    return 0 if min([brief.get("wall_seconds") or 0, *ages]) > LONGEST_START_SECONDS else seconds
+
+
+def wait_for_steps(leader: str, generation: str, seconds: float) -> None:
+    listener, done = Listener(leader, generation), threading.Event()
+
+    def listen() -> None:
+        while not done.is_set():
+            listener.listen()
+            done.wait(1)
+
+    threading.Thread(target=listen, daemon=True).start()
+    began, first, has_said = time.monotonic(), None, False
+    try:
+        while True:
+            brief, is_live = listener.heard
+            first = first or brief
+            if is_live and is_past_startup(brief, first):
+                return
+            if time.monotonic() - began >= patience(brief, seconds):
+                why = "The run shows no steps" if is_live else "The run's leader does not answer"
+                print(f"{why}, so this capture may hold its start-up.", flush=True)
+                return
+            if is_live and not has_said:
+                print("Waiting for the run to make steps.", flush=True)
+                has_said = True
+            time.sleep(TICK_SECONDS)
+    finally:
+        done.set()

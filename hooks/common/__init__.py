@@ -1,0 +1,1 @@
+"""What every kind of pod may need: errors, files, retries, and one client for each outside service."""

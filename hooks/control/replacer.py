@@ -1,0 +1,42 @@
+"""Have a Job replace an evicted or deleted pod at once.
+
+A Job waits 10 s before that, and twice as long each time, even for a pod whose failure it was told to ignore. It
+does not count a pod that has lost its tracking finalizer. Only a pod that is being deleted loses it here, since a Job
+would not count its success either.
+"""
+
+from __future__ import annotations
+
+import argparse
+import time
+
+from hooks.common.kube import ApiError, Cluster, Object
+
+TRACKING = "batch.kubernetes.io/job-tracking"
+
+
+def release(cluster: Cluster, pod: Object) -> None:
+    metadata = pod["metadata"]
+    if "deletionTimestamp" in metadata and TRACKING in metadata.get("finalizers", []):
+        others = [finalizer for finalizer in metadata["finalizers"] if finalizer != TRACKING]
+        change = {"metadata": {"finalizers": others, "resourceVersion": metadata["resourceVersion"]}}
+        try:
+            cluster.patch("pods", metadata["name"], change)
+        except ApiError as error:
+            if error.status == 409:  # it has changed since, so it will come up again
+                return
+            raise
+        print(f"{metadata['name']} will be replaced as soon as it has stopped", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--selector", required=True, help="the labels of the run's tasks")
+    selector, cluster = parser.parse_args().selector, Cluster()
+    while True:
+        try:
+            for pod in cluster.watch("pods", selector):
+                release(cluster, pod)
+        except ApiError as error:
+            print(f"Trying again: {error}", flush=True)
+            time.sleep(2)

@@ -1,0 +1,181 @@
+"""Keep a run's status in a ConfigMap, until the run has ended or is suspended.
+
+This has a pod of its own, so that no task needs the right to write anything. While the run trains, it lists the
+release's Jobs and patches the ConfigMap once in RENEW_SECONDS, and reads no pod. It also watches the leader's Job for
+the rules that an upgrade applies.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import signal
+import threading
+import time
+from typing import Any
+
+from hooks.common.errors import EXIT_FAILED_TOGETHER, EXIT_STOPPED
+from hooks.common.kube import ApiError, Cluster, Object, now
+from hooks.control import applied_rules, history, job_status, status_text
+from hooks.control.job_status import INDEX, ROLE
+from hooks.control.listener import Brief, Listener
+from hooks.run.plan import EVALUATOR, role_of
+from hooks.run.summary import state_of
+
+RENEW_SECONDS = 15
+TICK_SECONDS = 0.5
+ENDED = ("succeeded", "failed")
+QUEUE = "kueue.x-k8s.io/queue-name"
+
+
+class Reporter:
+    def __init__(self, options: argparse.Namespace, cluster: Cluster, listener: Listener) -> None:
+        self.options, self.cluster, self.listener = options, cluster, listener
+        self.status: dict[str, Any] = {}  # as last written
+        self.keys: list[str] | None = None  # of the ConfigMap, once it has been read
+        self.is_stopping = False
+
+    def read(self) -> bool:
+        """Take over what the last reporter knew. False if the ConfigMap has gone, or is another generation's."""
+        data = (self.cluster.get("configmaps", self.options.config_map) or {}).get("data", {})
+        if data.get("key") != self.options.key:
+            return False
+        self.keys, self.status = list(data), self.status or json.loads(data.get("status.json", "{}"))
+        return True
+
+    def write(self, status: dict[str, Any]) -> None:
+        status["written_at"] = now()
+        data: dict[str, str | None] = {key: None for key in self.keys or [] if key.startswith("text-")}
+        data |= {self.options.key: status_text.text(self.options.name, status), "status.json": json.dumps(status)}
+        self.cluster.patch("configmaps", self.options.config_map, {"data": data})
+        if status["state"] != self.status.get("state"):
+            print(f"The run is {status['state']}", flush=True)
+        self.status = status
+
+    def ending_of(self, job: Object) -> dict[str, str]:
+        """From the pods' messages or else the Job's, for when the leader's last brief never came."""
+        condition = job_status.ending(job)
+        outcome = "failed" if condition["type"].startswith("Fail") else "succeeded"
+        pods = job_status.pods_of(self.cluster, job, f"{INDEX}=0")
+        pods += job_status.pods_of(self.cluster, job, fields="status.phase=Failed")
+        reasons = (each.reason for each in map(history.ending_of, pods) if each and each.outcome == outcome)
+        # As in the summary, the program's output stays out: reading this needs no right to read logs.
+        reason = next(reasons, condition.get("message", "")).partition("\n")[0].removesuffix(" Its last output:")
+        return {"outcome": outcome, "reason": reason}
+
+    def brief(self, tasks: list[Object], leading: Object | None) -> tuple[Brief, bool]:
+        heard, live = self.listener.heard
+        brief, launch = heard or self.status.get("brief", {}), leading and leading["metadata"]["uid"]
+        if brief.get("outcome") in ENDED and brief["launch"] != launch:  # the run has started again
+            brief, live = {}, False
+        if not live and leading and brief.get("outcome") not in ENDED:
+            failed = [job for job in tasks if job_status.condition(job, "FailureTarget", "Failed")]
+            deciding = (job for job in [leading, *failed] if job["metadata"]["labels"][ROLE] != role_of(EVALUATOR))
+            if ended := next(filter(job_status.ending, deciding), None):
+                brief = brief | self.ending_of(ended) | {"launch": launch}
+        return brief, live
+
+    def standing(self, brief: Brief, live: bool, leading: Object | None, is_suspended: bool) -> tuple[str, str]:
+        """The state, and its reason."""
+        if brief.get("outcome") in ENDED:
+            return brief["outcome"], brief["reason"]
+        if not leading:
+            return "pending", f"there is no Job {self.options.jobs[0]}"
+        if leading["spec"].get("suspend"):
+            if (queue := leading["metadata"]["labels"].get(QUEUE)) and not is_suspended:
+                return "pending", f"the queue {queue} has not admitted the run: see `kubectl describe workloads`"
+            return "suspended", "run.suspend is set" if is_suspended else "its Job is suspended"
+        if not live or brief["outcome"] == "stopped":
+            return "pending", "the leader does not answer" if leading["status"].get("ready") else "no leader is running"
+        if (state := state_of(brief)) == "pending":
+            return state, f"the leader is waiting for {', '.join(brief['waiting_for'] or ['the tasks'])}"
+        return state, brief["stall"]["text"] if state == "stalled" else ""
+
+    def report(self) -> int | None:
+        """Write the status once. Return an exit code if that was the last time."""
+        is_stopping = self.is_stopping
+        if is_stopping:
+            self.free_the_namespace()
+        if (is_stopping or self.keys is None) and not self.read():
+            return EXIT_STOPPED if is_stopping else None
+        jobs = {job["metadata"]["name"]: job for job in self.cluster.find("jobs", self.options.selector)}
+        own, leading = jobs.pop(self.options.job, None), jobs.get(self.options.jobs[0])
+        tasks = [jobs[name] for name in self.options.jobs if name in jobs]
+        is_suspended = bool(own and own["spec"].get("suspend"))
+        brief, live = self.brief(tasks, leading)
+        state, reason = self.standing(brief, live, leading, is_suspended)
+        size = brief.get("cluster") or {job["metadata"]["labels"][ROLE]: job["spec"]["parallelism"] for job in tasks}
+        waiting: list[str] = []
+        status = {"state": state, "reason": reason, "waiting": waiting, "size": size, "brief": brief}
+
+        gives_way = False
+        if own and state not in ENDED and not is_stopping:
+            resources = own["spec"]["template"]["spec"]["containers"][0]["resources"]
+            for name, job in jobs.items():  # a capture, a copy or the upgrade hook may need the room too
+                if job is not leading and job["spec"].get("suspend") and QUEUE in job["metadata"]["labels"]:
+                    waiting.append(f"{name}: the queue {job['metadata']['labels'][QUEUE]} has not admitted it")
+                if refused := job_status.refusal(self.cluster, job):
+                    waiting.append(f"{name}: {refused}")
+                    gives_way |= job_status.would_make_room(refused, resources)
+            waiting += [line for job in tasks for line in job_status.of_pods(self.cluster, job)]
+
+        code: int | None = None
+        if state in ENDED and not live:
+            note, code = "The run has ended.", EXIT_FAILED_TOGETHER if state == "failed" else 0
+        elif is_stopping and state == "suspended" and not live:
+            note, code = "This stands until the run is resumed.", EXIT_STOPPED
+        elif gives_way or (is_stopping and not (is_suspended and live)):  # a suspended leader saves first
+            why = "has left its share of the quota to the run" if gives_way else "was shut down"
+            note, code = f"The pod that writes this {why}. Until it is back, ask `kubectl get jobs`.", EXIT_STOPPED
+            if state not in ENDED:
+                status |= {"state": "unknown", "reason": f"it was {state} when this was written"}
+        else:
+            note = f"Renewed every {RENEW_SECONDS}s: if that time is long past, this is out of date."
+        if not live and brief.get("updated_at") and brief["updated_at"][:16] != now()[:16]:
+            note += f" The figures are those of {status_text.moment(brief['updated_at'])}."
+        self.write(status | {"note": note})
+        return code
+
+    def free_the_namespace(self) -> None:
+        """Kubernetes deletes a namespace's pods first, and its Jobs only when those have gone. But a Job that counts
+        failures by index holds on to a pod until it has made the next one, which that namespace no longer allows."""
+        if self.cluster.is_being_deleted():
+            for job in self.options.jobs:
+                self.cluster.delete("jobs", job)
+
+    def run(self) -> int:
+        pause = 1.0
+        while True:
+            news, before = (self.listener.news(), self.is_stopping), self.status.get("state")
+            try:
+                if (code := self.report()) is not None:
+                    return code
+            except ApiError as error:  # a new RoleBinding takes a moment, and an uninstall takes it away
+                print(error, flush=True)
+                if self.is_stopping:
+                    return EXIT_STOPPED
+            # What has just changed is likely to change again.
+            pause = min(pause * 1.5, RENEW_SECONDS) if self.status.get("state") == before else 1
+            due = time.monotonic() + pause
+            time.sleep(TICK_SECONDS)
+            while time.monotonic() < due and news == (self.listener.news(), self.is_stopping):
+                time.sleep(TICK_SECONDS)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--name", required=True, help="the full name")
+    parser.add_argument("--generation", required=True)
+    parser.add_argument("--leader", required=True, help="HOST:PORT")
+    parser.add_argument("--selector", required=True, help="the labels of the release's Jobs")
+    parser.add_argument("--job", required=True, help="the name of this pod's Job")
+    parser.add_argument("jobs", nargs="+", help="the generation's Jobs, the leader's first")
+    options = parser.parse_args()
+    options.config_map, options.key = f"{options.name}-status", f"text-{options.generation}"
+    listener = Listener(options.leader, options.generation)
+    reporter = Reporter(options, Cluster(), listener)
+    signal.signal(signal.SIGTERM, lambda *_: setattr(reporter, "is_stopping", True))
+    threading.Thread(target=listener.run, daemon=True).start()
+    run = options.selector, options.jobs[0], options.leader, options.generation
+    threading.Thread(target=applied_rules.pass_on, args=(reporter.cluster, *run), daemon=True).start()
+    return reporter.run()

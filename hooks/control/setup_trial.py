@@ -1,0 +1,127 @@
+"""Have a small pod try the parts of an upgrade's set-up that are new, while the old tasks train on.
+
+A release has no room for another copy of `code`, or of the tasks' hooks. So that pod is handed those of the release
+that Helm is about to apply, which Helm has stored by now.
+"""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import json
+import re
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from hooks.common.errors import EXIT_FAILED
+from hooks.common.kube import Cluster, Object
+from hooks.control import trial
+from hooks.control.job_status import condition
+
+IMAGE_ERRORS = ("ErrImage", "ImagePull", "InvalidImageName")
+NO_FAULT_OF_THE_SET_UP = re.compile(r"OOMKilled|OOM-killed|MemoryError|exec format error|exited with code -9")
+KILLED = (137, 143)
+
+
+def stored_manifest(cluster: Cluster, record: str) -> str:
+    """Helm keeps a release as JSON, gzipped, in base64, in a Secret or a ConfigMap."""
+    if secret := cluster.get("secrets", record):
+        text = base64.b64decode(secret["data"]["release"])
+    elif config := cluster.get("configmaps", record):
+        text = config["data"]["release"]
+    else:
+        return ""
+    return str(json.loads(gzip.decompress(base64.b64decode(text)))["manifest"])
+
+
+def value_in(manifest: str, config_map: str, key: str) -> str:
+    """Of a key that the chart writes as one line of base64."""
+    name = re.compile(rf"^  name: \"?{re.escape(config_map)}\"?$", re.MULTILINE)
+    document = next(filter(name.search, manifest.split("\n---\n")), "")
+    line = re.search(rf"^  {re.escape(key)}: [\"']?([\w+/=]+)[\"']?$", document, re.MULTILINE)
+    return line[1] if line else ""
+
+
+def encoded(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
+
+
+def due(checks: dict[str, Any], applied: dict[str, str]) -> dict[str, str]:
+    """The checks that the running generation has not passed, and that can be made ahead of the upgrade."""
+    passed = applied.get("fingerprints", "").split()
+    found = {check: fingerprint for check, fingerprint in checks["fingerprints"].items() if fingerprint not in passed}
+    is_new_account = bool(applied) and "account" in found  # its rights come only with the upgrade
+    for number, item in enumerate(checks["setup"]["downloads"]):
+        # A run of charts 1.1.0 has no fingerprints, and may hold what a URL gave before it expired.
+        may_be_held = not applied and item["path"].startswith("/shared")
+        if may_be_held or (is_new_account and not item["url"].startswith("http")):
+            found.pop(f"download {number}", None)
+    found.pop("account", None)
+    return found
+
+
+def result_of(pod: Object) -> str | None:
+    """Why the set-up failed, or nothing if it passed or the pod could not tell. None while that is open."""
+    status = pod["status"]
+    if status["phase"] == "Failed" or condition(pod, "PodScheduled", status="False"):
+        return ""
+    for container in status.get("initContainerStatuses", []) + status.get("containerStatuses", []):
+        if not (ended := container["state"].get("terminated") or container.get("lastState", {}).get("terminated")):
+            return None
+        code, message = ended["exitCode"], ended.get("message", "").strip()
+        if code in KILLED or (code and NO_FAULT_OF_THE_SET_UP.search(f"{ended.get('reason')} {message}")):
+            return ""
+        if code:
+            return message if code == EXIT_FAILED else f"{container['name']} exited with code {code}: {message}"
+    return "" if status.get("containerStatuses") else None
+
+
+@dataclass
+class SetupTrial:
+    cluster: Cluster
+    name: str  # the release's full name
+    generation: str
+
+    def __post_init__(self) -> None:
+        self.trial = f"{self.name}-setup-trial"  # a Secret and a ReplicaSet
+
+    def start(self, record: str) -> bool:
+        secret = self.cluster.get("secrets", self.trial)
+        applied = self.cluster.get("configmaps", f"{self.name}-fingerprints") or {}
+        checks = json.loads(base64.b64decode(secret["data"]["checks.json"])) if secret else {}
+        if not checks or not (fingerprints := due(checks, applied.get("data", {}))):
+            return False
+        manifest = stored_manifest(self.cluster, record)
+        if not (archive := value_in(manifest, f"{self.name}-hooks-{self.generation}", "task.tar.bz2")):
+            print(f"The new set-up is not tried, because Helm keeps {record} outside this namespace")
+            return False
+        data = {"task.tar.bz2": archive, "due.json": encoded(json.dumps(checks | {"fingerprints": fingerprints}))}
+        if code := value_in(manifest, f"{self.name}-run-{self.generation}", "code.b64"):
+            data["code.b64"] = encoded(code)
+        self.cluster.patch("secrets", self.trial, {"data": data})
+        self.cluster.patch("replicasets", self.trial, {"spec": {"replicas": 1}})
+        print(f"Trying the new set-up ({', '.join(fingerprints)}). If Helm times out, raise its --timeout", flush=True)
+        return True
+
+    def outcome(self, waited: float) -> str | None:
+        if (pods := trial.pods_of(self.cluster, self.trial)) is None:
+            return ""
+        for pod in pods:
+            if (result := result_of(pod)) is not None:
+                return result
+            if (error := trial.error_of(self.cluster, pod)).startswith(IMAGE_ERRORS):
+                return error
+            if error and waited > trial.PATIENCE_SECONDS:  # a parent chart may be about to make that Secret
+                return ""
+        return None
+
+    def objection(self, record: str, seconds: float) -> str:
+        if not self.start(record):
+            return ""
+        began = time.monotonic()
+        while (found := self.outcome(waited := time.monotonic() - began)) is None:
+            if waited > seconds:
+                return f"their image and set-up were not ready in {seconds:g} s, which follows run.startDeadlineSeconds"
+            time.sleep(0.3)
+        return found

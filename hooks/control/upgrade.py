@@ -1,0 +1,106 @@
+"""Refuse an upgrade or a rollback whose pods could not start, or else give the leader notice of it.
+
+A Job that has finished stays so, whatever is changed in it. So this deletes one that must run again, and Helm makes it.
+"""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import json
+import time
+from typing import Any
+
+from hooks.common.errors import EXIT_FAILED_TOGETHER, report
+from hooks.common.kube import Cluster, Object
+from hooks.control import trial
+from hooks.control.applied_rules import rules_of, tell
+from hooks.control.job_status import ending
+from hooks.control.setup_trial import SetupTrial
+from hooks.run.messages import Notice
+
+MOST_SECONDS = 1500  # less than the hook's Job has
+
+
+def must_start_again(job: Object, rules: dict[str, Any]) -> bool:
+    reached = {condition["type"] for condition in job["status"].get("conditions", []) if condition["status"] == "True"}
+    before = rules_of(job)
+    if reached & {"FailureTarget", "Failed"}:
+        return before != rules
+    return bool(reached & {"SuccessCriteriaMet", "Complete"}) and before["replicas"] != rules["replicas"]
+
+
+def delete(cluster: Cluster, jobs: list[str]) -> None:
+    """With their pods, from which the new ones would take the old ending."""
+    for job in jobs:
+        cluster.delete("jobs", job)
+    while any(cluster.get("jobs", job) for job in jobs):
+        time.sleep(0.2)
+
+
+def clear_away(cluster: Cluster, jobs: list[str], status_job: str | None, rules: dict[str, Any]) -> None:
+    job, reporter = cluster.get("jobs", jobs[0]), status_job and cluster.get("jobs", status_job)
+    if job and must_start_again(job, rules):
+        print("The run had ended, and starts again")
+        delete(cluster, [*jobs, status_job] if status_job else jobs)
+    elif not job and status_job and reporter and ending(reporter):  # someone deleted the run's Jobs
+        delete(cluster, [status_job])
+
+
+def put_up(cluster: Cluster, barrier: str, service: str) -> None:
+    """See the chart's templates/barrier.yaml. It goes when the release's Service does."""
+    if owner := cluster.get("services", service):
+        reference = {"apiVersion": "v1", "kind": "Service", "name": service, "uid": owner["metadata"]["uid"]}
+        cluster.create("serviceaccounts", {"metadata": {"name": barrier, "ownerReferences": [reference]}})
+
+
+def objection(cluster: Cluster, options: argparse.Namespace) -> str:
+    """The set-up takes a while to try, so that is done only if there are tasks to lose."""
+    error = trial.objection(cluster, options.trial, options.claim)
+    if error or not (tasks := cluster.find("pods", options.tasks, "status.phase=Running", 1)):
+        return error
+    seconds = min(options.rules["start_deadline_seconds"], MOST_SECONDS)
+    error = trial.moved_tag(cluster, options.trial, tasks[0], options.run_dir, seconds)
+    return error or SetupTrial(cluster, options.name, options.generation).objection(options.record, seconds)
+
+
+def prepare(cluster: Cluster, options: argparse.Namespace, known_error: str = "") -> str:
+    """Return why the upgrade is refused, or nothing. One that keeps the Jobs stops nothing, and is not tried."""
+    if options.barrier and cluster.get("serviceaccounts", options.barrier):
+        return ""  # Helm stops there by itself, whereas a refusal would leave the release locked as pending-rollback
+    is_tried = options.trial and not cluster.get("jobs", options.jobs[0])
+    if is_tried and (error := known_error or objection(cluster, options)):
+        if options.barrier:
+            put_up(cluster, options.barrier, options.leader.rpartition(":")[0])
+        return f"refused, and the run is untouched, because the pods of {options.jobs[0]} could not start: {error}"
+    # Only a notice: the upgrade may yet fail. The leader obeys the rules once they are applied.
+    told = asyncio.run(tell(options.leader, Notice(options.generation, options.rules, options.suspend)))
+    print("The leader has had notice" if told else "No leader is running")
+    clear_away(cluster, options.jobs, options.status_job, options.rules)
+    return ""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--name", required=True, help="the full name")
+    parser.add_argument("--suspend", action="store_true", help="the next run.suspend")
+    parser.add_argument("--generation", required=True)
+    parser.add_argument("--rules", type=json.loads, required=True, help="the next rules.json")
+    parser.add_argument("--leader", required=True, help="HOST:PORT")
+    parser.add_argument("--status-job", help="the reporter's Job, which ends with the run")
+    parser.add_argument("--trial", help="the ReplicaSet whose pod tries the new image, Secrets and ConfigMaps out")
+    parser.add_argument("--record", help="the Secret or ConfigMap in which Helm has stored the new revision")
+    parser.add_argument("--tasks", help="the labels of the tasks' pods, of any generation")
+    parser.add_argument("--run-dir", default="", help="the next RUN_DIR, if it is on shared storage")
+    parser.add_argument("--barrier", help="a ServiceAccount that keeps Helm 3 from rolling back to a refused revision")
+    parser.add_argument("--claim", action="append", default=[], help="a claim that the new pods mount")
+    parser.add_argument("jobs", nargs="+", help="the generation's Jobs, the leader's first")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_arguments(parser)
+    options = parser.parse_args()
+    if refusal := prepare(Cluster(), options):
+        report(refusal)
+        return EXIT_FAILED_TOGETHER  # the only code on which the hook's Job does not try again
+    return 0

@@ -1,0 +1,65 @@
+"""Before an upgrade stops a run: on the new image, see that its packages install and its command is there."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+from pathlib import Path
+
+from hooks.common.errors import HookError
+from hooks.install import code, packages
+from hooks.pod.folder import Pod
+from hooks.pod.setup_steps import step
+from hooks.pod.trial_checks import Checks, patience
+
+
+def try_packages(checks: Checks, pod: Pod) -> None:
+    """Those that the run already has are installed only to look for a command among them."""
+    is_due, specs = checks.is_due("packages"), checks.setup["packages"]
+    lacks_command = any("/" not in command and not shutil.which(command) for command in checks.commands)
+    is_needed = is_due or (checks.is_due("program") and lacks_command)
+    seen = [spec for spec in specs if not checks.names_unseen(spec)]
+    if not (is_needed and seen) or checks.lacks_settings():
+        return
+    if seen != specs:  # the others may be what these depend on
+        os.environ["PIP_NO_DEPS"] = "1"
+    try:
+        with step(pod, "packages", packages.subject_of(seen)):
+            packages.install(pod.state / "packages", seen, patience())
+    except HookError:
+        if is_due:
+            raise
+    else:
+        pod.put("has_every_package", seen == specs)
+
+
+def try_command(checks: Checks, pod: Pod) -> None:
+    if (packed := pod.folder / "hooks/code.b64").exists():
+        with step(pod, "code", str(folder := pod.folder / "code")):
+            code.unpack(packed.read_bytes(), folder)
+        if Path(checks.working_dir).is_relative_to(folder) and not Path(checks.working_dir).is_dir():
+            raise HookError(f"workingDir: there is no folder {checks.working_dir} in `code`")
+    path = os.pathsep.join([str(pod.state / "packages/bin"), os.environ.get("PATH", os.defpath)])
+    sees_path = not checks.names_unseen(path) and (not checks.setup["packages"] or pod.get("has_every_package"))
+    for command in checks.commands:
+        place = os.path.normpath(Path(checks.working_dir, command).absolute()) if "/" in command else command
+        is_seen = not checks.names_unseen(os.path.realpath(place)) if "/" in command else sees_path
+        if is_seen and not shutil.which(place, path=path):
+            where = f"at {place} that may be run" if "/" in command else f"in PATH ({path})"
+            raise HookError(f"there is no command {command!r} {where}. `command` is a list, with one word an item")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    Pod.add_argument(parser)
+    Checks.add_argument(parser)
+    parser.add_argument(
+        "part", choices=["packages", "command"], help="each has the variables of a container of its own"
+    )
+    options = parser.parse_args()
+    checks = Checks.load(options.checks)
+    if options.part == "packages":
+        try_packages(checks, options.pod)
+    elif checks.is_due("program"):
+        try_command(checks, options.pod)

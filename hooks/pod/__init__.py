@@ -1,0 +1,1 @@
+"""What the containers of one task's pod share: their folder, and the version of each input."""

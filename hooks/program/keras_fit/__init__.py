@@ -1,0 +1,1 @@
+"""`KerasCallback`, which fit.py holds."""

@@ -1,0 +1,11 @@
+"""Words for how a process ended."""
+
+import signal
+
+OUT_OF_MEMORY = "having run out of memory"
+
+
+def describe(code: int) -> str:
+    """A shell and Kubernetes both report a signal as 128 more than its number."""
+    names = {128 + number: number.name for number in signal.Signals}
+    return f"exited with code {code}" + (f" ({names[code]})" if code in names else "")

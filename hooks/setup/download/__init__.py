@@ -1,0 +1,1 @@
+"""`setup.downloads`: fetch each one, check it, and move it into place."""

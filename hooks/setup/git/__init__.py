@@ -1,0 +1,1 @@
+"""`setup.repositories`: check each one out, with its submodules and LFS files."""

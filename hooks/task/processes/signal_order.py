@@ -1,0 +1,54 @@
+"""Which of a program's processes get SIGTERM, and when, so that the one which saves still has all that it needs."""
+
+from __future__ import annotations
+
+import stat
+from collections.abc import Collection
+
+from hooks.task.processes.family import Process, below
+
+SHELLS = ("sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "busybox")
+
+
+def carrying_output(processes: Collection[Process]) -> set[int]:
+    """Those that a possible saver prints through, such as `tee`. Without them, its next print would kill it."""
+    reads = {process.pid: process.pipes("*", stat.S_IRUSR) for process in processes}
+    needed: set[int] = set()
+    writers = [process for process in processes if process.handles_sigterm]
+    for writer in writers:
+        output = writer.pipes("[12]", stat.S_IWUSR)
+        for reader in processes:
+            if reader == writer or reader.pid in needed or not output & reads[reader.pid]:
+                continue
+            # A program that reads what its own child prints is no filter.
+            if not (reader.handles_sigterm and writer in below(reader.pid, processes)):
+                needed.add(reader.pid)
+                writers.append(reader)
+    return needed
+
+
+def helpers(processes: Collection[Process], passive: Collection[int]) -> set[int]:
+    """Those that a possible saver owns, such as a data loader's workers. A shell's trap makes no saver."""
+    owners = [each for each in processes if each.handles_sigterm and each.executable not in SHELLS]
+    found: set[int] = set()
+    for owner in owners:
+        if owner.pid not in found and owner.pid not in passive:
+            found.update(helper.pid for helper in below(owner.pid, processes))
+    return found
+
+
+def next_to_ask(
+    processes: Collection[Process], unasked: Collection[int], group: int, passive: Collection[int] = ()
+) -> list[Process]:
+    """Which of `unasked` get SIGTERM now. `passive` have had it, and have neither acted on it nor passed it on.
+
+    The program's own process group comes first. What has left it is a daemon that a save may need, or the child of
+    a supervisor such as torchrun, which passes the signal on: a second one would interrupt the save.
+    """
+    alive = [process for process in processes if process.state != "Z"]
+    needed = carrying_output(alive) | helpers(alive, passive)
+    free = [process for process in alive if process.pid not in needed]
+    due = [process for process in free if process.pid in unasked]
+    spared = helpers(alive, ())  # of a passive process, only those that can save have anything to gain
+    own = [each for each in due if each.group == group and (each.handles_sigterm or each.pid not in spared)]
+    return own or (due if due == free else [])

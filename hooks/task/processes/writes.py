@@ -1,0 +1,133 @@
+"""Tell from /proc whether a program is in the middle of a save, so that nothing ends it there.
+
+A save is a file that is open for writing, unless it is a log, and the short gap before the save's next file.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import re
+import stat
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from hooks.common.background import in_background
+from hooks.task.processes.family import Family, Process
+
+NO_SAVE = re.compile(r"^/(dev|proc|sys)/| \(deleted\)$|(?i:[/._-](log|lock|pid|wandb)|\.(out|err)|tfevents[^/]*)$")
+FAST_BYTES = 2**19  # in a second: more than a log takes
+IDLE_SECONDS = 10  # after which an open file is no longer being written
+TRICKLE_SECONDS = 60  # after which a file that grows slowly is a log
+GAP_SECONDS = 2
+
+
+@dataclass
+class OpenFile:
+    opened_at: float
+    changed_at: float
+    version: tuple[int, int]  # its size, and the time of its last change
+    grew_fast_at: float = -IDLE_SECONDS
+    steps: int = 0  # how often the program was seen to step while this was open
+
+
+def is_appending(link: Path) -> bool:
+    flags = re.findall(r"^flags:\s*(\d+)", (link.parent.parent / "fdinfo" / link.name).read_text(), re.MULTILINE)
+    return bool(int(flags[0], 8) & os.O_APPEND)
+
+
+def open_files(processes: Iterable[Process]) -> dict[str, tuple[int, int]]:
+    """By path, the version of each that may be a save."""
+    found = {}
+    for process in processes:
+        for link, path in process.descriptors().items():
+            if path.startswith("/") and link.name not in ("1", "2") and not NO_SAVE.search(path):
+                with contextlib.suppress(OSError, IndexError):
+                    if stat.S_ISREG((status := link.stat()).st_mode) and not is_appending(link):
+                        found[path] = status.st_size, status.st_mtime_ns
+    return found
+
+
+def bytes_written(process: Process) -> int:
+    """To files on a disk, which also counts those that were opened and closed between two looks."""
+    with contextlib.suppress(OSError, IndexError):
+        return int(re.findall(r"^write_bytes: (\d+)", Path(f"/proc/{process.pid}/io").read_text(), re.MULTILINE)[0])
+    return 0
+
+
+class Writes:
+    """For one start of the program. Times are time.monotonic()."""
+
+    def __init__(self, family: Family) -> None:
+        self.family = family
+        self.looking: asyncio.Future[None] | None = None
+        self.started_at = self.looked_at = time.monotonic()
+        self.files: dict[str, OpenFile] = {}
+        self.written: dict[int, int] = {}  # by pid
+        self.stepped_at = 0.0
+        self.has_stepped = False  # since the last look
+        self.wrote_at = self.saved_at = float("-inf")  # when it last wrote anything, and last wrote like a save
+        self.stop_began_at: float | None = None
+        self.closed: set[str] = set()  # since then
+        self.saves_again = False  # whether one of those has been opened again, so that a whole save has been seen
+
+    def note_step(self, at: float) -> None:
+        self.stepped_at, self.has_stepped = at, True
+
+    async def look(self, timeout: float | None = None) -> None:
+        """A look that is under way may have begun too early, so another follows it. Storage that hangs, hangs both."""
+        for is_fresh in (False, True):
+            if is_fresh and not self.is_looking:
+                self.looking = asyncio.ensure_future(self.read())
+            if self.looking and self.is_looking:
+                await asyncio.wait([self.looking], timeout=timeout)
+
+    @property
+    def is_looking(self) -> bool:
+        return bool(self.looking and not self.looking.done())
+
+    async def read(self) -> None:
+        processes = self.family.alive()
+        versions = await in_background(open_files, processes)
+        self.take(versions, {process.pid: bytes_written(process) for process in processes})
+
+    def take(self, versions: dict[str, tuple[int, int]], written: dict[int, int]) -> None:
+        now, has_stepped, self.has_stepped = time.monotonic(), self.has_stepped, False
+        enough = FAST_BYTES * max(now - self.looked_at, 0.25)
+        files = {path: self.files.get(path) or OpenFile(now, now, version) for path, version in versions.items()}
+        for path, file in files.items():
+            file.steps += has_stepped and path in self.files
+            if versions[path] != file.version:
+                file.grew_fast_at = now if versions[path][0] - file.version[0] > enough else file.grew_fast_at
+                file.version, file.changed_at, self.wrote_at = versions[path], now, now
+        if self.stop_began_at is not None:
+            self.saves_again |= bool(self.closed & files.keys())
+            self.closed |= self.files.keys() - files.keys()
+        amount = sum(max(count - self.written.get(pid, 0), 0) for pid, count in written.items())
+        self.wrote_at = now if amount else self.wrote_at
+        self.files, self.written = files, written
+        is_in_a_file = any(file.changed_at == now and self.is_save(file, now) for file in files.values())
+        if is_in_a_file or (amount > enough and not has_stepped):
+            self.saved_at = now
+        self.looked_at = now
+
+    def is_save(self, file: OpenFile, now: float) -> bool:
+        if now - file.grew_fast_at < IDLE_SECONDS:
+            return True
+        began = now if self.stop_began_at is None else self.stop_began_at
+        is_from_the_start = began - file.opened_at > max(1, 0.75 * (began - self.started_at))
+        is_kept_open = file.opened_at < began and (is_from_the_start or now - file.opened_at > TRICKLE_SECONDS)
+        return file.steps < 2 and not is_kept_open
+
+    def is_saving(self, patience: float = 1) -> bool:
+        """As of the last look. `patience` stretches the time for which a save may seem to stand still."""
+        now = self.looked_at
+        if self.is_looking and time.monotonic() - now > GAP_SECONDS:  # the storage is busy with an open file
+            return True
+        if any(now - f.changed_at < IDLE_SECONDS * patience and self.is_save(f, now) for f in self.files.values()):
+            return True
+        is_over = self.stepped_at > self.saved_at or self.saves_again
+        return now - self.saved_at < GAP_SECONDS * patience and not is_over

@@ -1,0 +1,108 @@
+"""One start of the user's program, with all that it starts: watch it, and say how it ended. stop.py stops it."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import resource
+import signal
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hooks.common import memory
+from hooks.common.background import in_background
+from hooks.run import exit_codes
+from hooks.run.messages import Exited
+from hooks.run.plan import Plan
+from hooks.task.processes import work
+from hooks.task.processes.family import APART, Family
+from hooks.task.processes.frozen import until_frozen
+from hooks.task.processes.stop import Stop
+from hooks.task.progress.monitor import Monitor
+from hooks.task.progress.relay import Relay
+
+# The last words of a program whose peer has gone: Python's own, gloo's, NCCL's, TensorFlow's and JAX's.
+LOST_PEER = re.compile(
+    r"Connection(Reset|Refused|Aborted)Error|BrokenPipeError|[Cc]onnection (closed|reset) by (remote )?peer"
+    r"|DistNetworkError|remote process exited|ncclRemoteError|UnavailableError|UNAVAILABLE|[Cc]oordination [Ss]ervice"
+    r"|JAX distributed service detected"
+)
+
+
+def spawn(command: Sequence[str], env: Mapping[str, str], descriptors: Sequence[int] = ()) -> subprocess.Popen[bytes]:
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, env=env, stdout=pipe, stderr=pipe, start_new_session=True, pass_fds=descriptors)
+
+
+def out_of_memory() -> str:
+    if limit := memory.limit():
+        return f"{exit_codes.OUT_OF_MEMORY} at resources.limits.memory ({limit // 2**20}Mi)"
+    return f"{exit_codes.OUT_OF_MEMORY} on its node, where resources.requests.memory reserves too little"
+
+
+def has_lost_a_peer(stderr: str) -> bool:
+    """By its last exception, if it has printed one: an earlier one may have been handled."""
+    return bool(LOST_PEER.search(stderr.rpartition("Traceback (most recent call last)")[2]))
+
+
+class Program:
+    def __init__(self, process: subprocess.Popen[bytes], monitor: Monitor, plan: Plan) -> None:
+        self.process, self.step_channel, self.plan = process, monitor.step_channel, plan
+        self.family = Family(process.pid)
+        self.work = work.Work(self.family)
+        self.stop = Stop(self.family, self.step_channel, self.work.writes, plan)
+        self.companion: subprocess.Popen[bytes] | None = None
+        self.earlier_kills_for_memory = memory.kills()
+        self.relay = Relay(process, monitor.see)
+
+    def accompany(self, command: Sequence[str], env: Mapping[str, str]) -> None:
+        """Run a command beside the program, until that has ended."""
+        self.companion = subprocess.Popen(command, env=env, start_new_session=True)
+        APART.add(self.companion.pid)
+
+    async def keep_watch(self) -> None:
+        """Often at first, so that a log which it opens at its start is known for one."""
+        writes = self.work.writes
+        while True:
+            await asyncio.sleep(min(0.05 + (time.monotonic() - writes.started_at) / 8, 1))
+            await writes.look()
+            if not writes.is_saving() and not self.stop.is_asking:
+                self.step_channel.end_the_crashed()
+
+    async def wait_for_exit(self) -> tuple[int, bool]:
+        """Return its exit code, and whether it was killed for being frozen."""
+        ended: asyncio.Future[Any] = in_background(self.process.wait)
+        watchdog = asyncio.create_task(until_frozen(self.process.pid, self.plan))
+        await asyncio.wait([ended, watchdog], return_when=asyncio.FIRST_COMPLETED)
+        if frozen := not watchdog.cancel() and not self.stop.has_begun:
+            self.family.signal(signal.SIGKILL)
+        code = await ended
+        if code == 0 and not self.stop.has_begun:
+            code = await self.work.of_those_left(self.plan, lambda: self.stop.has_begun)
+        return code, frozen
+
+    async def wait(self) -> Exited:
+        watching = asyncio.create_task(self.keep_watch())
+        code, frozen = await self.wait_for_exit()
+        asked = self.stop.has_begun
+        if code == -signal.SIGTERM:  # a wrapper, perhaps, whose child is saving
+            self.stop.ask()
+        await self.stop.finish()  # what the program left behind may hold the port or the GPU
+        watching.cancel()
+        self.work.is_over = True
+        if self.companion:
+            self.companion.kill()
+            await in_background(self.companion.wait)
+            APART.remove(self.companion.pid)
+        await in_background(self.relay.join, 5)
+
+        code = code if code >= 0 else 128 - code
+        how = f"was frozen for {self.plan.frozen_seconds:g} s" if frozen else exit_codes.describe(code)
+        if code and memory.kills() > self.earlier_kills_for_memory:
+            how += f", {out_of_memory()}"
+        stderr = self.relay.stderr_tail.decode(errors="replace").strip()
+        is_killed = frozen or code == 128 + signal.SIGKILL
+        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
+        return Exited(code, how, asked, not is_killed and has_lost_a_peer(stderr), self.stop.cut, stderr, peak)

@@ -1,0 +1,59 @@
+"""The step of a program that calls `tf_distributed.step`, through any number of processes and stages."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from hooks.program.steps import CALLS, FIRST, FIRST_AT, LONGEST_GAP, STEP, STEP_AT
+from hooks.run.step_report import EXACT, StepReport
+
+PEERS_CALLS = 3  # processes that train together are never further apart
+
+
+def command_of(pid: int) -> int:
+    """A mark of its command line, without the numbers that differ at each start. 0 for a process that has ended."""
+    try:
+        return zlib.crc32(re.sub(rb"\d+", b"", Path(f"/proc/{pid}/cmdline").read_bytes()))
+    except OSError:
+        return 0
+
+
+class StepCalls:
+    """For one start of the program."""
+
+    def __init__(self) -> None:
+        self.earlier: set[int] = set()  # the processes of earlier stages
+        self.steps: dict[int, float] = {}  # of this stage's processes, at the last look
+        self.went_back: tuple[int, float] | None = None  # the step and its time, if this stage began so
+        self.stage = self.loop = 0
+        self.has_ended = False
+
+    def report(self, processes: Mapping[int, Sequence[float]]) -> StepReport | None:
+        if not processes:
+            return None
+        shared = {pid: list(numbers) for pid, numbers in processes.items()}  # they change meanwhile
+        latest = max(shared, key=lambda pid: shared[pid][STEP_AT])
+        self.earlier.discard(latest)
+        commands = {pid: command_of(pid) for pid in shared.keys() - self.earlier}
+        newest = max((shared[pid] for pid in commands), key=lambda numbers: numbers[FIRST_AT])
+        over = {
+            pid
+            for pid, command in commands.items()
+            if shared[pid][STEP_AT] < newest[FIRST_AT] and (not command or newest[CALLS] > PEERS_CALLS)
+        }
+        if over and self.steps.keys() <= over:
+            self.stage, self.loop, self.went_back = self.stage + 1, 0, None
+        self.earlier |= over
+        before, self.steps = self.steps, {pid: shared[pid][STEP] for pid in commands.keys() - over}
+        pid = max(self.steps, key=self.steps.__getitem__)
+        furthest = shared[pid]
+        step, at = int(furthest[STEP]), shared[latest][STEP_AT]
+        if step < max((before[each] for each in before.keys() - over), default=furthest[FIRST]):
+            self.stage, self.went_back = self.stage + 1, (step, at)
+        self.loop, self.has_ended = self.loop or commands[pid], not any(commands.values())
+        first, first_at = self.went_back or (int(furthest[FIRST]), furthest[FIRST_AT])
+        gap = max(numbers[LONGEST_GAP] for numbers in shared.values())
+        return StepReport(EXACT, EXACT, first, first_at, step, at, gap, stage=self.stage, loop=self.loop)

@@ -1,0 +1,102 @@
+"""Start the program in a folder on shared storage, so that what it saves by a relative path is kept with the run.
+
+That folder stands for `code`, or else for the pod's root, and is filled so that every relative path leads where it did:
+what is in the original working folder, or in the checkout around it, is copied, and what lies beside it is linked.
+"""
+
+from __future__ import annotations
+
+import codecs
+import collections
+import contextlib
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from hooks.common.errors import HookError
+from hooks.pod.folder import Pod
+from hooks.task import mirror
+from hooks.task.mirror import Entry
+
+NAME = "working-folder"
+ROOT = Path("/")
+SYSTEM = "bin boot dev etc home lib lib32 lib64 libx32 media mnt opt proc root run sbin shared srv sys tmp usr var"
+# Beyond these, the rest is linked: it is data, and need not be on the claim twice.
+MOST_BYTES, MOST_ENTRIES = 2**29, 10_000
+
+
+@dataclass
+class Source:
+    root: Path  # what the kept folder stands for
+    project: Path  # what is copied
+    moves_to: Path | None = None  # where the project goes, if a link to the copy takes its place
+
+    def after_the_move(self, path: Path) -> Path:
+        is_moved = self.moves_to and path.is_relative_to(self.project)
+        return self.moves_to / path.relative_to(self.project) if self.moves_to and is_moved else path
+
+
+def mount_points() -> set[Path]:
+    lines = Path("/proc/self/mountinfo").read_bytes().splitlines()
+    return {Path(os.fsdecode(codecs.escape_decode(line.split()[4])[0])) for line in lines}
+
+
+def source_of(folder: Path, pod: Pod, volumes: Collection[Path]) -> Source | None:
+    """None for a folder on one of `volumes`, which the user has chosen for it."""
+    code, checkouts = pod.folder.resolve() / "code", (pod.setup() or {}).get("repositories", [])
+    if any(folder.is_relative_to(volume) for volume in volumes):
+        return None
+    for project in sorted([code, *(Path(checkout["path"]) for checkout in checkouts)]):
+        if folder.is_relative_to(project):
+            return Source(code if project == code else ROOT, project, project.with_name(f".{project.name}.original"))
+    return Source(ROOT, folder)
+
+
+def survey(source: Source, kept: Path, mounts: Collection[Path]) -> dict[str, Entry]:
+    """Nearest first, so that the limits are spent on what a program is likely to write to."""
+    entries: dict[str, Entry] = {}
+    folders, room, places = collections.deque([source.root]), MOST_BYTES, MOST_ENTRIES
+    while folders:
+        for path in sorted(folders.popleft().iterdir()):
+            name, is_on_the_way = str(path.relative_to(source.root)), source.project.is_relative_to(path)
+            is_own = path.is_relative_to(source.project) and path not in mounts and os.access(path, os.R_OK)
+            is_kept_folder = (kept / name).is_dir() and not (kept / name).is_symlink()
+            if path.parent == ROOT and path.name in SYSTEM.split() and not is_on_the_way:
+                continue
+            entries[name] = Entry.link(str(source.after_the_move(path)))
+            if path.is_symlink():
+                entries[name] = Entry.link(str(path.readlink()))
+            elif path.is_dir() and os.access(path, os.R_OK | os.X_OK):
+                is_tooling = path.name == ".git" or (path / "pyvenv.cfg").exists()
+                count = len(os.listdir(path)) if is_own and not is_tooling else places + 1  # noqa: PTH208
+                if is_on_the_way or is_kept_folder or count <= places:
+                    entries[name], places = Entry.folder(), places - count * (count <= places)
+                    folders.append(path)
+            elif is_own and path.is_file():
+                if (size := path.stat().st_size) <= room:
+                    entries[name], room = Entry.file(path), room - size
+                else:
+                    with contextlib.suppress(OSError):  # a write through the link would be lost with the pod
+                        path.chmod(path.stat().st_mode & ~0o222)
+    return entries
+
+
+def enter(pod: Pod, run_dir: Path, scratch: Path | None) -> None:
+    folder, mounts = Path.cwd(), mount_points()
+    volumes = [mount for mount in mounts - {ROOT, scratch} if not mount.is_relative_to(pod.folder.resolve())]
+    if not (source := source_of(folder, pod, [run_dir, *volumes])):
+        return
+    kept = run_dir / NAME
+    try:
+        mirror.update(kept, run_dir / ".run" / NAME, pod.get("launch", ""), lambda: survey(source, kept, mounts))
+        if source.moves_to:  # so that its own path, in `command` and PYTHONPATH, leads to the same files
+            source.project.rename(source.moves_to)
+            source.project.symlink_to(kept / source.project.relative_to(source.root))
+        os.chdir(kept / folder.relative_to(source.root))
+    except OSError as error:
+        raise HookError(
+            f"cannot keep the working folder {folder} in {kept}: {error}. Make room on the shared storage, or set "
+            "workingDir to a folder on a volume of your own"
+        ) from None
+    os.environ["PWD"] = str(Path.cwd())

@@ -1,0 +1,204 @@
+"""A verdict or a comparison claims no more than its files show."""
+
+import json
+
+import pytest
+
+from hooks.report.comparison import compare
+from hooks.report.text import render
+from hooks.report.verdict import judge, judge_folder
+from tests.hooks.report.test_verdict import AUGMENT, LOOP, outcome, verdict_on, worker
+from tools.profiles import stored, write_session
+from tools.profiles.made import Event, plane
+
+SLOW, WAITING = worker(host=58, compute=40, wait=2), worker(compute=40, wait=60)
+HEALTHY = worker(compute=40, wait=2)
+STARTS = range(0, 1000, 100)
+
+
+def verdict_of(**profiles):
+    return judge((f"{task.replace('_', '-')}.xplane.pb", lambda data=data: data) for task, data in profiles.items())
+
+
+def jax_calls(*calls):
+    """Each is a program's name, its start and its length. All have one operation of the same name."""
+    python = [Event(f"PjitFunction({name})", at, 0.1) for name, at, _ in calls]
+    pool = [Event("fusion", at, ms, {"hlo_op": "fusion", "hlo_module": f"jit_{name}"}) for name, at, ms in calls]
+    return plane("/host:CPU", {"python": python, "pool": pool})
+
+
+def eager(*kinds):
+    events = [(f"EagerLocalExecute: {kind}", at + 10 * turn) for at in STARTS for turn, kind in enumerate(kinds)]
+    return plane("/host:CPU", {"python": [Event(it, at, 9) for name, at in events for it in ("EagerExecute", name)]})
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        stored("jax-setup"),
+        stored("keras-setup"),
+        jax_calls(*(("init_layer", at, 99) for at in STARTS)),
+        eager("DecodeJpeg", "ResizeBilinear"),
+        eager("RestoreV2", "AssignVariableOp"),
+        plane(
+            "/device:TPU:0",
+            {
+                "XLA Modules": [Event("jit__normal(7)", at, 99) for at in STARTS],
+                "XLA Ops": [Event("%fusion = f32[8] op()", at, 99) for at in STARTS],
+            },
+        ),
+    ],
+    ids=["jax", "keras", "jitted", "preparing data", "restoring", "tpu"],
+)
+def test_set_up_makes_no_steps_no_health_and_no_comparison(data):
+    verdict = verdict_on(data)
+    assert (verdict["cause"], verdict["step_ms"]) == ("unknown", None)
+    assert "set-up" in verdict["sentence"]
+    assert compare(verdict, verdict_on(HEALTHY))["against"]["ratio"] is None
+
+
+def test_training_without_markers_is_not_taken_for_set_up():
+    assert verdict_on(stored("tensorflow-eager"))["workers"][0]["steps"] == 15
+    random_batches = jax_calls(*(call for at in STARTS for call in (("_normal", at, 60), ("step", at + 60, 39))))
+    assert verdict_on(random_batches)["step_ms"] == 100
+    assert verdict_on(random_batches + eager(*["IteratorGetNext"] * 9))["step_ms"] == 100
+
+
+def test_steps_are_found_after_the_set_up_whose_operations_have_the_same_names():
+    data = jax_calls(*(("_normal", at, 19) for at in range(0, 400, 20)), *(("step", 400 + at, 99) for at in STARTS))
+    assert verdict_on(data)["step_ms"] == 100
+
+
+@pytest.mark.parametrize("markers", [False, True])
+@pytest.mark.parametrize("framework", ["tensorflow", "jax"])
+def test_a_good_fix_is_not_called_slower_for_its_first_step(framework, markers):
+    def first(ms, usual):
+        return lambda step: usual if step else ms
+
+    fixed = worker(framework, 20, markers, compile=first(500, 0), compute=first(500, 40))
+    now = verdict_on(fixed)
+    assert (now["cause"], now["step_ms"]) == ("compute", 40)
+    assert "not on the set-up" in now["basis"]
+    assert compare(now, verdict_on(worker(framework, host=20, compute=40)))["against"]["ratio"] == 0.667
+
+
+def test_a_wait_for_a_worker_whose_file_is_missing_is_not_called_communication(tmp_path):
+    sized = WAITING + plane("/host:CPU", {"sampler": [Event("Main is in a run of 3 workers", 1, 0)]})
+    folder = write_session(tmp_path, "a/1", **{"worker-0": WAITING, "worker-1": WAITING})
+    (folder / "capture.json").write_text(json.dumps({"files": {f"worker-{index}.xplane.pb": 1 for index in range(3)}}))
+    for verdict, lost in (
+        (verdict_of(worker_0=WAITING, worker_2=WAITING), "worker-1"),
+        (verdict_on(sized, sized), "worker-2"),
+        (verdict_of(a=sized, b=sized), "1 of the run's 3 workers"),
+        (judge_folder(folder), "worker-2"),
+    ):
+        assert verdict["cause"] == "unknown"
+        assert verdict["sentence"].endswith(f"Left out: {lost} (file missing).")
+    assert outcome(sized, sized, sized)[0] == "communication"
+
+
+def test_a_worker_that_itself_waits_for_one_that_is_not_seen_is_not_the_straggler():
+    assert outcome(worker(host=30, compute=40, wait=30), WAITING, b"")[:2] == ("unknown", None)
+    assert outcome(SLOW, WAITING, b"")[:2] == ("straggler", "worker-0")
+
+
+@pytest.mark.parametrize(
+    "now",
+    [[WAITING, WAITING, SLOW[:-9]], [WAITING, WAITING], [WAITING, WAITING, worker(steps=2, host=58, compute=40)]],
+    ids=["damaged", "missing", "few steps"],
+)
+def test_the_function_of_a_straggler_that_is_not_seen_is_not_shown_as_fixed(now):
+    whole, partial = verdict_on(WAITING, WAITING, SLOW), verdict_on(*now)
+    for against in compare(partial, whole)["against"], compare(whole, partial)["against"]:
+        assert (against["functions"], against["parts"], against["operations"]) == ([], [], [])
+        assert "worker-2" in against["sentence"]
+
+
+def test_a_function_is_shown_as_fixed_only_by_a_capture_that_could_have_seen_it():
+    before = verdict_on(SLOW, WAITING)
+    unsampled = verdict_on(worker(sampled=False, host=58, compute=40, wait=2), WAITING)
+    assert compare(unsampled, before)["against"]["functions"] == []
+    (fixed,) = compare(verdict_on(HEALTHY, HEALTHY), before)["against"]["functions"]
+    assert (fixed["name"], fixed["change_ms"]) == ("augment (train.py)", pytest.approx(-58, abs=1))
+
+
+@pytest.mark.parametrize(
+    ("slow", "named"), [((1, 3), "worker-1 and worker-3"), ((0, 1, 3), "worker-0, worker-1 and worker-3")]
+)
+def test_every_slow_worker_is_named(slow, named):
+    verdict = verdict_on(*(SLOW if index in slow else WAITING for index in range(4)))
+    assert verdict["sentence"] == f"{named} hold the others up for up to 58% of each step, in `augment` (train.py:88)."
+    assert (verdict["cause"], verdict["culprits"]) == ("straggler", [f"worker-{index}" for index in slow])
+
+
+def test_workers_that_are_slow_in_different_ways_are_each_named_with_their_own():
+    verdict = verdict_on(WAITING, worker(input=35, compute=40, wait=25), SLOW, WAITING)
+    assert verdict["sentence"] == (
+        "worker-1 and worker-2 hold the others up for up to 58% of each step: "
+        "worker-2 in `augment` (train.py:88); worker-1 in `read` (data.py:7)."
+    )
+    assert (verdict["culprit"], verdict["culprits"]) == ("worker-2", ["worker-1", "worker-2"])
+    others_fixed = compare(verdict_on(WAITING, WAITING, SLOW, WAITING), verdict)["against"]
+    assert [it["name"] for it in others_fixed["functions"] if abs(it["change_ms"]) > 1] == ["read (data.py)"]
+
+
+def test_a_run_is_not_healthy_while_one_worker_waits_for_three():
+    verdict = verdict_on(*[worker(compute=60, wait=2)] * 3, worker(compute=35, wait=27))
+    assert verdict["sentence"].startswith("No verdict: the others wait for worker-0, worker-1 and worker-2, but")
+
+
+def test_a_worker_with_too_few_steps_is_named_and_adds_nothing_to_the_others_figures():
+    verdict = verdict_on(HEALTHY, worker(steps=2, compute=250))
+    assert verdict["cause"] == "unknown"
+    assert verdict["sentence"].endswith("Left out: worker-1 (too few steps).")
+    assert verdict["top_ops"][0]["step_ms"] == pytest.approx(40)
+
+
+def test_a_ps_with_no_steps_is_not_missed():
+    assert verdict_of(worker_0=HEALTHY, ps_0=worker(steps=2, compute=250))["cause"] == "compute"
+
+
+@pytest.mark.parametrize("sign", ["sample", "event", "tracer"])
+def test_time_blocked_on_a_result_is_not_called_python(sign):
+    python = [Event("PjitFunction(step)", at, 1) for at in STARTS]
+    pool = [Event("dot", at, 20, {"hlo_op": "dot"}) for at in STARTS]
+    doing, stats = ("calls", {"blocked": 1}) if sign == "sample" else ("runs", {})
+    samples = [Event(f"Main {doing} {AUGMENT}", at, 0, stats) for at in range(3, 1000, 5) if sign != "tracer"]
+    for at in STARTS:
+        if sign == "event":
+            python += [Event("CommonPjRtBuffer::Await", at + ms, 0, {end: 1}) for end, ms in (("_p", 1), ("_c", 99))]
+        elif sign == "tracer":
+            python += [Event("$train.py:80 augment", at, 100), Event("$api.py:3 block_until_ready", at + 1, 99)]
+    verdict = verdict_on(plane("/host:CPU", {"python": python, "pool": pool, "sampler": samples}))
+    assert verdict["workers"][0]["split_ms"]["host"] < 2
+    assert verdict["cause"] == "unknown"
+    assert "a wait for a result" in verdict["sentence"]
+    assert "`augment`" in verdict["sentence"]
+
+
+def test_a_device_that_waits_for_copies_is_not_healthy():
+    operations = [Event("%copy-done.2 = f32[8] copy-done()", at, 73) for at in STARTS]
+    operations += [Event("%fusion = f32[8] fusion()", at + 73, 27) for at in STARTS]
+    modules = [Event("jit_f(1)", at, 100) for at in STARTS]
+    tpu = plane("/device:TPU:0", {"XLA Modules": modules, "XLA Ops": operations})
+
+    def gpu(kernel_at):
+        kernels = [Event("gemm", at + kernel_at, 100 - kernel_at, {"hlo_op": "dot"}) for at in STARTS]
+        copies = [Event("MemcpyH2D", at, 73) for at in STARTS]
+        python = [Event(name, at, 1) for at in STARTS for name in ("PjitFunction(f)", f"Main calls {LOOP}")]
+        return plane("/device:GPU:0", {"Stream #1": kernels, "Stream #2": copies}) + plane("/host:CPU", {"p": python})
+
+    for data in tpu, gpu(73):
+        verdict = verdict_on(data)
+        assert verdict["cause"] == "transfer"
+        assert verdict["sentence"] == "worker-0 spends 73% of each step waiting for copies between memories."
+    assert outcome(gpu(5))[0] == "compute"  # the model's operations hide them
+
+
+def test_every_verdict_and_comparison_says_what_it_rests_on():
+    now, before = verdict_on(HEALTHY, worker(steps=9, compute=40, wait=2)), verdict_on(*[HEALTHY] * 9)
+    assert render(now).splitlines()[1] == "This rests on 8 to 11 steps of worker-0 and worker-1."
+    assert render(compare(now, before)).splitlines()[1] == (
+        "This rests on 8 to 11 steps of worker-0 and worker-1, against 11 steps of worker-0 to worker-8 before."
+    )
+    assert verdict_on(worker(steps=2, compute=250))["basis"] == "This rests on no steps, in 0.5 s of worker-0."

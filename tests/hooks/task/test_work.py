@@ -1,0 +1,148 @@
+"""A run succeeds when its work is done: not before, and not later for what only waits."""
+
+import json
+import os
+
+import pytest
+
+from tests.hooks.task.test_endings import agreed_reason
+
+AT_WORK = {
+    "computing": "end = time.monotonic() + 4\nwhile time.monotonic() < end: pass",
+    "stepping": "for n in range(20): print('step', n, 'loss 0.5', flush=True); time.sleep(0.2)",
+    "writing": "with open('out.log', 'w') as f:\n  for n in range(20): print(n, file=f, flush=True); time.sleep(0.2)",
+}
+
+
+@pytest.mark.parametrize("work", AT_WORK.values(), ids=AT_WORK)
+def test_a_worker_that_is_still_at_work_is_waited_for(cluster, work):
+    cluster.configure(stop_grace_seconds=2)
+    cluster.start("", "worker-0")
+    cluster.start(f"wait_for_log('worker-0 has finished')\n{work}\ntouch('result')", "worker-1")
+    assert agreed_reason(cluster, "succeeded") == "the run has succeeded"
+    assert (cluster.folder / "result").exists()
+
+
+def test_a_worker_that_only_waits_is_stopped_and_named(cluster):
+    cluster.configure(stop_grace_seconds=1, stall_seconds=1)
+    cluster.start("print('step 1 loss 1'); print('step 2 loss 1')", "worker-0")
+    cluster.start("while True: print('waiting for requests', flush=True); time.sleep(0.2)", "worker-1")
+    assert agreed_reason(cluster, "succeeded").endswith("worker-1 was only waiting, and was stopped")
+    assert cluster.summary()["tasks"]["worker-1"]["outcome"] == "stopped"
+
+
+def test_a_worker_that_fails_by_itself_after_the_first_has_finished_fails_the_run(cluster):
+    cluster.configure(backoff_limit=0)
+    cluster.start("task == 'worker-1' and (wait_for_log('worker-0 has finished'), 1 / 0)")
+    assert agreed_reason(cluster, "failed").startswith("worker-1 exited with code 1")
+
+
+@pytest.mark.parametrize("first", ["worker-0", "worker-1"])
+def test_a_worker_that_has_only_lost_its_peer_at_the_end_does_not(cluster, first):
+    cluster.configure(backoff_limit=0)
+    cluster.start(f"""
+        if task != "{first}":
+            wait_for_log("the program exited", "{first}")
+        if task == "worker-1":
+            raise RuntimeError("Connection closed by peer [10.0.0.1]:2222")
+    """)
+    assert agreed_reason(cluster, "succeeded").endswith("worker-1 had only lost its peers")
+
+
+def test_the_worker_that_crashed_is_blamed_and_not_the_one_that_lost_it_and_exited_sooner(cluster):
+    cluster.configure(backoff_limit=0)
+    cluster.start("""
+        if task == "worker-0":
+            raise ConnectionResetError()
+        wait_for_log("the program exited")
+        1 / 0
+    """)
+    assert agreed_reason(cluster, "failed").startswith("worker-1 exited")
+
+
+@pytest.mark.parametrize("work", AT_WORK.values(), ids=AT_WORK)
+def test_a_trainer_that_a_wrapper_has_left_in_the_background_is_waited_for(cluster, work):
+    cluster.configure(replicas={"worker": 1}, stop_grace_seconds=2)
+    cluster.start(f"{work}\ntouch('result')", shell="sleep 600 & nohup $TRAIN &")
+    assert cluster.codes() == [0]
+    assert (cluster.folder / "result").exists()
+
+
+def test_the_crash_of_such_a_trainer_is_the_programs(cluster):
+    cluster.configure(replicas={"worker": 1}, backoff_limit=0)
+    cluster.start("time.sleep(1); sys.exit(7)", shell="nohup $TRAIN > train.log 2>&1 &")
+    assert agreed_reason(cluster, "failed").startswith("worker-0 exited with code 7")
+
+
+def test_monitors_and_servers_that_a_wrapper_leaves_do_not_hold_the_ending_up(cluster):
+    cluster.configure(replicas={"worker": 1}, stop_grace_seconds=600)
+    monitor = "python3 -uc 'import time\nwhile True: print(time.time()); time.sleep(0.2)' > gpu.log"
+    steps = "for n in range(10): print('step', n, 'loss 0.5'); time.sleep(0.2)"
+    cluster.start(steps, shell=f"{monitor} & (while date; do sleep 0.3; done) & $TRAIN")
+    assert cluster.codes() == [0]
+
+
+@pytest.mark.parametrize(
+    ("companion", "crash", "code"),
+    [("threading.Thread", "1 / 0", 1), ("threading.Thread", "sys.exit(5)", 5), ("multiprocessing.Process", "1 / 0", 1)],
+)
+def test_a_crash_beside_a_thread_or_a_child_that_goes_on_is_a_crash(cluster, companion, crash, code):
+    cluster.configure(backoff_limit=0, replicas={"worker": 1})
+    program = f"import multiprocessing, threading\n{companion}(target=time.sleep, args=(600,)).start()\n{crash}"
+    cluster.start(program, shell="$TRAIN; exit $?")
+    assert agreed_reason(cluster, "failed").startswith(f"worker-0 exited with code {code} ")
+
+
+def test_a_thread_may_finish_the_work_after_the_main_one_has_caught_errors_and_ended(cluster):
+    cluster.configure(backoff_limit=0, replicas={"worker": 1})
+    cluster.start("""
+        import threading
+        try:
+            sys.exit(1)
+        except SystemExit:
+            pass
+        threading.Timer(4, touch, ["result"]).start()
+    """)
+    assert cluster.codes() == [0]
+    assert (cluster.folder / "result").exists()
+
+
+def test_a_restart_finds_no_segment_lock_or_socket_of_the_killed_program(cluster):
+    for name in ("shm", "tmp"):
+        (cluster.folder / name).mkdir()
+    cluster.touch("shm/from-set-up")
+    cluster.configure(replicas={"worker": 1})
+    program = """
+        pathlib.Path(f"found-{attempt}").write_text(json.dumps(sorted(os.listdir("shm") + os.listdir("tmp"))))
+        if attempt == 1:
+            os.makedirs("shm/nccl/ring")
+            socket.socket(socket.AF_UNIX).bind("tmp/server")
+            list(map(touch, ["shm/cache", "tmp/libtpu_lockfile", "tmp/checkpoint"]))
+            os.kill(os.getpid(), signal.SIGKILL)
+    """
+    cluster.start(program, flags=["--shm=shm", "--tmp=tmp"])
+    assert cluster.codes() == [0]
+    assert json.loads(cluster.text("found-2")) == ["checkpoint", "from-set-up"]
+
+
+@pytest.mark.parametrize(("stop", "outcome"), [(1, "failed"), (42, "succeeded")])
+def test_metrics_from_before_a_crash_pass_no_bound_and_those_from_before_a_save_do(cluster, stop, outcome):
+    cluster.configure(replicas={"worker": 1}, bounds={"accuracy": {"min": 0.9}})
+    cluster.start(
+        f"attempt == 1 and (pathlib.Path('metrics.json').write_text('{{\"accuracy\": 1}}'), sys.exit({stop}))"
+    )
+    assert ("has written no metrics" in agreed_reason(cluster, outcome)) == (outcome == "failed")
+
+
+def test_the_evaluator_is_not_held_to_the_bounds(cluster):
+    cluster.configure(replicas={"worker": 1}, bounds={"accuracy": {"min": 0.9}})
+    cluster.start("", "evaluator-0")
+    assert cluster.codes() == [0]
+
+
+def test_metrics_that_would_block_a_reader_are_refused(cluster):
+    cluster.configure(replicas={"worker": 1})
+    os.mkfifo(cluster.folder / "pipe")
+    cluster.start("os.utime('pipe'); os.rename('pipe', 'metrics.json')")
+    assert cluster.codes() == [0]
+    assert "it must be a file of at most 256 KiB" in cluster.summary()["warnings"][0]["text"]
