@@ -11,6 +11,7 @@ import textwrap
 from hooks.common.files import write_json
 from hooks.common.summary_file import read_summary
 from hooks.control.applied_rules import tell
+from hooks.run.messages import Notice, Rules
 from tests.hooks.plans import plan
 from tools.kube import wait_for
 from tools.paths import BIN, ROOT
@@ -58,12 +59,12 @@ class Launchers:
     def upgrade(self, **changes):
         """What the reporter does once Helm has applied them. Pods that start later find the same in their files."""
         self.configure(**changes)
-        assert asyncio.run(tell(f"127.0.0.1:{self.plan.control_port}", self.plan.generation, self.rules()))
+        assert asyncio.run(tell(f"127.0.0.1:{self.plan.control_port}", Rules(self.plan.generation, self.rules())))
 
     def announce(self, generation="one", suspend=False, **rules):
         """What the upgrade hook does before Helm has changed anything."""
         leader = f"127.0.0.1:{self.plan.control_port}"
-        assert asyncio.run(tell(leader, generation, self.rules() | rules, "notice", suspend=suspend))
+        assert asyncio.run(tell(leader, Notice(generation, self.rules() | rules, suspend)))
 
     def hand_over(self, task, **found):
         """What the task's gate and set-up have found."""
