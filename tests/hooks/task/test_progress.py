@@ -242,7 +242,7 @@ def test_a_stop_between_two_stages_loses_nothing(task):
     assert (task.step, task.warnings, task.timeline.goodput()["seconds"]["repeated"]) == (5, [], 0)
 
 
-@pytest.mark.parametrize("pid", [ENDED, LIVE])
+@pytest.mark.parametrize("pid", [ENDED, LIVE], ids=["ended", "live"])
 def test_a_later_stage_may_print_its_steps_instead(task, pid):
     for n in range(1, 101):
         task.print(f"step {n} loss 0.5\n", pace=0)
