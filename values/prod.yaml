@@ -1,4 +1,4 @@
-# xprofiler on GKE, over a bucket, with a URL from Google's inverting proxy. docs/gke.md sets up what it needs.
+# xprofiler on GKE, over a bucket, with a URL from Google's inverting proxy. docs/how-to/gke.md sets up what it needs.
 # Put in your own bucket, service account and region.
 logdir: gs://my-bucket/profiles
 serviceAccount:

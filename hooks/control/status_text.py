@@ -1,4 +1,4 @@
-"""A run's status as a person reads it. docs/status.md has an example."""
+"""A run's status as a person reads it. docs/how-to/status.md has an example."""
 
 from __future__ import annotations
 

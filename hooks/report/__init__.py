@@ -1,4 +1,4 @@
-"""Profiles in, verdict out. It knows nothing of Kubernetes. docs/verdict.md gives the rules and the JSON.
+"""Profiles in, verdict out. It knows nothing of Kubernetes. docs/reference/verdict.md gives the rules and the JSON.
 
     verdict.judge(files)                 the verdict, as a dict, from (file name, function that returns its bytes) pairs
     verdict.files_in(folder)             those pairs, for a session's folder

@@ -1,4 +1,4 @@
-"""From the workers' figures to a cause. docs/verdict.md explains each rule and threshold."""
+"""From the workers' figures to a cause. docs/reference/verdict.md explains each rule and threshold."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""summary.json: what happened in a run, across all of its restarts and resizes. docs/summary.md has the format."""
+"""summary.json: what happened in a run, across its restarts and resizes. docs/reference/summary.md has the format."""
 
 from __future__ import annotations
 

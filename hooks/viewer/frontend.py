@@ -1,4 +1,4 @@
-"""Put the chart's own scripts, from files/page/, into XProf's pages. docs/tools.md says what they do.
+"""Put the chart's own scripts, from files/page/, into XProf's pages. docs/reference/xprof.md says what they do.
 
 They go inline, which XProf's content security policy allows, and which costs no further request.
 """

@@ -1,4 +1,4 @@
-"""`fit` with KerasCallback. The programs, their values and the way to pack them are taken from docs/your-program.md."""
+"""`fit` with KerasCallback. The programs, their values and their packing come from docs/how-to/your-program.md."""
 
 import re
 import shutil
@@ -14,7 +14,7 @@ from tools.paths import ROOT, VALUES
 from tools.runs import Run
 
 pytestmark = pytest.mark.slow
-PAGE = (ROOT / "docs/your-program.md").read_text()
+PAGE = (ROOT / "docs/how-to/your-program.md").read_text()
 PROGRAMS = Path(__file__).with_name("fit")
 WHEELS = {
     "hooks": {"env": {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "http://wheels:8080/", "PIP_TRUSTED_HOST": "wheels"}}

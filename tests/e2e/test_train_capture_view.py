@@ -26,7 +26,7 @@ def run(module_namespace):
 
 @pytest.fixture(scope="module")
 def log(module_namespace, run):
-    """Of a capture with a label and a length, made as docs/capture.md says."""
+    """Of a capture with a label and a length, made as docs/how-to/capture.md says."""
     kubectl = module_namespace.kubectl
     job = kubectl("create", "job", "labelled", "--from=cronjob/train-capture", "--dry-run=client", "--output=yaml")
     variables = f"CAPTURE_LABEL={LABEL}", "CAPTURE_DURATION_MS=3000"

@@ -102,7 +102,7 @@ def shell(namespace, commands, folder):
 
 def test_the_manual_and_the_notes_each_capture_a_profile_that_opens_in_the_viewer(run, tmp_path):
     namespace = run.namespace
-    manual = re.search(r"```console\n(.*?)```", (ROOT / "docs/capture.md").read_text(), re.DOTALL)[1]
+    manual = re.search(r"```console\n(.*?)```", (ROOT / "docs/how-to/capture.md").read_text(), re.DOTALL)[1]
     notes = re.search(r"Profile every worker:\n\n(.*?)\n\n", namespace.helm.run("get", "notes", "train"), re.DOTALL)[1]
     outputs = [shell(namespace, commands, tmp_path) for commands in (manual, notes)]
     sessions = [re.search(r"Captured 2 workers into /shared/train/logs/plugins/profile/(.+)", o)[1] for o in outputs]

@@ -11,7 +11,7 @@ from tests.render.manifests import Manifests
 from tools.helm import HelmError
 from tools.paths import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 CLUSTER_FLAGS = re.compile(r"--(install|wait|reuse-values|reset-then-reuse-values|create-namespace|timeout=.*)")
 
 
@@ -55,4 +55,4 @@ def test_a_yaml_snippet_is_an_object_or_the_values_of_a_chart(render, snippet):
 def test_links_lead_somewhere_and_readme_lists_the_page(page):
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists(), target
-    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text()
+    assert page.name == "README.md" or f"({page.relative_to(ROOT)})" in PAGES[0].read_text()

@@ -1,4 +1,4 @@
-"""A run's figures in Prometheus's text format. docs/status.md lists them. What is unknown has no sample."""
+"""A run's figures in Prometheus's text format. docs/how-to/status.md lists them. What is unknown has no sample."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where a run's time went: its progress, what interrupted it, and its goodput. docs/watching.md has the method.
+"""Where a run's time went: its progress, interruptions and goodput. docs/reference/progress.md has the method.
 
 Times are in seconds since 1970. A round has one stage or more: a stage ends where the count goes back, or another
 count takes its place.

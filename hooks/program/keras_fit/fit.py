@@ -34,7 +34,7 @@ def ignore(*_: Any, **__: Any) -> None:
 
 
 class KerasCallback:
-    """For `fit(callbacks=[...])`. docs/your-program.md has the options.
+    """For `fit(callbacks=[...])`. docs/how-to/your-program.md has the options.
 
     It has no base class, because only the model shows which Keras the program means.
     """

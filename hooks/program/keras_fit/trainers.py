@@ -17,7 +17,7 @@ from typing import Any
 NO_STRATEGY = (
     "Keras 3's fit cannot train across workers on TensorFlow. Either install tf-keras, set TF_USE_LEGACY_KERAS=1 and "
     "use tf.keras, or use Keras 3 on JAX: framework=jax, KERAS_BACKEND=jax and keras.distribution.DataParallel. "
-    "See docs/your-program.md."
+    "See docs/how-to/your-program.md."
 )
 NO_SERVERS = (
     "KerasCallback cannot follow ParameterServerStrategy, whose steps run out of order. "

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
-CHUNK_BYTES = 2**20  # also the size of a write: see docs/benchmarks.md before making it smaller
+CHUNK_BYTES = 2**20  # also the size of a write: see docs/reference/benchmarks.md before making it smaller
 STALL_SECONDS = 60
 
 

@@ -1,4 +1,4 @@
-"""Read a program's output for its step, and for signs that it is at work. docs/watching.md says which lines count.
+"""Read a program's output for its step and for signs of work. docs/reference/progress.md says which lines count.
 
 Lines of one kind make a Count, so that "step 120 loss" is never mixed up with "saved step 100". One Count leads.
 """
