@@ -2,7 +2,7 @@
 
 Pods run this folder by its path, so that the chart's code never gets onto the user's PYTHONPATH.
 An area that needs libraries names their list in its __init__.py, as REQUIRES.
-TASK_POD, the folder of hooks.pod.folder.Pod, says that the hook is a step in the set-up of a task's pod.
+TASK_POD, the folder of hooks.pod.folder.Pod, says that the hook is a set-up step of a task's pod.
 """
 
 import importlib
@@ -16,7 +16,7 @@ if not __package__:
     sys.path[0] = str(PACKAGE.parent)
 
 from hooks.common import errors  # noqa: E402
-from hooks.common.patience import Patience  # noqa: E402
+from hooks.common.retry import Retrier  # noqa: E402
 
 
 def commands() -> dict[str, str]:
@@ -27,10 +27,10 @@ def commands() -> dict[str, str]:
     return {name: text.splitlines()[0].strip('"') for name, text in sources.items() if "\ndef main(" in text}
 
 
-def run(name: str, patience: Patience) -> int:
+def run(name: str, retrier: Retrier) -> int:
     area = importlib.import_module(f"hooks.{name.partition('.')[0]}")
     if hasattr(area, "REQUIRES"):
-        importlib.import_module("hooks.common.libraries").ensure(area.REQUIRES, patience)
+        importlib.import_module("hooks.common.libraries").ensure(area.REQUIRES, retrier)
     return importlib.import_module(f"hooks.{name}").main() or 0
 
 
@@ -45,13 +45,13 @@ def main() -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(errors.EXIT_STOPPED))
     try:
         if not os.environ.get("TASK_POD"):
-            return run(name, Patience())
+            return run(name, Retrier())
         from hooks.pod.folder import Pod  # which only the training chart has
 
         pod = Pod(os.environ["TASK_POD"])
         if pod.needs_setup():
             with pod.deferring_failure():
-                return run(name, pod.patience())
+                return run(name, pod.retrier())
         return 0
     except errors.HookError as error:
         errors.report(str(error))

@@ -39,13 +39,13 @@ PODS = {
     },
     "xprofiler": {
         "claim": ["status.claim"],
-        "gateway": ["viewer.companion"],
+        "gateway": ["viewer.gateway_sidecar"],
         "preflight": ["viewer.preflight"],
         "proxy": ["proxy.register"],
         "relay": ["viewer.relay"],
         "status": ["status.ready"],
         "test": ["viewer.check"],
-        "viewer": ["viewer.install", "viewer.judge", "viewer.keeper"],
+        "viewer": ["viewer.install", "viewer.verdict_server", "viewer.sidecar"],
     },
 }
 

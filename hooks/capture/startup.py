@@ -20,7 +20,7 @@ def is_past_startup(brief: Brief, first: Brief) -> bool:
     return bool(is_stepping or brief.get("stall") or brief.get("outcome") in ("succeeded", "failed"))
 
 
-def patience(brief: Brief, seconds: float) -> float:
+def seconds_to_wait(brief: Brief, seconds: float) -> float:
     """How long to wait. A program that has shown steps will show more, and any other may never show one."""
     if (brief.get("progress") or {}).get("at"):
         return max(seconds, LONGEST_START_SECONDS)
@@ -44,7 +44,7 @@ def wait_for_steps(leader: str, generation: str, seconds: float) -> None:
             first = first or brief
             if is_live and is_past_startup(brief, first):
                 return
-            if time.monotonic() - began >= patience(brief, seconds):
+            if time.monotonic() - began >= seconds_to_wait(brief, seconds):
                 why = "The run shows no steps" if is_live else "The run's leader does not answer"
                 print(f"{why}, so this capture may hold its start-up.", flush=True)
                 return

@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from hooks.capture import judging, logdirs, profiler, startup
+from hooks.capture import bounded_verdict, logdirs, profiler, startup
 from hooks.common import libraries
 from hooks.common.errors import HookError
 from hooks.common.grpc_probe import probe
@@ -185,7 +185,7 @@ def main() -> None:
         named = ", ".join(f"{target} ({refusals.get(target, fault)})" for target, fault in faults.items())
         raise HookError(f"no profile from {named} in {session}. {ADVICE}")
     print(f"Captured {len(targets)} workers into {session}", flush=True)
-    verdict, text = judging.verdict_on(session, sizes, logdir)
+    verdict, text = bounded_verdict.verdict_on(session, sizes, logdir)
     if verdict:
         keep({**note, "verdict": verdict}, files, logdir, options.records)
     print(text)

@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from hooks.common.errors import HookError
-from hooks.common.patience import PassingError, Patience, UnreachableError, fault_in, without_secrets
+from hooks.common.retry import PassingError, Retrier, UnreachableError, fault_in, without_secrets
 
 PIP_ERROR = re.compile(r"error|[\w.]+(Error|Exception):", re.IGNORECASE)  # its own words, or a traceback's last line
 DAMAGED = re.compile(r"DO NOT MATCH THE HASHES|Wheel .* is invalid")  # also an older pip's words for a cut connection
@@ -56,7 +56,7 @@ def is_installed(distribution: str) -> bool:
     return True
 
 
-def ensure(name: str, patience: Patience | None = None) -> None:
+def ensure(name: str, retrier: Retrier | None = None) -> None:
     """Make the libraries in requirements/NAME.txt importable. pip's own variables choose the index."""
     lock = Path(__file__).parent.parent / "requirements" / f"{name}.txt"
     target = Path(tempfile.gettempdir()) / f"hook-libraries-{name}"
@@ -70,7 +70,7 @@ def ensure(name: str, patience: Patience | None = None) -> None:
         arguments += [f"--target={target}", f"--requirement={lock}"]
         attempt = functools.partial(pip_install, sys.executable, arguments)
         try:  # pip has its own few tries
-            (patience or Patience()).retrying("libraries", ", ".join(wanted), attempt, few_tries=1)
+            (retrier or Retrier()).retrying("libraries", ", ".join(wanted), attempt, few_tries=1)
         except HookError as error:
             raise HookError(
                 f"could not install {', '.join(wanted)}. Set hooks.image to an image built from images/hooks, "

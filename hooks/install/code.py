@@ -20,9 +20,9 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from hooks.common.errors import HookError
-from hooks.common.patience import without_secrets
+from hooks.common.retry import without_secrets
+from hooks.pod import setup_steps
 from hooks.pod.folder import Pod
-from hooks.pod.setup_steps import step
 
 MOST_BYTES = 32 * 2**20
 TOO_LARGE = f"it unpacks to more than {MOST_BYTES >> 20} MiB. Use setup.repositories or setup.downloads"
@@ -122,7 +122,7 @@ def how_to_install(requirements: str) -> str:
 def set_up(pod: Pod, folder: Path, working_dir: Path) -> None:
     paths = pod.get("search_paths", {})
     if str(folder) not in paths.get("PYTHONPATH", []):  # a server's container restarts in its pod
-        with step(pod, "code", str(folder)):
+        with setup_steps.step(pod, "code", str(folder)):
             unpack((pod.folder / "run" / "code.b64").read_bytes(), folder)
         pod.put("search_paths", {**paths, "PYTHONPATH": [str(folder), *paths.get("PYTHONPATH", [])]})
     if not working_dir.is_dir():

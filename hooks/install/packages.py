@@ -17,18 +17,17 @@ from pathlib import Path
 
 from hooks.common.files import read_json, write_json
 from hooks.common.libraries import pip_install
-from hooks.common.patience import Patience, without_secrets
-from hooks.pod import input_copies
+from hooks.common.retry import Retrier, without_secrets
+from hooks.pod import input_copies, setup_steps
 from hooks.pod.folder import Pod
 from hooks.pod.inputs import Inputs, Kind, mix_error
-from hooks.pod.setup_steps import step
 
 
 def site_packages(folder: Path) -> Path:
     return Path(sysconfig.get_path("purelib", "posix_prefix", {"base": str(folder)}))
 
 
-def install(folder: Path, specs: list[str], patience: Patience, versions: Mapping[str, str] | None = None) -> Path:
+def install(folder: Path, specs: list[str], retrier: Retrier, versions: Mapping[str, str] | None = None) -> Path:
     """Return the new site-packages. It sees the image's, so pip fetches only what is missing or different."""
     venv.create(folder, clear=True, symlinks=True)
     packages = site_packages(folder)
@@ -42,7 +41,7 @@ def install(folder: Path, specs: list[str], patience: Patience, versions: Mappin
         constraints.write_text("".join(f"{name}=={version.split()[0]}\n" for name, version in versions.items()))
         arguments.insert(0, f"--constraint={constraints}")
     # pip has its own few tries.
-    patience.retrying("packages", subject_of(specs), lambda: pip_install(python, arguments), few_tries=1)
+    retrier.retrying("packages", subject_of(specs), lambda: pip_install(python, arguments), few_tries=1)
     for note in packages.glob("*.dist-info/direct_url.json"):  # pip keeps a URL's query there
         origin = read_json(note)
         write_json(note, {**origin, "url": without_secrets(origin["url"])})
@@ -69,12 +68,12 @@ def set_up(pod: Pod, inputs: Inputs) -> None:
     # What is missing or different depends on the image, so another image has packages of its own.
     image = next(iter(inputs.record.versions.get(Kind.IMAGE.value, {}).values()), "")
     key = input_copies.digest(specs, image.rpartition("@")[2])
-    with step(pod, "packages", subject_of(specs)):
+    with setup_steps.step(pod, "packages", subject_of(specs)):
         pinned, copy = inputs.version(kind, key), inputs.copy(kind, key)
         if copy and pinned["machine"] == platform.machine():
             input_copies.restore(copy, folder)
         else:
-            install(folder, specs, pod.patience(), pinned and pinned["packages"])
+            install(folder, specs, pod.retrier(), pinned and pinned["packages"])
         versions = versions_in(site_packages(folder))
         for name, version in pinned["packages"].items() if pinned else ():
             if versions.get(name, version) != version:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from hooks.common.errors import HookError
 from hooks.install import code, packages
+from hooks.pod import setup_steps
 from hooks.pod.folder import Pod
-from hooks.pod.setup_steps import step
-from hooks.pod.trial_checks import Checks, patience
+from hooks.pod.trial_checks import Checks, retrier
 
 
 def try_packages(checks: Checks, pod: Pod) -> None:
@@ -25,8 +25,8 @@ def try_packages(checks: Checks, pod: Pod) -> None:
     if seen != specs:  # the others may be what these depend on
         os.environ["PIP_NO_DEPS"] = "1"
     try:
-        with step(pod, "packages", packages.subject_of(seen)):
-            packages.install(pod.state / "packages", seen, patience())
+        with setup_steps.step(pod, "packages", packages.subject_of(seen)):
+            packages.install(pod.state / "packages", seen, retrier())
     except HookError:
         if is_due:
             raise
@@ -36,7 +36,7 @@ def try_packages(checks: Checks, pod: Pod) -> None:
 
 def try_command(checks: Checks, pod: Pod) -> None:
     if (packed := pod.folder / "hooks/code.b64").exists():
-        with step(pod, "code", str(folder := pod.folder / "code")):
+        with setup_steps.step(pod, "code", str(folder := pod.folder / "code")):
             code.unpack(packed.read_bytes(), folder)
         if Path(checks.working_dir).is_relative_to(folder) and not Path(checks.working_dir).is_dir():
             raise HookError(f"workingDir: there is no folder {checks.working_dir} in `code`")

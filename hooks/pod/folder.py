@@ -11,7 +11,7 @@ from typing import Any
 
 from hooks.common.errors import HookError, report
 from hooks.common.files import read_json, write_json
-from hooks.common.patience import Patience
+from hooks.common.retry import Retrier
 from hooks.common.summary_file import read_summary
 from hooks.run.fields import known
 from hooks.run.plan import Plan
@@ -68,7 +68,7 @@ class Pod:
         paths = self.get("search_paths", {})
         self.put("search_paths", {**paths, variable: paths.get(variable, []) + folders})
 
-    def patience(self, task: str = "") -> Patience:
+    def retrier(self, task: str = "") -> Retrier:
         """All the set-up containers of a pod share one deadline."""
         plan, task, began = self.plan(), self.get("task", task), self.get("began")
         run_dir, has_trained = Path(plan.run_dir), bool(self.get("replacement"))
@@ -81,7 +81,7 @@ class Pod:
                     note.unlink()  # an earlier pod's
         with contextlib.suppress(OSError):
             has_trained |= (read_summary(run_dir) or {}).get("cluster") is not None
-        return Patience(began + plan.start_deadline_seconds, has_trained, note, self.get("launch"))
+        return Retrier(began + plan.start_deadline_seconds, has_trained, note, self.get("launch"))
 
     def needs_setup(self) -> bool:
         return not self.get("ending") and not self.get("failure")

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 
 from hooks.common.errors import HookError
-from hooks.common.patience import without_secrets
+from hooks.common.retry import without_secrets
 from hooks.pod.folder import Pod
 
 LOCK = threading.Lock()  # downloads end side by side

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hooks.common.files import read_json
-from hooks.common.patience import Patience
+from hooks.common.retry import Retrier
 
 RETRY_SECONDS = 60  # an outage that lasts longer refuses the upgrade, and the run trains on
 CLIENT_SETTINGS = re.compile(r"^(PIP|SSL|AWS|GOOGLE)_|_CA_BUNDLE$|^NETRC$")
@@ -47,5 +47,5 @@ class Checks:
         return any(self.names_unseen(value) for name, value in os.environ.items() if CLIENT_SETTINGS.search(name))
 
 
-def patience() -> Patience:
-    return Patience(time.time() + RETRY_SECONDS)
+def retrier() -> Retrier:
+    return Retrier(time.time() + RETRY_SECONDS)

@@ -97,7 +97,7 @@ class Registrar:
         else:
             self.ready_file.unlink(missing_ok=True)
 
-    def step(self) -> None:
+    def reconcile(self) -> None:
         """An outage is no reason to give up a working URL. With none, fail, and leave retries to the kubelet."""
         try:
             self.check()
@@ -127,5 +127,5 @@ def main() -> None:
     registrar.ready_file.unlink(missing_ok=True)
     registrar.google.require_metadata_server()
     while True:
-        registrar.step()
+        registrar.reconcile()
         time.sleep(CHECK_SECONDS if registrar.ready_file.exists() else STARTING_CHECK_SECONDS)

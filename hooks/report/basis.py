@@ -1,4 +1,4 @@
-"""What a verdict rests on, and which workers it lacks. The viewer's keeper imports this, and has no protobuf."""
+"""What a verdict rests on, and which workers it lacks. The viewer's sidecar imports this, and has no protobuf."""
 
 from __future__ import annotations
 

@@ -68,7 +68,7 @@ def read(fetch: Callable[[], bytes]) -> Profile | str:
     return "empty" if profile.origin is None else "without any event of TensorFlow or JAX"
 
 
-def judge(files: Files, expected: Iterable[str] = ()) -> dict[str, Any]:
+def make_verdict(files: Files, expected: Iterable[str] = ()) -> dict[str, Any]:
     """`expected` names the files that the capture asked for."""
     workers, unreadable, framework, workers_in_run = [], [], None, 0
     operations = {True: Operations(), False: Operations()}  # by whether the worker has steps
@@ -120,10 +120,10 @@ def files_in(session: Path) -> Files:
     return [(path.name, path.read_bytes) for path in sorted(session.glob(f"*{SUFFIX}"))]
 
 
-def judge_folder(folder: Path) -> dict[str, Any]:
+def verdict_on_folder(folder: Path) -> dict[str, Any]:
     """Of a folder with sessions under it, the newest."""
     if folder.is_file():
-        return {**judge([(folder.name, folder.read_bytes)]), "session": str(folder.parent)}
+        return {**make_verdict([(folder.name, folder.read_bytes)]), "session": str(folder.parent)}
     if not files_in(folder):
         found = [path for path in folder.rglob(f"*{SUFFIX}") if path.is_file()]
         if not found:
@@ -134,7 +134,7 @@ def judge_folder(folder: Path) -> dict[str, Any]:
     expected = []
     with contextlib.suppress(OSError):
         expected = basis.expected_in((folder / basis.NOTE).read_bytes())
-    return {**judge(files_in(folder), expected), "session": str(folder)}
+    return {**make_verdict(files_in(folder), expected), "session": str(folder)}
 
 
 def main() -> int:
@@ -143,8 +143,8 @@ def main() -> int:
     parser.add_argument("--against", type=Path, metavar="FOLDER", help="an earlier session to compare it with")
     parser.add_argument("--json", action="store_true", help="print everything, as JSON")
     options = parser.parse_args()
-    verdict = judge_folder(options.folder)
+    verdict = verdict_on_folder(options.folder)
     if options.against:
-        verdict = compare(verdict, judge_folder(options.against))
+        verdict = compare(verdict, verdict_on_folder(options.against))
     print(json.dumps(verdict, indent=1) if options.json else render(verdict))
     return 0 if verdict["workers"] else 1

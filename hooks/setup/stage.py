@@ -13,12 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from hooks.common.errors import HookError
-from hooks.common.patience import Patience, without_secrets
-from hooks.pod import input_copies
+from hooks.common.retry import Retrier, without_secrets
+from hooks.pod import input_copies, setup_steps
 from hooks.pod.folder import Pod
 from hooks.pod.input_copies import digest
 from hooks.pod.inputs import Inputs, Kind, mix_error
-from hooks.pod.setup_steps import step
 from hooks.setup.download.fetch import Download, Volume
 from hooks.setup.download.owners import Owners
 from hooks.setup.download.records import UNRECORDED
@@ -31,12 +30,12 @@ PARALLEL_DOWNLOADS = 4
 class Stage:
     def __init__(self, pod: Pod) -> None:
         self.pod, self.plan, self.setup = pod, pod.plan(), pod.setup()
-        self.patience, self.inputs = Patience(), Inputs(pod, leads=False)
+        self.retrier, self.inputs = Retrier(), Inputs(pod, leads=False)
 
     def downloads(self, root: str, size: str = "") -> list[Download]:
         """Those that go to one volume."""
         owners = Owners(Path(root), Path(self.plan.run_dir))
-        volume = Volume(owners, Allowance(size, "setup.scratch.size"), self.setup["max_unpacked_size"], self.patience)
+        volume = Volume(owners, Allowance(size, "setup.scratch.size"), self.setup["max_unpacked_size"], self.retrier)
         items = (
             Download(volume, **item) for item in self.setup["downloads"] if Path(item["path"]).is_relative_to(root)
         )
@@ -70,7 +69,7 @@ class Stage:
         elif download.sha256 or (record.version == UNRECORDED and self.inputs.record.began_unrecorded):
             will_do = True
         else:
-            with step(self.pod, "check", download.subject):
+            with setup_steps.step(self.pod, "check", download.subject):
                 will_do = download.source_has(record)
         if will_do:
             download.volume.space.take(sum(record.sizes.values()))
@@ -79,7 +78,7 @@ class Stage:
 
     def fetch(self, download: Download) -> None:
         key, is_shared = self.key_of(download), download.volume.owners.is_shared
-        with step(self.pod, "download", download.subject):
+        with setup_steps.step(self.pod, "download", download.subject):
             record = download.run(self.inputs.version(Kind.DOWNLOAD, key), self.inputs.copy(Kind.DOWNLOAD, key))
             # On shared storage the files are the run's copy, until the owners has to replace them.
             keep = None if is_shared else functools.partial(input_copies.keep, record.folder, record.entries())
@@ -89,14 +88,14 @@ class Stage:
 
     def download(self, downloads: list[Download]) -> list[str]:
         for work in (self.check, self.fetch):
-            in_parallel(work, downloads, PARALLEL_DOWNLOADS, self.patience.cancelled)
+            in_parallel(work, downloads, PARALLEL_DOWNLOADS, self.retrier.cancelled)
         return [self.key_of(download) for download in downloads]
 
     def fetch_ahead(self, download: Download) -> None:
         """While the leader fetches a download for the first time, the source most likely gives this task the same."""
         if not self.inputs.version(Kind.DOWNLOAD, self.key_of(download)):
-            download.patience = Patience()  # one try
-            with contextlib.suppress(HookError), step(self.pod, "download", download.subject):
+            download.retrier = Retrier()  # one try
+            with contextlib.suppress(HookError), setup_steps.step(self.pod, "download", download.subject):
                 download.run()
 
     def clone(self, item: dict[str, Any], commit: str | None, **options: Any) -> str:
@@ -104,7 +103,7 @@ class Stage:
         from hooks.setup.git.checkouts import Checkout
         from hooks.setup.git.repositories import NoSuchRefError
 
-        checkout = Checkout(item["url"], item["secret"], self.patience, **options)
+        checkout = Checkout(item["url"], item["secret"], self.retrier, **options)
         try:
             return checkout.run(commit or item["ref"], Path(item["path"]))
         except NoSuchRefError:
@@ -119,7 +118,7 @@ class Stage:
         unusual = [part for part, is_on in parts.items() if not is_on] + [self.inputs.launch] * item["force_update"]
         key = digest(f"{item['url']} {item['ref']}", *unusual)
         self.inputs.wait_for(lambda record: record.version(Kind.CHECKOUT, key))
-        with step(self.pod, "checkout", subject):
+        with setup_steps.step(self.pod, "checkout", subject):
             commit = self.inputs.version(Kind.CHECKOUT, key)
             others = [Path(other["path"]) for other in self.setup["repositories"]]
             if copy := self.inputs.copy(Kind.CHECKOUT, key):
@@ -133,13 +132,13 @@ class Stage:
         return key
 
     def run(self, task: str) -> None:
-        self.patience = self.pod.patience(task)
+        self.retrier = self.pod.retrier(task)
         self.inputs = inputs = Inputs(self.pod, task == self.plan.leader, bool(self.setup["shared"]))
         with inputs.setting_up():
             inputs.finish(Kind.CHECKOUT, [self.check_out(item) for item in self.setup["repositories"]])
             inputs.wait_for(lambda record: record.launch)
             if not inputs.leads:
-                in_parallel(self.fetch_ahead, self.on_scratch(), PARALLEL_DOWNLOADS, self.patience.cancelled)
+                in_parallel(self.fetch_ahead, self.on_scratch(), PARALLEL_DOWNLOADS, self.retrier.cancelled)
             inputs.wait_until_ready(Kind.DOWNLOAD)
             keys = self.download(self.on_shared()) if inputs.leads else []
             inputs.finish(Kind.DOWNLOAD, keys + self.download(self.on_scratch()))

@@ -8,10 +8,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from hooks.common.patience import CancelledError
+from hooks.common.retry import CancelledError
 
 T = TypeVar("T")
-TIDYING_SECONDS = 1  # for cancelled threads to remove their partial files and log their steps
+TIDYING_SECONDS = 1  # for cancelled threads to remove their partial files and log their set-up steps
 
 
 def in_parallel(work: Callable[[T], None], items: Iterable[T], count: int, cancelled: threading.Event) -> None:

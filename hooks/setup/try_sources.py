@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from hooks.common.errors import HookError
+from hooks.pod import setup_steps
 from hooks.pod.folder import Pod
-from hooks.pod.setup_steps import step
-from hooks.pod.trial_checks import Checks, patience
+from hooks.pod.trial_checks import Checks, retrier
 from hooks.setup.download.sources import FolderMarkerError, Source
 
 CHECKSUM_SECONDS = 30  # a download that takes longer is taken on its beginning
@@ -28,7 +28,7 @@ def source_of(item: dict[str, Any]) -> Source:
 
     if item["url"].startswith("http"):
         return Web(item["url"], bool(item.get("sha256")))
-    return Bucket(item["url"], item.get("anonymous", False), patience())
+    return Bucket(item["url"], item.get("anonymous", False), retrier())
 
 
 def try_download(item: dict[str, Any]) -> None:
@@ -52,19 +52,17 @@ def try_repository(item: dict[str, Any], scratch: Path) -> None:
     from hooks.setup.git.checkouts import Checkout
 
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        Checkout(item["url"], item["secret"], patience(), item["submodules"], item["lfs"]).run(
-            item["ref"], Path(folder)
-        )
+        Checkout(item["url"], item["secret"], retrier(), item["submodules"], item["lfs"]).run(item["ref"], Path(folder))
 
 
 def try_sources(checks: Checks, pod: Pod) -> None:
     for number, item in enumerate(checks.setup["downloads"]):
         if checks.is_due(f"download {number}"):
-            with step(pod, "download", item["url"]):
-                patience().retrying("download", item["url"], functools.partial(try_download, item))
+            with setup_steps.step(pod, "download", item["url"]):
+                retrier().retrying("download", item["url"], functools.partial(try_download, item))
     for number, item in enumerate(checks.setup["repositories"]):
         if checks.is_due(f"repository {number}"):
-            with step(pod, "checkout", f"{item['url']} {item['ref']}"):
+            with setup_steps.step(pod, "checkout", f"{item['url']} {item['ref']}"):
                 try_repository(item, pod.state)
 
 

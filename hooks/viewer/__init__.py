@@ -1,26 +1,28 @@
 """What runs beside TensorBoard and the gateway. Only a key for Cloud Storage needs a library.
 
-    browser -> gateway (nginx: password, cache) -> keeper -> TensorBoard
+    browser -> gateway (nginx: password, cache) -> sidecar -> TensorBoard
 
-`keeper` starts up. A request then passes through these modules once, in this order:
+`sidecar` runs in the container `keeper`. A request passes through these modules once, in this order:
 
-    server     reads it off the socket
-    dispatch   answers the probes and the gateway's questions, and leads any other request through the rest
-    routes     reads the URL as TensorBoard will, and refuses what would reach outside the logdir
-    catalog    finds its session, in a `folder` or a `bucket`
-    keys       names the answer, for the gateway's cache
-    converter  works out what the page `needs`, and has XProf read the files
-    turns      makes it wait for its session and for `memory`, and counts its `setbacks`
-    web        asks TensorBoard
-    frontend   adds the chart's scripts to XProf's pages
+    web/server            reads it off the socket
+    dispatch              answers the probes and the gateway's questions, and leads any other request through the rest
+    web/routes            reads the URL as TensorBoard will, and refuses what would reach outside the logdir
+    storage/catalog       finds its session, in a `folder` or a `bucket`
+    cache_keys            names the answer, for the gateway's cache
+    xprof/converter       works out the `page_memory`, and has XProf read the files
+    scheduling/scheduler  makes it wait for its session and for `memory`, with a `backoff` after crashes
+    web/messages          asks TensorBoard
+    xprof/frontend        adds the chart's scripts to XProf's pages
 
-A request for the report page goes from `keys` to these instead:
+A request for the report page goes from `cache_keys` to these modules of report_page/ instead:
 
-    report     chooses the page
-    verdicts   takes one of the `turns`, and asks the `judge`, a process in TensorBoard's container
-    pages      writes the HTML, inside `layout`
+    handler               chooses the page
+    verdict_client        waits for the scheduler, and asks `verdict_server`, a process in TensorBoard's container
+    pages                 writes the HTML, inside `layout`
 
-On the way back, `keys` marks the answer as one to keep, and `dispatch` turns any error into a status.
+On the way back, `cache_keys` marks the answer as one to keep, and `dispatch` turns any error into a status.
+The messages that the manual lists call the sidecar "the keeper", and the verdict server "the judge".
 
-`companion` runs `prewarm` and `metrics` beside nginx. `preflight` and `check` run in pods of their own.
+`gateway_sidecar` runs gateway/ beside nginx, in the container `companion`.
+`preflight`, `check` and `relay` run in pods of their own.
 """

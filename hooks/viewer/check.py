@@ -11,8 +11,8 @@ import urllib.request
 from typing import Any
 
 from hooks.common.errors import HookError
-from hooks.viewer.routes import PLUGIN, TRACE
-from hooks.viewer.sessions import LAYOUT, NOTICE
+from hooks.viewer.storage.sessions import LAYOUT, NOTICE
+from hooks.viewer.web.routes import PLUGIN, TRACE
 
 ESSENTIAL_TOOLS = ("overview_page", TRACE)
 

@@ -7,22 +7,22 @@ import logging
 import re
 from dataclasses import dataclass, replace
 
-from hooks.viewer import routes
-from hooks.viewer.catalog import Catalog
-from hooks.viewer.converter import Converter
-from hooks.viewer.frontend import Frontend
-from hooks.viewer.keys import Keys
-from hooks.viewer.report import Report, with_link
-from hooks.viewer.routes import REPORT, Refusal
-from hooks.viewer.sessions import NOTICE, StorageError, digest
-from hooks.viewer.turns import AskAgain
-from hooks.viewer.web import Reply, Request, fetch
+from hooks.viewer.cache_keys import CacheKeys
+from hooks.viewer.report_page.handler import Report, with_link
+from hooks.viewer.scheduling.scheduler import SlotReserved
+from hooks.viewer.storage.catalog import Catalog
+from hooks.viewer.storage.sessions import NOTICE, StorageError, digest
+from hooks.viewer.web import routes
+from hooks.viewer.web.messages import Reply, Request, fetch
+from hooks.viewer.web.routes import REPORT, Refusal
+from hooks.viewer.xprof.converter import Converter
+from hooks.viewer.xprof.frontend import Frontend
 
 log = logging.getLogger(__name__)
 
 UNAVAILABLE = Reply.of_text(503, "The viewer is starting or stopping.")  # on a 503 the gateway tries another
 
-NO_JUDGE = (
+NO_VERDICT_SERVER = (
     "The judge, which makes verdicts, is not running: see the log of the container `viewer`. "
     "If you set PYTHONPATH in env, keep /opt/chart/plugin in it."
 )
@@ -31,7 +31,7 @@ NO_JUDGE = (
 @dataclass
 class Dispatcher:
     catalog: Catalog
-    keys: Keys
+    keys: CacheKeys
     converter: Converter
     report: Report
     frontend: Frontend
@@ -62,22 +62,24 @@ class Dispatcher:
         if path == f"{self.prefix}/healthz":
             return self.health()
         if path == "/_keeper/key":
-            return self.directions(request)
+            return self.key_and_session(request)
         if path == "/_keeper/sessions":
             return self.sessions_to_warm(request)
         if self.prefix and path in ("/", self.prefix):
             return Reply(302, headers={"location": f"{self.prefix}/{mark}{query}"})
         if path == self.prefix + REPORT:  # its links are relative
             return Reply(302, headers={"location": f"{path}/{mark}{query}"})
-        return self.page_in_turn(request)
+        return self.page_or_redirect(request)
 
-    def page_in_turn(self, request: Request) -> Reply:
+    def page_or_redirect(self, request: Request) -> Reply:
         if again := re.fullmatch("(.*)&turn=([0-9a-f]+)", request.target):
-            request = replace(request, target=again[1], turn=again[2])
+            request = replace(request, target=again[1], ticket=again[2])
         try:
             return self.page(request)
-        except AskAgain as asked:  # nginx would add this reply's Cache-Control to the page's
-            return Reply(204, headers={"x-accel-redirect": f"{request.target}&turn={asked.turn}", "cache-control": ""})
+        except SlotReserved as reserved:  # nginx would add this reply's Cache-Control to the page's
+            return Reply(
+                204, headers={"x-accel-redirect": f"{request.target}&turn={reserved.ticket}", "cache-control": ""}
+            )
 
     def page(self, request: Request) -> Reply:
         route = routes.parse(request.target, self.prefix, self.capture)
@@ -105,7 +107,7 @@ class Dispatcher:
         except ConnectionRefusedError:
             if self.health().status != 200:
                 raise
-            raise Refusal(500, NO_JUDGE) from None
+            raise Refusal(500, NO_VERDICT_SERVER) from None
         except Refusal as refusal:
             if self.stopping or route.path != REPORT:
                 raise
@@ -115,7 +117,7 @@ class Dispatcher:
         status = fetch(self.viewer_port, f"{self.prefix}/data/environment").status  # this scans nothing
         return Reply.of_text(200, "ok") if status == 200 else Reply.of_text(503, f"The viewer said {status}.")
 
-    def directions(self, request: Request) -> Reply:
+    def key_and_session(self, request: Request) -> Reply:
         """Where the gateway should keep the answer to a request, and what to choose a viewer by."""
         with contextlib.suppress(Refusal, StorageError):  # the request itself will be told
             route = routes.parse(request.headers.get("x-target", ""), self.prefix, self.capture)

@@ -7,10 +7,10 @@ import time
 from pathlib import Path
 
 from hooks.common.errors import HookError
-from hooks.viewer import mirror
-from hooks.viewer.bucket import Bucket
-from hooks.viewer.gcs import PERMISSIONS
-from hooks.viewer.sessions import LAYOUT, StorageError
+from hooks.viewer.storage import mirror
+from hooks.viewer.storage.bucket import Bucket
+from hooks.viewer.storage.gcs import PERMISSIONS
+from hooks.viewer.storage.sessions import LAYOUT, StorageError
 
 
 def has_profiles_in_gcs(url: str) -> bool:

@@ -5,10 +5,10 @@ import random
 import pytest
 from playwright.sync_api import expect
 
-from hooks.viewer import routes
-from hooks.viewer.frontend import Frontend
-from hooks.viewer.web import Reply
-from tests.hooks.viewer.keepers import HOSTILE
+from hooks.viewer.web import routes
+from hooks.viewer.web.messages import Reply
+from hooks.viewer.xprof.frontend import Frontend
+from tests.hooks.viewer.servers import HOSTILE
 from tools.browser import new_page
 from tools.paths import CHARTS
 

@@ -3,7 +3,7 @@
 import pytest
 
 from hooks.report.comparison import compare
-from hooks.report.verdict import judge_folder
+from hooks.report.verdict import verdict_on_folder
 from tools.runs import Run
 
 PROGRAM = """
@@ -29,5 +29,5 @@ def test_a_capture_waits_for_steps_and_so_a_fix_shows_as_one(namespace):
         outcome, log = run.capture()
         assert (outcome, "may hold its start-up" in log) == ("Complete", False), log
         assert "`augment`" in log.splitlines()[-1], log
-        verdicts.append(judge_folder(run.shared / "train/logs"))
+        verdicts.append(verdict_on_folder(run.shared / "train/logs"))
     assert compare(verdicts[1], verdicts[0])["against"]["ratio"] < 0.7

@@ -15,7 +15,7 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from hooks.viewer.pages import xprof
+from hooks.viewer.report_page.pages import xprof
 from tests.e2e.xprof_page import XProfPage
 from tools.browser import new_page
 from tools.kube import Namespace, wait_for

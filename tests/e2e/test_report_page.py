@@ -1,13 +1,13 @@
-"""The report page in Chromium, from a keeper and a judge on this machine. test_gateway.py has it in the cluster."""
+"""The report page in Chromium, from servers on this machine. test_gateway.py has it in the cluster."""
 
 from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
 
-from hooks.report.verdict import files_in, judge
-from tests.hooks.viewer import keepers
-from tests.hooks.viewer.keepers import HOSTILE, write_note
+from hooks.report.verdict import files_in, make_verdict
+from tests.hooks.viewer import servers
+from tests.hooks.viewer.servers import HOSTILE, write_note
 from tools.browser import new_page
 from tools.profiles import profile, write_session
 
@@ -24,9 +24,9 @@ def report(tmp_path_factory):
     write_note(write_session(logs, RUN, **{HOSTILE: profile()}), HOSTILE * 9)
     write_session(logs, "many/1", w0=b"")
     flags = f"--logdir={logs}", f"--tree={tmp_path_factory.mktemp('tree')}"
-    with keepers.judge() as judge_flag, keepers.serving_keeper(*flags, judge_flag) as pod:
-        # A verdict made to order: reading 200 files would test only the judge.
-        many = judge(files_in(plain))
+    with servers.verdict_server() as verdict_flag, servers.serving_sidecar(*flags, verdict_flag) as pod:
+        # A verdict made to order: reading 200 files would test only the verdict server.
+        many = make_verdict(files_in(plain))
         many["workers"] = [{**many["workers"][0], "task": f"worker-{index}"} for index in range(200)]
         many |= {"culprit": "worker-150", "culprits": ["worker-150"]}
         many |= {"sentence": f"`{MARKUP}`", "evidence": [MARKUP], "advice": [MARKUP]}

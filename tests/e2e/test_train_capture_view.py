@@ -60,7 +60,7 @@ def test_the_loss_falls_on_both_workers(run, task):
 def test_the_log_ends_with_the_verdict_and_the_record_keeps_it_with_the_label(run, log, session):
     record = json.loads((run.shared / f"train/captures/{session.rpartition('/')[2]}.json").read_text())
     assert (record["label"], record["verdict"]["sentence"]) == (LABEL, log.splitlines()[-1])
-    found = verdict.judge(verdict.files_in(run.shared / record["session"].removeprefix("/shared/")))
+    found = verdict.make_verdict(verdict.files_in(run.shared / record["session"].removeprefix("/shared/")))
     assert [worker["task"] for worker in found["workers"]] == ["worker-0", "worker-1"]
     assert all(worker["profile_ms"] > 2500 for worker in found["workers"])  # capture.durationMs is 2000
 

@@ -7,7 +7,7 @@ from playwright.sync_api import Error, expect
 
 from tools.kube import wait_for
 
-PATIENCE_MS = 120_000
+TIMEOUT_MS = 120_000
 SELECTS = "Sessions", "Tools", "Hosts"
 # Angular catches errors and logs them. These are thrown in the chart's scripts, or name something that they lack.
 OUR_FAULT = re.compile(r"is not a (function|constructor)|Error: .*\n +at .*index\.html")
@@ -18,7 +18,7 @@ class XProfPage:
         self.page, self.url, self.errors = page, url, []
         self.frame = page.frame_locator("iframe").first
         self.notices = self.frame.locator(".plain-notices").get_by_role("alert")
-        page.set_default_timeout(PATIENCE_MS)
+        page.set_default_timeout(TIMEOUT_MS)
         page.on("dialog", lambda dialog: self.errors.append(dialog.message) or dialog.dismiss())
         page.on("console", lambda line: OUR_FAULT.search(line.text) and self.errors.append(line.text))
 
@@ -34,7 +34,7 @@ class XProfPage:
 
     def unfold(self, name):
         """With events, since a mouse would have to wait while XProf slides the side bar in and out."""
-        expect(self.select("Hosts")).not_to_be_empty(timeout=PATIENCE_MS)
+        expect(self.select("Hosts")).not_to_be_empty(timeout=TIMEOUT_MS)
         for event in "pointerdown", "click":
             self.select(name).locator(".mat-mdc-select-trigger").dispatch_event(event)
         options = self.frame.get_by_role("option", include_hidden=True)
@@ -45,7 +45,7 @@ class XProfPage:
         options = self.unfold(name)
         names = [text.strip() for text in options.all_text_contents()]
         self.frame.locator(".cdk-overlay-backdrop").dispatch_event("click")
-        expect(options).to_have_count(0, timeout=PATIENCE_MS)
+        expect(options).to_have_count(0, timeout=TIMEOUT_MS)
         return names
 
     def choose(self, name, option):
@@ -54,12 +54,12 @@ class XProfPage:
         is_new = self.select(name).text_content().strip() != option
         options.filter(has_text=option).dispatch_event("click")
         if is_new:
-            expect(self.page).not_to_have_url(before, timeout=PATIENCE_MS)
-        expect(options).to_have_count(0, timeout=PATIENCE_MS)
+            expect(self.page).not_to_have_url(before, timeout=TIMEOUT_MS)
+        expect(options).to_have_count(0, timeout=TIMEOUT_MS)
 
     def wait_until_at(self, *place):
         for name, value in zip(SELECTS, place, strict=True):
-            expect(self.select(name)).to_have_text(value, timeout=PATIENCE_MS)
+            expect(self.select(name)).to_have_text(value, timeout=TIMEOUT_MS)
 
     def wait_for_text(self, pattern):
         def is_there():
@@ -70,10 +70,10 @@ class XProfPage:
                 return None
             return re.search(pattern, text, re.DOTALL)
 
-        wait_for(f"{pattern!r} on the page", is_there, PATIENCE_MS / 1000)
+        wait_for(f"{pattern!r} on the page", is_there, TIMEOUT_MS / 1000)
 
     def wait_for_notice(self, text):
-        expect(self.notices.filter(has_text=text)).to_be_visible(timeout=PATIENCE_MS)
+        expect(self.notices.filter(has_text=text)).to_be_visible(timeout=TIMEOUT_MS)
 
     def column(self, heading):
         headings = self.frame.locator(".plain-table th")

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from hooks.report.verdict import files_in, judge
+from hooks.report.verdict import files_in, make_verdict
 from tools.bench.verdict_captures import frameworks, play
 from tools.bench.verdict_costs import Row, reading, sampling
 from tools.paths import LOCAL
@@ -16,7 +16,7 @@ CAPTURES = LOCAL / "cache/verdict-bench"  # kept, for a look at any that was jud
 def score(folder: Path) -> Iterator[Row]:
     right, named, blamed, withheld = [], [], [], []
     for file in sorted(folder.glob("*/truth.json")):
-        truth, verdict = json.loads(file.read_text()), judge(files_in(file.parent))
+        truth, verdict = json.loads(file.read_text()), make_verdict(files_in(file.parent))
         right.append((verdict["cause"], verdict["culprit"]) == (truth["cause"], truth["culprit"]))
         if truth["function"]:
             named.append((verdict["place"] or {}).get("function") == truth["function"])

@@ -13,7 +13,7 @@ from obstore.exceptions import BaseError
 from obstore.store import GCSStore, S3Store
 
 from hooks.common.errors import HookError
-from hooks.common.patience import Patience, UnreachableError, fault_in, without_secrets
+from hooks.common.retry import Retrier, UnreachableError, fault_in, without_secrets
 from hooks.setup.download.google import Tokens, obstore_reads_the_key
 from hooks.setup.download.sources import CHUNK_BYTES, STALL_SECONDS, FolderMarkerError, Remote
 
@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 class Bucket:
     """Credentials, endpoints and regions come from the usual GOOGLE_ and AWS_ variables, or from the platform."""
 
-    def __init__(self, url: str, anonymous: bool, patience: Patience) -> None:
+    def __init__(self, url: str, anonymous: bool, retrier: Retrier) -> None:
         self.scheme, _, rest = url.partition("://")
         self.bucket, _, key = rest.partition("/")
-        self.key, self.anonymous, self.tokens = key.lstrip("/"), anonymous, Tokens(patience)
+        self.key, self.anonymous, self.tokens = key.lstrip("/"), anonymous, Tokens(retrier)
         self.prefix = f"{self.key.rstrip('/')}/".lstrip("/")
         settings: dict[str, Any] = {
             "skip_signature": anonymous,

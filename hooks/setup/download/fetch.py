@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from hooks.common.errors import HookError
-from hooks.common.patience import CancelledError, PassingError, Patience
+from hooks.common.retry import CancelledError, PassingError, Retrier
 from hooks.pod.input_copies import digest
 from hooks.pod.inputs import mix_error
 from hooks.setup.download.archives import Unpacker, is_archive
@@ -40,7 +40,7 @@ class Volume:
     owners: Owners
     space: Allowance
     max_unpacked_size: str
-    patience: Patience
+    retrier: Retrier
 
 
 @dataclass
@@ -53,7 +53,7 @@ class Download:
     anonymous: bool = False
 
     def __post_init__(self) -> None:
-        owners, self.patience = self.volume.owners, self.volume.patience
+        owners, self.retrier = self.volume.owners, self.volume.retrier
         self.sha256, self.target = self.sha256.lower(), Path(self.path)
         self.is_web = self.url.startswith("http")
         self.subject = self.url.partition("?")[0]
@@ -73,13 +73,13 @@ class Download:
             return Web(self.url, bool(self.sha256))
         from hooks.setup.download.bucket import Bucket
 
-        return Bucket(self.url, self.anonymous, self.patience)
+        return Bucket(self.url, self.anonymous, self.retrier)
 
     def retrying(self, action: Callable[[], T]) -> T:
-        return self.patience.retrying("download", self.subject, action)
+        return self.retrier.retrying("download", self.subject, action)
 
     def count(self, size: int) -> None:
-        if self.patience.cancelled.is_set():
+        if self.retrier.cancelled.is_set():
             raise CancelledError
         self.volume.space.take(size)
         with self.lock:
@@ -177,7 +177,7 @@ class Download:
 
         self.entries, self.archives, self.fingerprint = {}, {}, Fingerprint()
         (self.staging / "objects").mkdir(parents=True, exist_ok=True)
-        in_parallel(lambda remote: self.receive(source, remote), listed(), len(first), self.patience.cancelled)
+        in_parallel(lambda remote: self.receive(source, remote), listed(), len(first), self.retrier.cancelled)
         if faults:
             raise faults[0]
 

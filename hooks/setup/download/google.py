@@ -11,7 +11,7 @@ from typing import Any
 from hooks.common import libraries
 from hooks.common.errors import HookError
 from hooks.common.files import read_json
-from hooks.common.patience import Patience, fault_in, fault_of_status, without_secrets
+from hooks.common.retry import Retrier, fault_in, fault_of_status, without_secrets
 
 LOCK = threading.Lock()
 
@@ -24,15 +24,15 @@ def obstore_reads_the_key() -> bool:
 
 
 class Tokens:
-    def __init__(self, patience: Patience) -> None:
-        self.patience = patience
+    def __init__(self, retrier: Retrier) -> None:
+        self.retrier = retrier
         self.credentials: Any = None
 
     def __call__(self) -> Any:
         """A token that is still good, as obstore wants it from a credential provider."""
         with LOCK:
             if not self.credentials:
-                libraries.ensure("google", self.patience)
+                libraries.ensure("google", self.retrier)
             if not (self.credentials and self.credentials.valid):
                 self.refresh()
             expiry = self.credentials.expiry

@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 import obstore
 from obstore.store import S3Store
 
-from hooks.common.patience import UnreachableError
+from hooks.common.retry import UnreachableError
 from hooks.setup.download.google import Tokens
 from hooks.setup.download.web import body_of, get
 

@@ -11,7 +11,7 @@ import requests
 import urllib3
 
 from hooks.common.errors import HookError
-from hooks.common.patience import fault_in, fault_of_status, without_secrets
+from hooks.common.retry import fault_in, fault_of_status, without_secrets
 from hooks.setup.download.sources import CHUNK_BYTES, STALL_SECONDS, Remote
 from hooks.setup.threads import read_ahead
 

@@ -16,7 +16,7 @@ from dulwich.objects import S_ISGITLINK
 from dulwich.repo import Repo
 
 from hooks.common.errors import HookError
-from hooks.common.patience import Patience, without_secrets
+from hooks.common.retry import Retrier, without_secrets
 from hooks.setup.download.web import origin_of
 from hooks.setup.git import lfs, repositories
 from hooks.setup.limits import Folder
@@ -57,7 +57,7 @@ class Checkout:
 
     url: str
     secret: str = ""
-    patience: Patience = field(default_factory=Patience)
+    retrier: Retrier = field(default_factory=Retrier)
     submodules: bool = True
     lfs: bool = True
     taken: Collection[Path] = ()  # folders that get a checkout of their own, in the place of any submodule
@@ -71,12 +71,12 @@ class Checkout:
 
     def fetch(self, url: str, ref: str, folder: Path) -> str:
         attempt = functools.partial(repositories.check_out, url, ref, folder, self.secret_for(url))
-        return self.patience.retrying("checkout", f"{without_secrets(url)} {ref}", attempt)
+        return self.retrier.retrying("checkout", f"{without_secrets(url)} {ref}", attempt)
 
     def complete(self, url: str, folder: Path) -> Iterator[str]:
         """Fetch what a commit only points to. Yield a sentence for each part that is still missing."""
         if self.lfs:
-            for cause, paths in lfs.fetch_files(url, folder, self.login_for, self.patience).items():
+            for cause, paths in lfs.fetch_files(url, folder, self.login_for, self.retrier).items():
                 names = ", ".join(map(str, paths[:10])) + (f" and {len(paths) - 10:,} more" if paths[10:] else "")
                 yield f"LFS did not give {names}: {cause} (`lfs: false` leaves the pointers)"
         for path, commit, given in submodules_in(folder) if self.submodules else ():

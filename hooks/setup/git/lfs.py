@@ -22,7 +22,7 @@ from dulwich.lfs import LFSPointer
 from dulwich.repo import Repo
 
 from hooks.common.errors import HookError
-from hooks.common.patience import Patience, fault_of_status, without_secrets
+from hooks.common.retry import Retrier, fault_of_status, without_secrets
 from hooks.setup.download.sources import STALL_SECONDS
 from hooks.setup.download.web import body_of, errors, get
 from hooks.setup.git.repositories import config_in, setting
@@ -103,7 +103,7 @@ def receive(pointer: Pointer, answer: dict[str, Any], login: Login, path: Path) 
         raise HookError("what the server sent does not have the pointer's sha256")
 
 
-def fetch_files(url: str, folder: Path, login: Login, patience: Patience) -> dict[str, list[Path]]:
+def fetch_files(url: str, folder: Path, login: Login, retrier: Retrier) -> dict[str, list[Path]]:
     """Return the files that could not be fetched, by the cause."""
     pointers, missing = pointers_in(folder), defaultdict(list)
 
@@ -121,7 +121,7 @@ def fetch_files(url: str, folder: Path, login: Login, patience: Patience) -> dic
             receive(pointer, ask(endpoint, [pointer], login).get(pointer.oid, {}), login, first)
 
         try:
-            patience.retrying("checkout", str(first), attempt)
+            retrier.retrying("checkout", str(first), attempt)
         except HookError as error:
             missing[str(error)].extend(pointers[pointer])
             return
@@ -133,10 +133,10 @@ def fetch_files(url: str, folder: Path, login: Login, patience: Patience) -> dic
         try:
             endpoint = endpoint_of(url, folder)
             question = functools.partial(ask, endpoint, waiting[:BATCH_SIZE], login)
-            answers = patience.retrying("checkout", endpoint, question)
+            answers = retrier.retrying("checkout", endpoint, question)
         except HookError as error:
             missing[str(error)].extend(path for pointer in waiting for path in pointers[pointer])
             break
-        in_parallel(fetch, waiting[:BATCH_SIZE], PARALLEL_FILES, patience.cancelled)
+        in_parallel(fetch, waiting[:BATCH_SIZE], PARALLEL_FILES, retrier.cancelled)
         del waiting[:BATCH_SIZE]
     return {cause: sorted(paths) for cause, paths in missing.items()}

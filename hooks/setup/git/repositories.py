@@ -18,7 +18,7 @@ from dulwich.objectspec import AmbiguousShortId, parse_commit
 from dulwich.repo import Repo
 
 from hooks.common.errors import HookError
-from hooks.common.patience import PassingError, UnreachableError, fault_in
+from hooks.common.retry import PassingError, UnreachableError, fault_in
 from hooks.setup.download.sources import STALL_SECONDS
 
 

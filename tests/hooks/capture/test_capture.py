@@ -16,7 +16,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hooks.capture import judging, take
+from hooks.capture import bounded_verdict, take
 from hooks.common import libraries, protowire
 from hooks.common.errors import HookError
 from hooks.leader.record.timeline import Timeline, iso
@@ -78,7 +78,7 @@ def test_workers_share_one_window_of_the_length_asked_and_the_session_keeps_its_
 def test_the_log_ends_with_the_verdicts_sentence_which_the_record_and_the_session_keep(run, workers, tmp_path):
     log = run(*workers(Profiler(profile(0)), Profiler(profile(1))))
     (record,) = records(tmp_path)
-    expected = verdict.judge(verdict.files_in(Path(record["session"])))
+    expected = verdict.make_verdict(verdict.files_in(Path(record["session"])))
     assert len(expected["workers"]) == 2
     assert record["verdict"] == {key: expected[key] for key in ("sentence", "basis", "cause", "culprit", "culprits")}
     assert json.loads(Path(record["session"], "capture.json").read_text())["verdict"] == record["verdict"]
@@ -87,19 +87,19 @@ def test_the_log_ends_with_the_verdicts_sentence_which_the_record_and_the_sessio
 
 
 @pytest.mark.parametrize(
-    ("free", "seconds", "judge", "cause"),
+    ("free", "seconds", "make_verdict", "cause"),
     [
-        (2**20, 60, verdict.judge, "MiB and this pod has 1: raise take.resources"),
+        (2**20, 60, verdict.make_verdict, "MiB and this pod has 1: raise take.resources"),
         (2**26, 60, lambda _: bytearray(2**28), "it failed with MemoryError()"),
         (2**30, 1, lambda _: signal.pause(), "it takes more than 1 s"),
         (2**30, 60, lambda _: 1 / 0, "it failed with ZeroDivisionError"),
     ],
 )
-def test_a_capture_is_good_without_its_verdict(run, workers, tmp_path, monkeypatch, free, seconds, judge, cause):
-    monkeypatch.setattr(judging.memory, "limit", lambda: free)
-    monkeypatch.setattr(judging.memory, "in_use", lambda: 0)
-    monkeypatch.setattr(judging, "SECONDS", seconds)
-    monkeypatch.setattr(verdict, "judge", judge)
+def test_a_capture_is_good_without_its_verdict(run, workers, tmp_path, monkeypatch, free, seconds, make_verdict, cause):
+    monkeypatch.setattr(bounded_verdict.memory, "limit", lambda: free)
+    monkeypatch.setattr(bounded_verdict.memory, "in_use", lambda: 0)
+    monkeypatch.setattr(bounded_verdict, "SECONDS", seconds)
+    monkeypatch.setattr(verdict, "make_verdict", make_verdict)
     assert cause in run(*workers(Profiler(profile())), CAPTURE_LABEL="kept")[-1]
     assert [(record["label"], "verdict" in record) for record in records(tmp_path)] == [("kept", False)]
 
@@ -137,7 +137,7 @@ def test_a_session_that_lacks_a_file_says_so_to_whoever_judges_it_later(run, wor
     first, lost = workers(Profiler(profile()), Profiler(profile(), save=lambda *_: None))
     with pytest.raises(HookError):
         run(first, lost)
-    assert f"Left out: {lost.replace(':', '_')} (file missing)." in verdict.judge_folder(tmp_path)["sentence"]
+    assert f"Left out: {lost.replace(':', '_')} (file missing)." in verdict.verdict_on_folder(tmp_path)["sentence"]
 
 
 def test_a_verdict_that_met_a_read_error_is_not_kept(run, workers, tmp_path, monkeypatch):

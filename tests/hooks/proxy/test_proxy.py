@@ -66,7 +66,7 @@ def world(monkeypatch, tmp_path):
 
         def started(*arguments, **options):
             registrar = pod(*arguments, **options)
-            registrar.step()
+            registrar.reconcile()
             return registrar
 
         world.pod, world.started = pod, started
@@ -76,7 +76,7 @@ def world(monkeypatch, tmp_path):
 
 def failure(registrar):
     with pytest.raises(HookError) as error:
-        registrar.step()
+        registrar.reconcile()
     assert not registrar.agent_file.exists()
     assert not registrar.ready_file.exists()
     return str(error.value)
@@ -87,7 +87,7 @@ def test_the_url_is_published_only_when_the_viewer_answers(world):
     registrar = world.started()
     assert (world.url(), registrar.ready_file.exists()) == (None, False)
     world.viewer_status = 200
-    registrar.step()
+    registrar.reconcile()
     ((backend_id, backend),) = world.proxy.backends.items()
     assert (world.url(), registrar.ready_file.exists()) == (f"https://{backend.hostname}", True)
     assert registrar.agent_file.read_text() == f"http://{world.address}/us-central1/ {backend_id}\n"
@@ -129,7 +129,7 @@ def test_a_revoked_id_is_replaced_and_the_annotation_follows(world, when):
     old = registrar.serving
     world.proxy.revoked = [old.backend_id]
     registrar = registrar if when == "while running" else world.pod()
-    registrar.step()
+    registrar.reconcile()
     assert registrar.store.load() == registrar.serving
     assert world.url() == f"https://{registrar.serving.hostname}" != f"https://{old.hostname}"
     assert registrar.agent_file.read_text().split()[1] == registrar.serving.backend_id
@@ -152,12 +152,12 @@ def test_a_new_region_means_a_new_registration(world):
 def test_an_outage_of_the_proxy_or_the_viewer_does_not_cost_the_url(world):
     registrar = world.started()
     url, world.proxy.down, world.viewer_status = world.url(), ["us-central1"], 502
-    registrar.step()
+    registrar.reconcile()
     world.proxy = lambda request: Reply(307, headers={"Location": "/"})
-    registrar.step()
+    registrar.reconcile()
     world.metadata = lambda request: Reply(404)
     registrar.google.identities.clear()
-    registrar.step()
+    registrar.reconcile()
     assert (world.url(), registrar.agent_file.exists(), registrar.ready_file.exists()) == (url, True, True)
 
 
@@ -177,7 +177,7 @@ def test_a_wiped_annotation_and_config_map_are_put_back(world):
     url = world.url()
     world.cluster.add("services", "one")
     world.cluster.add("configmaps", "one-proxy")
-    registrar.step()
+    registrar.reconcile()
     assert (world.url(), registrar.store.load()) == (url, registrar.serving)
 
 
@@ -278,7 +278,7 @@ def test_a_second_release_that_is_given_the_same_id_never_serves_under_it(world)
     first, second = world.started("one"), world.pod("two")
     assert "which ml/one-proxy already serves under" in failure(second)
     assert (second.store.load(), world.url("two")) == (None, None)
-    first.step()
+    first.reconcile()
     assert (first.serving.backend_id, world.proxy.registrations) == ("shared", 2)
 
 
@@ -286,15 +286,15 @@ def test_of_two_releases_that_saved_one_id_the_later_gives_way(world):
     first, second = world.started("one"), world.pod("two")
     clash = {**json.loads(first.serving.dumps()), "owner": "ml/two-proxy", "registered_at": "2999-01-01T00:00:00Z"}
     world.cluster.patch("configmaps", "two-proxy", {"data": {registration.KEY: json.dumps(clash)}})
-    first.step()
-    second.step()
+    first.reconcile()
+    second.reconcile()
     assert first.serving.backend_id == clash["backend_id"] != second.serving.backend_id
 
 
 def test_a_copied_config_map_does_not_bring_its_id_along(world):
     first, second = world.started("one"), world.pod("two")
     world.cluster.patch("configmaps", "two-proxy", {"data": {registration.KEY: first.serving.dumps()}})
-    second.step()
+    second.reconcile()
     assert [world.url("one"), world.url("two")] == [f"https://{b.hostname}" for b in world.proxy.backends.values()]
 
 
@@ -349,7 +349,7 @@ def test_the_wrapper_restarts_the_agent_under_each_new_id_and_stops_with_it(worl
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as wrapper:
         try:
             for _ in range(2):
-                registrar.step()
+                registrar.reconcile()
                 host = registrar.serving.hostname
                 assert requests.get(f"http://{world.address}/", headers={"Host": host}, timeout=60).text == host
                 world.proxy.revoked.append(registrar.serving.backend_id)

@@ -14,7 +14,7 @@ from hooks.report import events
 from hooks.report.basis import expected_in, names, task_of
 from hooks.report.comparison import compare
 from hooks.report.text import render
-from hooks.report.verdict import judge
+from hooks.report.verdict import make_verdict
 from tools.paths import ROOT
 from tools.profiles import profile, write_session
 from tools.profiles.made import Event, plane
@@ -64,7 +64,7 @@ def worker(framework="tensorflow", steps=12, markers=False, sampled=True, backgr
 
 
 def verdict_on(*profiles):
-    return judge((f"worker-{index}.xplane.pb", lambda data=data: data) for index, data in enumerate(profiles))
+    return make_verdict((f"worker-{index}.xplane.pb", lambda data=data: data) for index, data in enumerate(profiles))
 
 
 def outcome(*profiles):
@@ -332,7 +332,7 @@ def test_a_line_reads_the_same_in_pieces(monkeypatch):
 
 def test_text_from_a_profile_cannot_steer_a_terminal():
     data = worker(host=40, compute=10, place="a\x1b[2J\r\u202e (b\x9b.py:1)")
-    text = render(judge([("x\x1b]0;\nERROR.xplane.pb", lambda: data), ("\x07\udcff", bytes)]))
+    text = render(make_verdict([("x\x1b]0;\nERROR.xplane.pb", lambda: data), ("\x07\udcff", bytes)]))
     assert r"`a\x1b[2J\r\u202e` (b\x9b.py:1)" in text
     assert text.replace("\n", "").isprintable()
     assert "\nERROR" not in text
@@ -343,7 +343,9 @@ def test_memory_does_not_grow_with_the_workers():
 
     def peak(count):
         tracemalloc.start()
-        judge((f"worker-{index}", lambda: data + plane("/host:metadata", {"x" * 2**21: []})) for index in range(count))
+        make_verdict(
+            (f"worker-{index}", lambda: data + plane("/host:metadata", {"x" * 2**21: []})) for index in range(count)
+        )
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

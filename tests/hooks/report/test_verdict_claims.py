@@ -6,7 +6,7 @@ import pytest
 
 from hooks.report.comparison import compare
 from hooks.report.text import render
-from hooks.report.verdict import judge, judge_folder
+from hooks.report.verdict import make_verdict, verdict_on_folder
 from tests.hooks.report.test_verdict import AUGMENT, LOOP, outcome, verdict_on, worker
 from tools.profiles import stored, write_session
 from tools.profiles.made import Event, plane
@@ -17,7 +17,9 @@ STARTS = range(0, 1000, 100)
 
 
 def verdict_of(**profiles):
-    return judge((f"{task.replace('_', '-')}.xplane.pb", lambda data=data: data) for task, data in profiles.items())
+    return make_verdict(
+        (f"{task.replace('_', '-')}.xplane.pb", lambda data=data: data) for task, data in profiles.items()
+    )
 
 
 def jax_calls(*calls):
@@ -90,7 +92,7 @@ def test_a_wait_for_a_worker_whose_file_is_missing_is_not_called_communication(t
         (verdict_of(worker_0=WAITING, worker_2=WAITING), "worker-1"),
         (verdict_on(sized, sized), "worker-2"),
         (verdict_of(a=sized, b=sized), "1 of the run's 3 workers"),
-        (judge_folder(folder), "worker-2"),
+        (verdict_on_folder(folder), "worker-2"),
     ):
         assert verdict["cause"] == "unknown"
         assert verdict["sentence"].endswith(f"Left out: {lost} (file missing).")

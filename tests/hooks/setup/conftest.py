@@ -2,7 +2,7 @@
 
 import pytest
 
-from hooks.common import patience
+from hooks.common import retry
 from tools.origins import Faulty, GitOrigin, WebOrigin
 from tools.standins import s3
 from tools.standins.gcs_xml import Bucket
@@ -12,7 +12,7 @@ from tools.standins.web import serving
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(patience, "PAUSES_SECONDS", (0.001, 0.01))
+    monkeypatch.setattr(retry, "PAUSES_SECONDS", (0.001, 0.01))
 
 
 @pytest.fixture(scope="module")

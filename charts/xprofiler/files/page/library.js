@@ -1,7 +1,7 @@
 // Give XProf a chart library: Google's if it answers promptly, and otherwise the one in the files beside this.
 
 const GOOGLES_LOADER = "https://www.gstatic.com/charts/loader.js";
-const PATIENCE_MS = 1000;
+const TIMEOUT_MS = 1000;
 
 function useOurOwn() {
   const addListener = (chart, name, listener) => chart.listeners.push([name, listener]);
@@ -17,11 +17,11 @@ function useOurOwn() {
   document.head.append(html("meta", { "http-equiv": "Content-Security-Policy", content: "style-src 'self' 'unsafe-inline'" }));
 }
 
-// hooks/viewer/frontend.py has XProf's page call this in place of its own `loadChart`.
+// hooks/viewer/xprof/frontend.py has XProf's page call this in place of its own `loadChart`.
 window.chooseCharts = async (startXProf) => {
   loaded("link", { rel: "preload", as: "script", href: "bundle.js" });
   // A preload runs nothing, so a loader that comes late cannot replace ours.
-  const isPrompt = await Promise.race([loaded("link", { rel: "preload", as: "script", href: GOOGLES_LOADER }), after(PATIENCE_MS)]);
+  const isPrompt = await Promise.race([loaded("link", { rel: "preload", as: "script", href: GOOGLES_LOADER }), after(TIMEOUT_MS)]);
   if (!(isPrompt && (await loaded("script", { src: GOOGLES_LOADER })) && window.google?.charts)) useOurOwn();
   startXProf();
 };

@@ -84,7 +84,7 @@ spec:
           imagePullPolicy: {{ .Values.hooks.image.pullPolicy }}
           command: [python3, -u, /opt/chart/hooks]
           args:
-            - viewer.companion
+            - viewer.gateway_sidecar
             - --sessions={{ ternary (int .Values.prewarm.sessions) 0 .Values.prewarm.enabled }}
             - --poll-seconds={{ int .Values.pollSeconds }}
             - --path-prefix={{ $prefix }}

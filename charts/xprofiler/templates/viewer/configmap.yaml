@@ -19,5 +19,5 @@ data:
   entry_points.txt: |
     [tensorboard_plugins]
     xprof_worker = xprof_worker:Loader
-    report_judge = report_judge:Loader
+    start_verdict_server = start_verdict_server:Loader
     graph_libraries = graph_libraries:Plugin

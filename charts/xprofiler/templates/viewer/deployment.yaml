@@ -106,7 +106,7 @@ spec:
           env:
             {{- . | nindent 12 }}
           {{- end }}
-          {{- /* The keeper passes these on. A conversion can stall the answer, hence the patience. */}}
+          {{- /* The keeper passes these on. A conversion can stall the answer, hence the long timeouts. */}}
           startupProbe:
             httpGet:
               path: {{ $prefix }}/healthz
@@ -147,7 +147,7 @@ spec:
           imagePullPolicy: {{ $.Values.hooks.image.pullPolicy }}
           command: [python3, -u, /opt/chart/hooks]
           args:
-            - viewer.keeper
+            - viewer.sidecar
             - {{ print "--logdir=" $logdirInPod | include "xprofiler.literal" }}
             {{- with $tree }}
             - {{ print "--tree=" . | include "xprofiler.literal" }}

@@ -1,0 +1,1 @@
+"""What runs beside the gateway's nginx."""

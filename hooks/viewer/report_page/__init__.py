@@ -1,0 +1,1 @@
+"""The page at <pathPrefix>/report/, which shows each session's verdict."""

@@ -1,0 +1,161 @@
+"""Profiles in Google Cloud Storage. TensorBoard reads them itself; this lists them, and reads for the report."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import time
+import urllib.parse
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import datetime
+
+from hooks.viewer.storage.gcs import Client, ContendedError
+from hooks.viewer.storage.sessions import (
+    LAYOUT,
+    NOTE,
+    NOTE_BYTES,
+    PROFILE_SUFFIXES,
+    TRACE_SUFFIXES,
+    File,
+    Session,
+    StorageError,
+    first_few,
+    folder_of,
+    only_traces,
+    run_of,
+)
+
+LISTING_SECONDS = 2  # one page asks about its session many times
+LOCK = ".statistics.lock"
+LOCK_SECONDS = 120  # after which its holder is taken to have died
+PATTERN = re.compile(r"[*?[]")  # plugin 2.21 takes a path with these for a pattern, which may match another run
+WINDOWS = re.compile(r"\\|(?:^|(?<=/))[a-zA-Z]:")  # XProf 2.24 refuses these in a run
+
+
+def timestamp(item: dict[str, str]) -> float:
+    return datetime.fromisoformat(item["updated"].replace("Z", "+00:00")).timestamp()
+
+
+def as_file(item: dict[str, str]) -> File:
+    return File(item["name"].rpartition("/")[2], int(item["size"]), timestamp(item), int(item["generation"]))
+
+
+def misplaced(folder: str, file: File) -> str:
+    fix = "Move it" if folder else "Move it, or set logdir to the folder above plugins/profile"
+    return f"{folder}/{file.name} is not at {LAYOUT}, where XProf looks in a bucket. {fix}.".lstrip("/")
+
+
+class Bucket:
+    hides_faults = False
+
+    def __init__(self, url: str) -> None:
+        name, _, path = url.removeprefix("gs://").partition("/")
+        self.client = Client(name)
+        self.prefix = f"{path.strip('/')}/".lstrip("/")
+        self.listings: dict[str, tuple[float, list[dict[str, str]]]] = {}
+        self.problems: list[str] = []
+        self.saved: dict[str, tuple[str, list[str]]] = {}  # by run: whose statistics we left, and their generations
+
+    def resource(self, run: str, name: str) -> str:
+        return "o/" + urllib.parse.quote(f"{self.prefix}{folder_of(run)}/{name}", safe="")
+
+    def read(self, run: str, name: str, limit: int | None = None) -> bytes:
+        return self.client.send(self.resource(run, name), {"alt": "media"}, limit=limit)
+
+    def describe(self, run: str, name: str) -> dict[str, str]:
+        """Empty if there is no such object."""
+        with contextlib.suppress(FileNotFoundError):
+            return dict(self.client.call(self.resource(run, name), {}))
+        return {}
+
+    def note(self, run: str) -> bytes:
+        with contextlib.suppress(FileNotFoundError):
+            return self.read(run, NOTE, NOTE_BYTES)
+        return b""
+
+    def scan(self) -> list[Session]:
+        """The server does the filtering, so this costs one request for each 1,000 profile files."""
+        files, traced = defaultdict(list), set()
+        endings = ",".join(PROFILE_SUFFIXES + TRACE_SUFFIXES)
+        for item in self.client.objects(prefix=self.prefix, matchGlob=f"**{{{endings}}}"):
+            folder = item["name"].removeprefix(self.prefix).rpartition("/")[0]
+            if item["name"].endswith(PROFILE_SUFFIXES):
+                files[folder].append(as_file(item))
+            elif item["name"].endswith(TRACE_SUFFIXES):  # emulators ignore the glob
+                traced.add(folder)
+        loose = (misplaced(folder, found[0]) for folder, found in files.items() if not run_of(folder))
+        self.problems = first_few([*loose, *map(only_traces, traced - files.keys())])
+        return [Session(run, tuple(sorted(found))) for folder, found in files.items() if (run := run_of(folder))]
+
+    def warnings(self) -> list[str]:
+        return self.problems
+
+    def objects_of(self, run: str) -> list[dict[str, str]]:
+        return list(self.client.objects(prefix=f"{self.prefix}{folder_of(run)}/", delimiter="/"))
+
+    def listing(self, run: str) -> list[dict[str, str]]:
+        now = time.monotonic()
+        recent = {run: entry for run, entry in self.listings.items() if now - entry[0] < LISTING_SECONDS}
+        if run not in recent:
+            recent[run] = now, self.objects_of(run)
+            self.listings = recent
+        return recent[run][1]
+
+    def session(self, run: str) -> Session | None:
+        files = sorted(as_file(item) for item in self.listing(run) if item["name"].endswith(PROFILE_SUFFIXES))
+        return Session(run, tuple(files)) if files else None
+
+    def faults(self, session: Session) -> dict[str, str]:
+        """An object appears whole or not at all."""
+        return {file.name: "empty" for file in session.files if not file.size}
+
+    def prepare(self, session: Session) -> bool:
+        """XProf rewrites cache_version.txt whenever it starts afresh, so that file dates its working files."""
+        marks = [item for item in self.listing(session.run) if item["name"].endswith("/cache_version.txt")]
+        return all(timestamp(mark) > session.modified for mark in marks)
+
+    def alias(self, run: str) -> str:
+        return run
+
+    def misread(self, run: str, is_current: Callable[[], bool]) -> str | None:
+        old, new = PATTERN.search(self.prefix + run), WINDOWS.search(run)
+        if (old or new) and (found := new if is_current() else old):
+            return (
+                f"{run}: this XProf cannot read a bucket's folder that has {found[0]} in its name. Rename the folder."
+            )
+        return None
+
+    def lock(self, run: str) -> str:
+        """Wait until no other replica holds the session. Returns the generation of the object that says that we do."""
+        query = {"uploadType": "media", "name": f"{self.prefix}{folder_of(run)}/{LOCK}"}
+        while True:
+            held = self.describe(run, LOCK)
+            if not held or time.time() - timestamp(held) > LOCK_SECONDS:
+                with contextlib.suppress(ContendedError):
+                    ours = self.client.call("o", {**query, "ifGenerationMatch": held.get("generation", 0)}, "POST")
+                    return str(ours["generation"])
+            time.sleep(0.5)
+
+    def statistics_now(self, run: str) -> list[str]:
+        """Each release of XProf names them a little differently."""
+        return [item["generation"] for item in self.objects_of(run) if ".op_stats" in item["name"]]
+
+    @contextlib.contextmanager
+    def statistics(self, session: Session, host: str) -> Iterator[bool]:
+        """Every replica reads and writes the same object, so they take turns, and each trusts only what it left."""
+        run = session.run
+        lock = self.lock(run)
+        try:
+            yield self.saved.pop(run, None) == (host, self.statistics_now(run))
+            self.saved[run] = host, self.statistics_now(run)
+        finally:
+            with contextlib.suppress(FileNotFoundError, StorageError):  # it was taken over, or will be
+                self.client.send(self.resource(run, LOCK), {"ifGenerationMatch": lock}, "DELETE")
+
+    def disk_bytes(self) -> int:
+        return 0
+
+    def drop_working_files(self, run: str) -> None:
+        """XProf's working files stay in the bucket, where every replica can use them."""
+        self.saved.pop(run, None)

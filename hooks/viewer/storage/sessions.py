@@ -1,0 +1,120 @@
+"""A profile session, and what every kind of storage must tell about its sessions."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+PROFILE_SUFFIXES = (".xplane.pb", ".xplane.riegeli")
+TRACE_SUFFIXES = (".trace.json", ".trace.json.gz")  # which JAX writes beside a profile, and PyTorch in place of one
+LAYOUT = "<logdir>/**/plugins/profile/<session>/<host>.xplane.pb"
+NOTE = "capture.json"  # what tf-distributed's capture Job says of a session: its label and its verdict
+NOTE_BYTES = 2**20
+# Marks an entry of the list of runs that reports a problem: that list is the one place where people always look.
+NOTICE = "(!)"
+MOST_NOTICES = 5
+
+
+class StorageError(Exception):
+    """The storage cannot be read. The message gives the cause and the fix."""
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def folder_of(run: str) -> str:
+    """The folder, within the logdir, of what the plugin calls a run."""
+    parent, slash, session = run.rpartition("/")
+    return f"{parent}{slash}plugins/profile/{session}"
+
+
+def run_of(folder: str) -> str | None:
+    parts = folder.split("/")
+    return "/".join([*parts[:-3], parts[-1]]) if parts[-3:-1] == ["plugins", "profile"] else None
+
+
+def only_traces(folder: str) -> str:
+    return f"{folder or 'the logdir'} has only a trace.json: XProf needs an .xplane.pb. Open the trace in Perfetto."
+
+
+def first_few(notices: Iterable[str]) -> list[str]:
+    found = sorted(notices)
+    rest = len(found) - MOST_NOTICES
+    return found[:MOST_NOTICES] + [f"{rest} more folders have such problems."] * (rest > 0)
+
+
+class File(NamedTuple):
+    name: str
+    size: int
+    modified: float
+    generation: int  # changes when a file is replaced by one of the same size and date
+
+
+@dataclass(frozen=True)
+class Session:
+    run: str
+    files: tuple[File, ...]
+    loose_in: str | None = None  # the folder of files that have no plugins/profile above them
+
+    @property
+    def folder(self) -> str:
+        """Within the logdir."""
+        return folder_of(self.run) if self.loose_in is None else self.loose_in
+
+    @property
+    def version(self) -> str:
+        """The same on every replica, and different once any file is added, removed or rewritten."""
+        return digest(self.run, sorted(self.files))
+
+    @property
+    def modified(self) -> float:
+        return max(file.modified for file in self.files)
+
+    def files_of(self, hosts: list[str]) -> list[File]:
+        """The files that XProf reads for these hosts: all of them, if none is named."""
+        return [file for file in self.files if file.name.rpartition(".xplane.")[0] in hosts] or list(self.files)
+
+
+class Storage(Protocol):
+    hides_faults: bool  # whether XProf is kept from seeing the files that it cannot use
+
+    def scan(self) -> list[Session]:
+        """Every session that has a profile."""
+
+    def warnings(self) -> list[str]:
+        """What the last scan could not see."""
+
+    def session(self, run: str) -> Session | None:
+        """One session as it is now, without a scan."""
+
+    def note(self, run: str) -> bytes:
+        """The first NOTE_BYTES of the session's note. Empty if it has none."""
+
+    def faults(self, session: Session) -> dict[str, str]:
+        """What is wrong with each file that XProf cannot use, by name."""
+
+    def prepare(self, session: Session) -> bool:
+        """Get the session ready for XProf. False if XProf must first drop what it made of older files."""
+
+    def alias(self, run: str) -> str:
+        """The name under which XProf finds the session."""
+
+    def misread(self, run: str, is_current: Callable[[], bool]) -> str | None:
+        """Why XProf would not find it even so. `is_current` asks whether that is release 2.24 or later."""
+
+    def statistics(self, session: Session, host: str) -> AbstractContextManager[bool]:
+        """Hold the statistics that XProf saves under one name for every host, while it makes a page for this one.
+
+        Yields whether the saved ones are this host's. If not, XProf must drop them.
+        """
+
+    def disk_bytes(self) -> int:
+        """How much of the pod's disk XProf's working files take."""
+
+    def drop_working_files(self, run: str) -> None:
+        """Free the disk that XProf used for this session."""

@@ -1,0 +1,1 @@
+"""HTTP: the server, its requests and replies, and which URLs may pass."""

@@ -1,0 +1,203 @@
+"""What the report page answers. test_gateway.py has it behind nginx, and tests/e2e in a browser."""
+
+import html
+import json
+import os
+import re
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from html.parser import HTMLParser
+
+import pytest
+import requests
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from hooks.report import verdict
+from hooks.report.comparison import compare
+from hooks.viewer.report_page.layout import prose, tag
+from hooks.viewer.scheduling.memory import IDLE_BYTES, reading_bytes
+from hooks.viewer.storage.catalog import Note, read_note
+from hooks.viewer.storage.sessions import File, Session
+from tests.hooks.viewer.servers import serving_sidecar, verdict_server, write_note
+from tools.kube import wait_for
+from tools.profiles import profile, write_session
+from tools.standins.gcs import OBJECT_USER, Gcs
+from tools.standins.metadata import Metadata
+from tools.standins.web import Reply, serving
+
+FIRST, SECOND = profile(0), profile(1)
+
+
+@pytest.fixture(scope="module")
+def verdict_flag():
+    with verdict_server() as flag:
+        yield flag
+
+
+@pytest.fixture
+def logdir(tmp_path):
+    write_session(tmp_path / "logs", "a/1", w0=FIRST)
+    return tmp_path / "logs"
+
+
+def sidecar_of(logdir, *flags):
+    return serving_sidecar(f"--logdir={logdir}", f"--tree={logdir.parent}/tree", *flags)
+
+
+def get(pod, path="", **query):
+    """The status, and the page's text."""
+    reply = requests.get(pod.report + path, query, timeout=60)
+    return reply.status_code, html.unescape(re.sub(r"(?s)<(style|script)>.*?</\1>|<[^>]*>", "", reply.text))
+
+
+def test_a_sessions_page_says_all_that_its_verdict_does(logdir, verdict_flag):
+    folder = write_session(logdir, "a/1", w1=SECOND, w2=FIRST[:999])
+    write_note(folder, "before the fix")
+    expected = verdict.make_verdict(verdict.files_in(folder))
+    with sidecar_of(logdir, verdict_flag) as pod:
+        status, text = get(pod, run="a/1")
+        assert requests.get(f"{pod.report}verdict.json?run=a/1", timeout=60).json() == expected
+    said = [
+        expected["sentence"],
+        expected["basis"],
+        *expected["evidence"],
+        *expected["advice"],
+        *(op["name"] for op in expected["top_ops"]),
+    ]
+    said += ["before the fix", "w2.xplane.pb is damaged or half-written"]
+    assert (status, [line for line in said if line.replace("`", "") not in text]) == (200, [])
+
+
+def test_two_sessions_stand_side_by_side_under_what_changed(logdir, verdict_flag):
+    folders = write_session(logdir, "a/2", w0=SECOND), write_session(logdir, "a/1", w0=FIRST)
+    now, before = (verdict.make_verdict(verdict.files_in(folder)) for folder in folders)
+    with sidecar_of(logdir, verdict_flag) as pod:
+        _, text = get(pod, run="a/2", against="a/1")
+    against = compare(now, before)["against"]
+    assert re.search(re.escape(against["sentence"] + against["basis"]) + ".*Before: a/1.*After: a/2", text)
+
+
+def test_a_file_that_the_capture_wrote_and_that_has_gone_is_missed(logdir, verdict_flag):
+    folder = write_session(logdir, "a/1", w1=SECOND)
+    write_note(folder, "")
+    (folder / "w1.xplane.pb").unlink()
+    with sidecar_of(logdir, verdict_flag) as pod:
+        assert "Left out: w1 (file missing)." in get(pod, run="a/1")[1]
+
+
+def test_a_read_error_that_passes_is_not_kept_as_the_verdict(logdir, verdict_flag, monkeypatch):
+    folder = write_session(logdir, "a/1", w1=SECOND)
+    with sidecar_of(logdir, verdict_flag) as pod:
+        verdicts = pod.dispatcher.report.verdicts
+
+        def ask_while_the_files_are_away(**question):
+            monkeypatch.undo()
+            aside = folder.rename(logdir.with_name("aside"))  # which leaves the files' own dates alone
+            try:
+                return verdicts.ask(**question)
+            finally:
+                aside.rename(folder)
+
+        monkeypatch.setattr(verdicts, "ask", ask_while_the_files_are_away)
+        replies = [requests.get(f"{pod.report}verdict.json?run=a/1", timeout=60) for _ in range(2)]
+    assert [len(reply.json()["workers"]) for reply in replies] == [0, 2]
+
+
+def test_a_list_of_500_sessions_needs_no_verdict_server_and_shows_what_their_captures_said(logdir):
+    for index in range(499):
+        folder = write_session(logdir, f"b/{index}", w0=b"x")
+        os.utime(folder / "w0.xplane.pb", (index, index))
+    write_note(folder, "the label", sentence="It is slow.", cause="host")
+    with sidecar_of(logdir) as pod:
+        pages = [get(pod, page=number)[1] for number in range(1, 11)]
+        assert re.search(r"a/1.*the label.*host.*It is slow\..*b/497", pages[0])
+        assert len({run for page in pages for run in re.findall(r"b/\d+?(?=1 worker)", page)}) == 499
+        write_session(logdir, "b/498", late=b"x")
+        wait_for("the late file to outdate that verdict", lambda: "It is slow." not in get(pod)[1])
+        assert "the label" in get(pod)[1]
+
+
+def test_a_profile_that_cannot_fit_is_refused_with_the_limit_that_would_do(logdir, verdict_flag, monkeypatch):
+    monkeypatch.setattr("hooks.viewer.scheduling.memory.ALWAYS_TRIED_BYTES", 0)
+    with sidecar_of(logdir, verdict_flag, f"--memory-limit={IDLE_BYTES + reading_bytes(len(FIRST)) - 1}") as pod:
+        status, text = get(pod, run="a/1")
+    assert status == 422
+    limit = int(re.search(r"w0.xplane.pb .* resources.limits.memory of at least (\d+)Mi", text)[1])
+    with sidecar_of(logdir, verdict_flag, f"--memory-limit={limit * 2**20}") as pod:
+        assert get(pod, run="a/1")[0] == 200
+
+
+def test_a_verdict_waits_for_the_memory_that_conversions_hold(logdir, verdict_flag):
+    with sidecar_of(logdir, verdict_flag) as pod, ThreadPoolExecutor() as pool:
+        budget = pod.dispatcher.converter.budget
+        with budget.hold(budget.total):
+            page = pool.submit(get, pod, run="a/1")
+            wait_for("the verdict to queue", lambda: budget.queue)
+        assert page.result()[0] == 200
+
+
+def test_a_session_that_keeps_killing_the_verdict_server_is_set_aside(logdir):
+    with socket.create_server(("127.0.0.1", 0)) as dying:
+        threading.Thread(target=lambda: [dying.accept()[0].close() for _ in range(2)], daemon=True).start()
+        with sidecar_of(logdir, f"--verdict-port={dying.getsockname()[1]}") as pod:
+            answers = [get(pod, run="a/1") for _ in range(3)]  # a third question would get no answer
+    assert [status for status, text in answers if "the judge died while reading it" in text] == [500, 500, 422]
+
+
+def test_a_missing_verdict_server_is_told_from_a_viewer_that_is_starting(logdir):
+    with sidecar_of(logdir) as pod:
+        assert get(pod, run="a/1")[0] == 503
+    with serving(lambda _: Reply(200)) as viewer, sidecar_of(logdir, f"--viewer-port={viewer.split(':')[1]}") as pod:
+        status, text = get(pod, run="a/1")
+    assert (status, "keep /opt/chart/plugin" in text) == (500, True)
+
+
+def test_nothing_outside_the_logdir_is_read(logdir, tmp_path, verdict_flag):
+    outside = write_session(tmp_path, "outside/1")
+    write_note(outside, "a secret")
+    (logdir / "a/plugins/profile/1/capture.json").symlink_to(outside / "capture.json")
+    with sidecar_of(logdir, verdict_flag) as pod:
+        assert "a secret" not in get(pod)[1]
+        queries = {"run": "../outside/1"}, {"run": "a/1", "against": f"{tmp_path}/outside/1"}, {"page": "0"}
+        assert [get(pod, **query)[0] for query in queries] == [400] * 3
+        assert [get(pod, **query)[0] for query in ({"run": "a/9"}, {"run": "a/1", "against": "a/9"})] == [404] * 2
+        assert get(pod, "verdict.json")[0] == 400
+
+
+def test_a_session_in_a_bucket_has_its_label_and_verdict(monkeypatch):
+    bucket = Gcs("profiles", {Metadata.account: OBJECT_USER})
+    for run in "12":
+        bucket.write(f"my logs/a/plugins/profile/{run}/w0.xplane.pb", FIRST)
+    bucket.write("my logs/a/plugins/profile/1/capture.json", b'{"label": "in the cloud"}')
+    with serving(Metadata()) as metadata, serving(bucket) as storage:
+        monkeypatch.setenv("GCE_METADATA_HOST", metadata)
+        monkeypatch.setenv("STORAGE_EMULATOR_HOST", f"http://{storage}")
+        with verdict_server() as flag, serving_sidecar("--logdir=gs://profiles/my logs", flag) as pod:
+            assert re.search("a/2.*in the cloud", get(pod)[1])
+            assert verdict.make_verdict([("w0.xplane.pb", lambda: FIRST)])["sentence"] in get(pod, run="a/1")[1]
+
+
+JSON = st.recursive(
+    st.none() | st.integers() | st.text(max_size=3),
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["label", "verdict", "sentence", "files"]), inner),
+    max_leaves=5,
+)
+
+
+@given(st.binary() | JSON.map(lambda value: json.dumps(value).encode()))
+@example(b"[" * 100_000)
+@example(b'{"files": {"w": 1}, "verdict": ["x"], "label": 7}')
+def test_whatever_a_note_holds_it_gives_text(content):
+    note = read_note(content, Session("a/1", (File("w", 1, 0, 0),)))
+    assert [type(field) for field in note] == [str] * len(Note._fields)
+
+
+@given(st.text("<>&'\"`a;#/=! -"))
+def test_text_stays_text_in_an_element_and_in_an_attribute(text):
+    tags, data, parser = [], [], HTMLParser()
+    parser.handle_starttag, parser.handle_data = lambda *found: tags.append(found), data.append
+    parser.feed(tag("p", prose(text), title=f"x{text}"))
+    assert [found for found in tags if found != ("code", [])] == [("p", [("title", f"x{text}")])]
+    assert "".join(data).replace("`", "") == text.replace("`", "")
