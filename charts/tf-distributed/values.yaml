@@ -19,7 +19,7 @@ framework: tensorflow
 mode: multiWorker
 
 image:
-  # -- The tasks' image, with the framework and `python3` (3.9 or later).
+  # -- The tasks' image, with the framework and `python3` (3.9 or later, with its module `bz2`).
   repository: tensorflow/tensorflow
   # -- The tag of the tasks' image.
   tag: "2.22.0"
@@ -29,7 +29,8 @@ image:
   # -- The pull policy of the tasks' image.
   pullPolicy: IfNotPresent
 
-# -- The text of a Python program: `--set-file script=train.py`. With neither this nor `command`, an example runs.
+# -- The text of a Python program, in UTF-8 and not a notebook: `--set-file script=train.py`. With neither this nor
+# `command`, an example runs.
 script: ""
 # -- A folder for `command` or `script` to run in, as a base64 tar.gz: `tar cz -C src . | base64 > code.b64`, then
 # `--set-file code=code.b64`. It may be 150 kB packed, less 3 bytes for every 4 of `script`.
@@ -38,6 +39,7 @@ code: ""
 # `/opt/chart/run/script.py`.
 command: []
 # -- Arguments for the program. Here, in `command` and in `env`, `$(RUN_DIR)` and `$(METRICS_FILE)` are expanded.
+# Write `$$(RUN_DIR)` for the text itself.
 args: []
 # -- The folder that the program starts in. The default is the image's, or with `code`, `/opt/chart/code`, from which
 # a relative one starts too. Unless it is on a volume, it is kept in the run's `working-folder`, which all tasks share.
@@ -51,7 +53,7 @@ envFrom: []
 # -- The framework's port in each task.
 port: 2222
 # @schema {minimum: 1024, maximum: 65535}
-# -- The port on which the tasks' launchers talk to each other.
+# -- The port on which the leader talks to the tasks and takes orders. It has no login.
 controlPort: 2221
 # @schema {minimum: 1024, maximum: 65535}
 # -- The port on which the leader serves `/metrics`, and nothing else.
@@ -405,8 +407,8 @@ hooks:
       memory: 192Mi
 
 rbac:
-  # -- Let the run's ServiceAccount list pods and read the run's Jobs, which the gate does before a task starts,
-  # and give the upgrade hook and the status their Roles. Without this, a resize replaces every pod.
+  # -- Let an init container of each task list pods and read the run's Jobs and Service, and
+  # give the upgrade hook and the status their Roles. Without this, a resize replaces every pod.
   create: true
 serviceAccount:
   # -- Create a ServiceAccount for the run's pods.
