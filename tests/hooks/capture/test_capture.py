@@ -89,7 +89,7 @@ def test_the_log_ends_with_the_verdicts_sentence_which_the_record_and_the_sessio
 @pytest.mark.parametrize(
     ("free", "seconds", "make_verdict", "cause"),
     [
-        (2**20, 60, verdict.make_verdict, "MiB and this pod has 1: raise take.resources"),
+        (2**20, 60, verdict.make_verdict, "MiB and this pod has 1: raise capture.resources"),
         (2**26, 60, lambda _: bytearray(2**28), "it failed with MemoryError()"),
         (2**30, 1, lambda _: signal.pause(), "it takes more than 1 s"),
         (2**30, 60, lambda _: 1 / 0, "it failed with ZeroDivisionError"),
