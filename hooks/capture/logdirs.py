@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
 import tempfile
-import urllib.parse
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol
+from typing import BinaryIO, Protocol
 
-from hooks.common import libraries
+from hooks.common import gcs, libraries
 from hooks.common.files import write_json
+
+TIMEOUT_SECONDS = 120
 
 
 class Logdir(Protocol):
@@ -40,7 +40,7 @@ def as_os_error(kind: type[Exception]) -> Iterator[None]:
 
 
 class BucketThroughTensorFlow:
-    """Slow to import, but it needs no install, and finds its credentials just as the workers do."""
+    """On the run's image, in place of hooks.common.gcs: it needs no install, and finds the workers' credentials."""
 
     def __init__(self) -> None:
         import tensorflow as tf
@@ -61,43 +61,29 @@ class BucketThroughTensorFlow:
 
 
 class Bucket:
-    """Cloud Storage's JSON API."""
-
-    def __init__(self) -> None:
+    def __init__(self, logdir: str) -> None:
         libraries.ensure("google")
-        self.host = os.environ.get("STORAGE_EMULATOR_HOST", "https://storage.googleapis.com")
-        self.session: Any = None
+        self.client = gcs.Client(gcs.split(logdir)[0], self.new_token, TIMEOUT_SECONDS)
 
-    def call(self, method: str, resource: str, **options: Any) -> Any:
-        import google.auth
-        from google.auth.exceptions import GoogleAuthError
-        from google.auth.transport.requests import AuthorizedSession
-
+    @staticmethod
+    def new_token() -> str:
         try:
-            scopes = ["https://www.googleapis.com/auth/devstorage.read_write"]
-            self.session = self.session or AuthorizedSession(google.auth.default(scopes)[0])
-            reply = self.session.request(method, f"{self.host}/{resource}", **options)
-        except GoogleAuthError as error:  # only its kind: its text may quote the key
-            raise OSError(f"no Google access token: {type(error).__name__}") from None
-        if not reply.ok:
-            raise (FileNotFoundError if reply.status_code == 404 else OSError)(f"HTTP {reply.status_code}")
-        return reply
+            return gcs.default_token()
+        except gcs.TokenError as error:
+            raise OSError(f"no Google access token: {error}") from None
 
     @contextlib.contextmanager
     def open(self, path: str) -> Iterator[BinaryIO]:
-        bucket, _, key = path.removeprefix("gs://").partition("/")
-        resource = f"storage/v1/b/{bucket}/o/{urllib.parse.quote(key, '')}?alt=media"
-        with self.call("GET", resource, stream=True) as reply, tempfile.TemporaryFile() as file:
-            file.writelines(reply.iter_content(2**20))
+        with tempfile.TemporaryFile() as file:
+            self.client.download(gcs.split(path)[1], file)
             file.seek(0)
             yield file
 
     def write_json(self, path: str, value: object) -> None:
-        bucket, _, key = path.removeprefix("gs://").partition("/")
-        self.call("POST", f"upload/storage/v1/b/{bucket}/o", params={"uploadType": "media", "name": key}, json=value)
+        self.client.upload(gcs.split(path)[1], json.dumps(value).encode())
 
 
 def reach(logdir: str, has_tensorflow: bool) -> Logdir:
     if not logdir.startswith("gs://"):
         return Volume()
-    return BucketThroughTensorFlow() if has_tensorflow else Bucket()
+    return BucketThroughTensorFlow() if has_tensorflow else Bucket(logdir)

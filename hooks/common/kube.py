@@ -1,6 +1,7 @@
 """One namespace of the pod's own cluster, with objects as the JSON that `kubectl get` shows.
 
 The hooks make a few plain calls, some from the user's image, so this needs no client library.
+The proxy's hook sends its calls through the `kubernetes` package: see hooks/proxy/kubernetes_client.py.
 """
 
 from __future__ import annotations
@@ -45,12 +46,27 @@ def now() -> str:
     return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def explanation(body: bytes) -> str:
+def explanation(body: str) -> str:
     """A refusal by RBAC names the account, the verb and the resource here."""
     try:
         return str(json.loads(body)["message"])
     except (ValueError, KeyError, TypeError):
-        return body[:200].decode(errors="replace").strip()
+        return body[:200].strip()
+
+
+def refusal(verb: str, resource: str, status: int, headers: Any, body: str | bytes) -> ApiError:
+    why = explanation(body.decode(errors="replace") if isinstance(body, bytes) else body)
+    wait = headers.get("Retry-After", "")
+    message = f"the Kubernetes API refused to {verb} {resource}: {status} {why}"
+    return ApiError(message, status, int(wait) if wait.isdecimal() else 0)
+
+
+def no_answer(cause: object) -> ApiError:
+    return ApiError(f"the Kubernetes API does not answer: {cause}")
+
+
+def content_type(verb: str) -> str:
+    return "application/merge-patch+json" if verb == "patch" else "application/json"
 
 
 class Cluster:
@@ -153,17 +169,15 @@ class Cluster:
             headers = {
                 "Authorization": f"Bearer {self.token.read_text().strip()}",  # the kubelet replaces it as it ages
                 "Accept": "application/json",
-                "Content-Type": "application/merge-patch+json" if verb == "patch" else "application/json",
+                "Content-Type": content_type(verb),
                 "User-Agent": self.manager,
             }
             connection.request(METHODS[verb], target, None if body is None else json.dumps(body), headers)
             response = connection.getresponse()
             if not 200 <= response.status < 300:
-                wait, why = response.getheader("Retry-After", ""), explanation(response.read())
-                message = f"the Kubernetes API refused to {verb} {resource}: {response.status} {why}"
-                raise ApiError(message, response.status, int(wait) if wait.isdecimal() else 0)
+                raise refusal(verb, resource, response.status, response.headers, response.read())
             yield response
         except (OSError, http.client.HTTPException, json.JSONDecodeError) as error:
-            raise ApiError(f"the Kubernetes API does not answer: {error}") from None
+            raise no_answer(error) from None
         finally:
             connection.close()

@@ -16,11 +16,12 @@ import re
 import shlex
 import tarfile
 import zlib
-from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from hooks.common.errors import HookError
 from hooks.common.retry import without_secrets
+from hooks.common.tar import Extractor, Tar
 from hooks.pod import setup_steps
 from hooks.pod.folder import Pod
 
@@ -40,12 +41,6 @@ def inflate(text: bytes) -> bytes:
     return plain
 
 
-def path_of(name: str, folder: Path) -> Path:
-    if name.startswith("/") or ".." in name.split("/"):
-        raise HookError(f"the entry {name!r} would leave its folder. {RECIPE}")
-    return folder / name
-
-
 def is_from_macos(entry: tarfile.TarInfo) -> bool:
     path = PurePosixPath(entry.name)
     return path.name.startswith("._") or "__MACOSX" in path.parts
@@ -59,41 +54,35 @@ def with_unix_line_ends(name: str, content: bytes) -> bytes:
     return text.replace(b"\r\n", b"\n") if is_script and not has_payload else content
 
 
-def entries_of(tar: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
-    total = 0
-    for entry in tar:
-        if entry.size < 0:  # tarfile would go round in a circle
-            raise tarfile.ReadError(f"the entry {entry.name!r} has a negative size")
-        if (total := total + entry.size) > MOST_BYTES:  # a sparse file packs to nothing
+class CodeExtractor(Extractor):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, self.count)
+        self.size = 0
+
+    def count(self, size: int) -> None:
+        self.size += size
+        if self.size > MOST_BYTES:  # a sparse file packs to nothing
             raise HookError(TOO_LARGE)
-        yield entry
+
+    def write(self, name: str, source: IO[bytes], mode: int) -> None:
+        with source:
+            super().write(name, io.BytesIO(with_unix_line_ends(name, source.read())), mode)
 
 
 def extract(plain: bytes, folder: Path) -> None:
-    """Links are made last, so that nothing is written through one."""
-    with tarfile.open(fileobj=io.BytesIO(plain), mode="r:") as tar:
-        entries = {path_of(entry.name, folder): entry for entry in entries_of(tar)}  # the last of a name counts
-        if set(plain[tar.offset :]) != {0}:  # tarfile takes a bad or missing header for the end
-            raise tarfile.ReadError(f"it has no entry and no end mark at byte {tar.offset:,}")
-        entries = {path: entry for path, entry in entries.items() if not is_from_macos(entry)}
-        if all(entry.isdir() for entry in entries.values()):
+    extractor = CodeExtractor(folder)
+    with Tar(fileobj=io.BytesIO(plain)) as tar:
+        entries = [entry for entry in tar.entries() if not is_from_macos(entry)]
+        extractor.count(sum(entry.size for entry in entries))
+        if all(entry.isdir() for entry in entries):
             raise HookError(f"it holds no file. {RECIPE}")
-        for path, entry in entries.items():
-            (path if entry.isdir() else path.parent).mkdir(parents=True, exist_ok=True)
-        files = [(path, entry) for path, entry in entries.items() if not entry.isdir()]
-        for path, entry in sorted(files, key=lambda file: (file[1].issym(), file[1].islnk())):
-            path.unlink(missing_ok=True)
-            if entry.issym():
-                path.symlink_to(entry.linkname)
-            elif entry.islnk():
-                os.link(path_of(entry.linkname, folder), path)
-            elif entry.isfile() and (content := tar.extractfile(entry)):
-                path.write_bytes(with_unix_line_ends(path.name, content.read()))
-                path.chmod(0o755 if entry.mode & 0o100 else 0o644)
-            else:
-                raise HookError(f"the entry {entry.name!r} is not a file, a folder or a link")
-    for path, entry in files:
-        if entry.issym() and not Path(os.path.realpath(path)).is_relative_to(folder):
+        try:
+            for entry in entries:
+                extractor.extract(tar, entry)
+        except HookError as error:
+            raise HookError(f"{error}. {RECIPE}") from None
+    for entry in entries:
+        if entry.issym() and not Path(os.path.realpath(folder / entry.name)).is_relative_to(folder):
             raise HookError(f"the link {entry.name!r} leaves its folder, for {entry.linkname!r}. Leave it out")
 
 

@@ -62,6 +62,7 @@ def keep(folder: Path, names: Sequence[str], copy: Path) -> None:
 
 
 def restore(copy: Path, folder: Path) -> None:
+    """Not through hooks.common.tar, which is for a stranger's archive: the run's own keeps its modes and times."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with tarfile.TarFile(copy, copybufsize=CHUNK_BYTES) as tar:

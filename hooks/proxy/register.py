@@ -10,9 +10,9 @@ import argparse
 import time
 from pathlib import Path
 
-from hooks.common import service
+from hooks.common import libraries, service
 from hooks.common.errors import HookError
-from hooks.common.kube import Cluster, now
+from hooks.common.kube import CREDENTIALS, Cluster, now
 from hooks.proxy.google import Google
 from hooks.proxy.registration import Registration, Store
 
@@ -121,10 +121,21 @@ def parser() -> argparse.ArgumentParser:
     return parser
 
 
+def connect(namespace: str, credentials: Path = CREDENTIALS) -> Cluster:
+    try:
+        libraries.ensure("kubernetes")
+    except HookError as error:  # an image that was built for charts 1.1.0 must not cost the viewer its URL
+        print(f"WARNING: going on without the package kubernetes: {error}")
+        return Cluster(namespace, credentials, service.FIELD_MANAGER)
+    from hooks.proxy.kubernetes_client import LibraryCluster
+
+    return LibraryCluster(namespace, credentials, service.FIELD_MANAGER)
+
+
 def main() -> None:
     options = parser().parse_args()
-    registrar = Registrar(Cluster(options.namespace, manager=service.FIELD_MANAGER), options)
-    registrar.ready_file.unlink(missing_ok=True)
+    (options.folder / "ready").unlink(missing_ok=True)
+    registrar = Registrar(connect(options.namespace), options)
     registrar.google.require_metadata_server()
     while True:
         registrar.reconcile()

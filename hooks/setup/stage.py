@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from hooks.common.errors import HookError
+from hooks.common.limits import Allowance
 from hooks.common.retry import Retrier, without_secrets
 from hooks.pod import input_copies, setup_steps
 from hooks.pod.folder import Pod
@@ -21,7 +22,6 @@ from hooks.pod.inputs import Inputs, Kind, mix_error
 from hooks.setup.download.fetch import Download, Volume
 from hooks.setup.download.owners import Owners
 from hooks.setup.download.records import UNRECORDED
-from hooks.setup.limits import Allowance
 from hooks.setup.threads import in_parallel
 
 PARALLEL_DOWNLOADS = 4

@@ -9,7 +9,7 @@ from pathlib import Path
 from hooks.common.errors import HookError
 from hooks.viewer.storage import mirror
 from hooks.viewer.storage.bucket import Bucket
-from hooks.viewer.storage.gcs import PERMISSIONS
+from hooks.viewer.storage.bucket_access import PERMISSIONS
 from hooks.viewer.storage.sessions import LAYOUT, StorageError
 
 

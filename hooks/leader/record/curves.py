@@ -10,6 +10,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from hooks.common.protowire import message
+
 # TensorBoard reads a folder's files in the order of their names, so a later leader's comes last. The file states no
 # version, which has TensorBoard drop the points of lost steps when the step goes back.
 FILE_NAME = f"events.out.tfevents.{time.time():.6f}.leader"
@@ -26,19 +28,11 @@ def checksum(data: bytes) -> bytes:
     return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
 
-def varint(number: int) -> bytes:
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
-def nested(field: int, data: bytes) -> bytes:
-    return varint(field << 3 | 2) + varint(len(data)) + data
-
-
 def record(step: int, scalars: Mapping[str, float]) -> bytes:
     """Event {wall_time = 1, step = 2, summary = 5 {value = 1 {tag = 1, simple_value = 2}}}"""
-    values = (nested(1, tag.encode()) + b"\x15" + struct.pack("<f", value) for tag, value in scalars.items())
-    summary = b"".join(nested(1, value) for value in values)
-    event = b"\x09" + struct.pack("<d", time.time()) + b"\x10" + varint(step) + nested(5, summary)
+    values = (message({1: tag}) + b"\x15" + struct.pack("<f", value) for tag, value in scalars.items())
+    summary = b"".join(message({1: value}) for value in values)
+    event = b"\x09" + struct.pack("<d", time.time()) + message({2: step, 5: summary})
     length = struct.pack("<Q", len(event))
     return length + checksum(length) + event + checksum(event)
 

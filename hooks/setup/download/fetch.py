@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from hooks.common.errors import HookError
+from hooks.common.limits import Allowance, refuse_if_astray
 from hooks.common.retry import CancelledError, PassingError, Retrier
 from hooks.pod.input_copies import digest
 from hooks.pod.inputs import mix_error
@@ -24,7 +25,6 @@ from hooks.setup.download.placing import Placing, are_alike
 from hooks.setup.download.records import Record
 from hooks.setup.download.sources import CHUNK_BYTES, FolderMarkerError, Remote, Source
 from hooks.setup.download.versions import Fingerprint, current_tag
-from hooks.setup.limits import Allowance, refuse_if_astray
 from hooks.setup.threads import in_parallel
 
 T = TypeVar("T")

@@ -8,11 +8,12 @@ from datetime import timezone
 from pathlib import Path
 from typing import Any
 
-from hooks.common import libraries
+from hooks.common import gcs, libraries
 from hooks.common.errors import HookError
 from hooks.common.files import read_json
 from hooks.common.retry import Retrier, fault_in, fault_of_status, without_secrets
 
+SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 LOCK = threading.Lock()
 
 
@@ -39,8 +40,6 @@ class Tokens:
             return {"token": self.credentials.token, "expires_at": expiry and expiry.replace(tzinfo=timezone.utc)}
 
     def refresh(self) -> None:
-        import google.auth
-        from google.auth.credentials import with_scopes_if_required
         from google.auth.exceptions import GoogleAuthError, TransportError
         from google.auth.transport.requests import Request
 
@@ -53,9 +52,7 @@ class Tokens:
             return response
 
         try:
-            # Given the scopes, default() would also look the project up, in an API that the key may not use.
-            found = self.credentials or google.auth.default()[0]
-            self.credentials = with_scopes_if_required(found, ["https://www.googleapis.com/auth/cloud-platform"])
+            self.credentials = self.credentials or gcs.default_credentials(SCOPE)
             self.credentials.refresh(request)
         except GoogleAuthError as error:
             kind = fault_of_status(statuses[-1]) if statuses else HookError

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import abc
 import functools
-import os
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
@@ -14,6 +13,7 @@ from xml.etree import ElementTree
 import obstore
 from obstore.store import S3Store
 
+from hooks.common import gcs
 from hooks.common.retry import UnreachableError
 from hooks.setup.download.google import Tokens
 from hooks.setup.download.web import body_of, get
@@ -53,7 +53,7 @@ class Service(abc.ABC):
 
 class Gcs(Service):
     def __init__(self, bucket: str, tokens: Tokens | None) -> None:
-        self.url = f"{os.environ.get('STORAGE_EMULATOR_HOST') or 'https://storage.googleapis.com'}/{bucket}"
+        self.url = f"{gcs.endpoint()}/{bucket}"
         self.tokens = tokens
 
     def address(self, key: str, query: str = "") -> Address:

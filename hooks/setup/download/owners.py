@@ -14,10 +14,10 @@ from typing import Any
 
 from hooks.common.errors import HookError
 from hooks.common.files import read_json, write_json
+from hooks.common.limits import Folder
 from hooks.pod import input_copies, inputs
 from hooks.setup.download.migration import migrate
 from hooks.setup.download.records import ANY_NAME, Record, status_of
-from hooks.setup.limits import Folder
 
 
 def move(source: Path, target: Path) -> None:

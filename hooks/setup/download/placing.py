@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from hooks.common.errors import HookError
+from hooks.common.limits import Folder
 from hooks.setup.download.owners import Owners, move
 from hooks.setup.download.records import Record, status_of
-from hooks.setup.limits import Folder
 
 
 def are_alike(one: Path, other: Path) -> bool:

@@ -16,10 +16,10 @@ from dulwich.objects import S_ISGITLINK
 from dulwich.repo import Repo
 
 from hooks.common.errors import HookError
+from hooks.common.limits import Folder
 from hooks.common.retry import Retrier, without_secrets
 from hooks.setup.download.web import origin_of
 from hooks.setup.git import lfs, repositories
-from hooks.setup.limits import Folder
 
 OVER_SSH = re.compile(r"(?:git\+)?ssh://(?:[^@/]*@)?([^:/]+)(?::\d+)?/(.+)|(?:[^@/]*@)?([^:/]+):(?!//)/?(.+)")
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import re
 import time
-import urllib.parse
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
-from hooks.viewer.storage.gcs import Client, ContendedError
+from hooks.common import gcs
+from hooks.viewer.storage.bucket_access import ContendedError, ViewerClient
 from hooks.viewer.storage.sessions import (
     LAYOUT,
     NOTE,
@@ -50,15 +50,18 @@ class Bucket:
     hides_faults = False
 
     def __init__(self, url: str) -> None:
-        name, _, path = url.removeprefix("gs://").partition("/")
-        self.client = Client(name)
+        name, path = gcs.split(url)
+        self.client = ViewerClient(name)
         self.prefix = f"{path.strip('/')}/".lstrip("/")
         self.listings: dict[str, tuple[float, list[dict[str, str]]]] = {}
         self.problems: list[str] = []
         self.saved: dict[str, tuple[str, list[str]]] = {}  # by run: whose statistics we left, and their generations
 
+    def key(self, run: str, name: str) -> str:
+        return f"{self.prefix}{folder_of(run)}/{name}"
+
     def resource(self, run: str, name: str) -> str:
-        return "o/" + urllib.parse.quote(f"{self.prefix}{folder_of(run)}/{name}", safe="")
+        return gcs.resource_of(self.key(run, name))
 
     def read(self, run: str, name: str, limit: int | None = None) -> bytes:
         return self.client.send(self.resource(run, name), {"alt": "media"}, limit=limit)
@@ -128,12 +131,11 @@ class Bucket:
 
     def lock(self, run: str) -> str:
         """Wait until no other replica holds the session. Returns the generation of the object that says that we do."""
-        query = {"uploadType": "media", "name": f"{self.prefix}{folder_of(run)}/{LOCK}"}
         while True:
             held = self.describe(run, LOCK)
             if not held or time.time() - timestamp(held) > LOCK_SECONDS:
                 with contextlib.suppress(ContendedError):
-                    ours = self.client.call("o", {**query, "ifGenerationMatch": held.get("generation", 0)}, "POST")
+                    ours = self.client.upload(self.key(run, LOCK), b"", ifGenerationMatch=held.get("generation", 0))
                     return str(ours["generation"])
             time.sleep(0.5)
 

@@ -1,4 +1,4 @@
-"""The hooks' Kubernetes client, against a scripted API over TLS. The e2e tests run it against the real one."""
+"""The hooks' Kubernetes clients, against a scripted API over TLS. The e2e tests run them against the real one."""
 
 import datetime
 import ipaddress
@@ -16,6 +16,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 
 from hooks.common import kube
 from hooks.common.errors import HookError
+from hooks.proxy import register
+from hooks.proxy.kubernetes_client import LibraryCluster
 from tools.standins.web import Reply, listen
 
 
@@ -29,10 +31,11 @@ def certificate_and_key():
     return certificate.public_bytes(Encoding.PEM), key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
 
 
-@pytest.fixture
-def api(monkeypatch, tmp_path):
+@pytest.fixture(params=[kube.Cluster, LibraryCluster])
+def api(request, monkeypatch, tmp_path):
     """Gives its `replies` in turn, and keeps what it was `asked` and how long the client `paused`."""
-    api = SimpleNamespace(replies=[], asked=[], paused=[], connect=lambda: kube.Cluster(credentials=tmp_path))
+    api = SimpleNamespace(replies=[], asked=[], paused=[], client=request.param)
+    api.connect = lambda: api.client("", tmp_path, "hooks")
     certificate, key = certificate_and_key()
     for name, content in {"ca.crt": certificate, "key": key, "token": b"secret-1", "namespace": b"ml"}.items():
         (tmp_path / name).write_bytes(content)
@@ -89,7 +92,7 @@ def test_a_list_stops_at_its_limit(api):
 
 def test_a_change_is_a_merge_patch_under_the_managers_name(api, tmp_path):
     api.replies, change = [Reply.json({"data": {}}), refusal(404)], {"data": {"a": None, "b": "é"}}
-    cluster = kube.Cluster("other", tmp_path, manager="us")
+    cluster = api.client("other", tmp_path, manager="us")
     assert [cluster.patch("configmaps", name, change) for name in "ab"] == [{"data": {}}, None]
     sent = api.asked[0]
     assert (sent.method, sent.target) == ("PATCH", "/api/v1/namespaces/other/configmaps/a")
@@ -97,6 +100,7 @@ def test_a_change_is_a_merge_patch_under_the_managers_name(api, tmp_path):
     assert json.loads(sent.body) == change
 
 
+@pytest.mark.parametrize("api", [kube.Cluster], indirect=True)  # the package reads it once a minute
 def test_each_call_uses_the_token_of_the_moment(api, tmp_path):
     api.replies, cluster = [page(), page()], api.connect()
     cluster.find("pods")
@@ -130,7 +134,7 @@ def test_a_server_that_stays_silent_is_given_up(api, monkeypatch):
         monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(silent.getsockname()[1]))
         status, message = failure(api.connect().get, "pods", "a")
     assert (status, len(api.paused)) == (None, 4)
-    assert message.startswith("the Kubernetes API does not answer: ") and message.endswith("timed out")
+    assert message.startswith("the Kubernetes API does not answer: ") and "timed out" in message
 
 
 def test_the_token_never_goes_to_a_server_of_another_authority(api, tmp_path):
@@ -164,3 +168,20 @@ def test_outside_a_pod_the_error_names_what_is_missing(api, monkeypatch, tmp_pat
     monkeypatch.delenv("KUBERNETES_SERVICE_HOST")
     with pytest.raises(HookError, match=r"runs in a pod, .*'KUBERNETES_SERVICE_HOST' is not set"):
         api.connect()
+
+
+def test_a_redirect_is_not_followed(api):
+    api.replies = [Reply(307, headers={"Location": "/elsewhere"}), page()]
+    assert failure(api.connect().find, "pods")[0] == 307
+
+
+@pytest.mark.parametrize("api", [None], indirect=True)
+def test_the_proxy_uses_the_package_and_goes_on_where_it_cannot_be_installed(api, tmp_path, monkeypatch, capsys):
+    def no_index(name):
+        raise HookError(f"could not install {name}")
+
+    assert type(register.connect("ml", tmp_path)) is LibraryCluster
+    monkeypatch.setattr(register.libraries, "ensure", no_index)
+    api.replies = [Reply.json({"spec": 1})]
+    assert register.connect("ml", tmp_path).get("services", "a") == {"spec": 1}
+    assert "could not install kubernetes" in capsys.readouterr().out

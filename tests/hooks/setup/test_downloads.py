@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hooks.common.errors import HookError
+from hooks.common.limits import Folder, parse_size
 from hooks.common.retry import without_secrets
 from hooks.setup.download.sources import CHUNK_BYTES
-from hooks.setup.limits import Folder, parse_size
 from tests.hooks.setup.stages import contents, set_up, tar_of, zip_of
 
 CONTENT = bytes(range(256)) * 100
