@@ -6,26 +6,28 @@ import threading
 import time
 from datetime import datetime
 
-from hooks.control.listener import Brief, Listener
+from hooks.control.listener import Listener
+from hooks.run.brief import RunProgress
+from hooks.run.status import ShortBrief
 
 LONGEST_START_SECONDS = 900  # the capture Job's deadline has room for this
 TICK_SECONDS = 0.1
 
 
-def is_past_startup(brief: Brief, first: Brief) -> bool:
+def is_past_startup(brief: ShortBrief, first: ShortBrief) -> bool:
     """After a restart `progress` is still that of the last round. Only a rate, or a later time, is of this one."""
-    progress = brief.get("progress") or {}
-    has_moved = progress.get("at") != (first.get("progress") or {}).get("at")
-    is_stepping = (progress.get("steps_per_second") is not None or has_moved) and not brief.get("waiting_for")
-    return bool(is_stepping or brief.get("stall") or brief.get("outcome") in ("succeeded", "failed"))
+    progress = brief.progress or RunProgress()
+    has_moved = progress.at != (first.progress or RunProgress()).at
+    is_stepping = (progress.steps_per_second is not None or has_moved) and not brief.waiting_for
+    return bool(is_stepping or brief.stall or brief.has_ended)
 
 
-def seconds_to_wait(brief: Brief, seconds: float) -> float:
+def seconds_to_wait(brief: ShortBrief, seconds: float) -> float:
     """How long to wait. A program that has shown steps will show more, and any other may never show one."""
-    if (brief.get("progress") or {}).get("at"):
+    if brief.progress and brief.progress.at:
         return max(seconds, LONGEST_START_SECONDS)
-    ages = (time.time() - datetime.fromisoformat(event["at"]).timestamp() for event in brief.get("events", []))
-    return 0 if min([brief.get("wall_seconds") or 0, *ages]) > LONGEST_START_SECONDS else seconds
+    ages = (time.time() - datetime.fromisoformat(event.at).timestamp() for event in brief.events)
+    return 0 if min([brief.wall_seconds, *ages]) > LONGEST_START_SECONDS else seconds
 
 
 def wait_for_steps(leader: str, generation: str, seconds: float) -> None:

@@ -12,26 +12,26 @@ import json
 import signal
 import threading
 import time
-from typing import Any
 
 from hooks.common.errors import EXIT_FAILED_TOGETHER, EXIT_STOPPED
 from hooks.common.kube import ApiError, Cluster, Object, now
 from hooks.control import applied_rules, history, job_status, status_text
 from hooks.control.job_status import INDEX, ROLE
-from hooks.control.listener import Brief, Listener
+from hooks.control.listener import Listener
+from hooks.run import fields
 from hooks.run.plan import EVALUATOR, role_of
-from hooks.run.summary import state_of
+from hooks.run.states import Outcome
+from hooks.run.status import ShortBrief, Status
 
 RENEW_SECONDS = 15
 TICK_SECONDS = 0.5
-ENDED = ("succeeded", "failed")
 QUEUE = "kueue.x-k8s.io/queue-name"
 
 
 class Reporter:
     def __init__(self, options: argparse.Namespace, cluster: Cluster, listener: Listener) -> None:
         self.options, self.cluster, self.listener = options, cluster, listener
-        self.status: dict[str, Any] = {}  # as last written
+        self.status = Status()  # as last written
         self.keys: list[str] | None = None  # of the ConfigMap, once it has been read
         self.is_stopping = False
 
@@ -40,56 +40,59 @@ class Reporter:
         data = (self.cluster.get("configmaps", self.options.config_map) or {}).get("data", {})
         if data.get("key") != self.options.key:
             return False
-        self.keys, self.status = list(data), self.status or json.loads(data.get("status.json", "{}"))
+        self.keys = list(data)
+        if not self.status.state:
+            self.status = fields.read(Status, json.loads(data.get("status.json", "{}")))
         return True
 
-    def write(self, status: dict[str, Any]) -> None:
-        status["written_at"] = now()
+    def write(self, status: Status) -> None:
+        status.written_at = now()
         data: dict[str, str | None] = {key: None for key in self.keys or [] if key.startswith("text-")}
-        data |= {self.options.key: status_text.text(self.options.name, status), "status.json": json.dumps(status)}
+        data |= {self.options.key: status_text.text(self.options.name, status), "status.json": fields.to_json(status)}
         self.cluster.patch("configmaps", self.options.config_map, {"data": data})
-        if status["state"] != self.status.get("state"):
-            print(f"The run is {status['state']}", flush=True)
+        if status.state != self.status.state:
+            print(f"The run is {status.state}", flush=True)
         self.status = status
 
-    def ending_of(self, job: Object) -> dict[str, str]:
+    def ending_of(self, job: Object) -> tuple[Outcome, str]:
         """From the pods' messages or else the Job's, for when the leader's last brief never came."""
         condition = job_status.ending(job)
-        outcome = "failed" if condition["type"].startswith("Fail") else "succeeded"
+        outcome = Outcome.FAILED if condition["type"].startswith("Fail") else Outcome.SUCCEEDED
         pods = job_status.pods_of(self.cluster, job, f"{INDEX}=0")
         pods += job_status.pods_of(self.cluster, job, fields="status.phase=Failed")
         reasons = (each.reason for each in map(history.ending_of, pods) if each and each.outcome == outcome)
         # As in the summary, the program's output stays out: reading this needs no right to read logs.
         reason = next(reasons, condition.get("message", "")).partition("\n")[0].removesuffix(" Its last output:")
-        return {"outcome": outcome, "reason": reason}
+        return outcome, reason
 
-    def brief(self, tasks: list[Object], leading: Object | None) -> tuple[Brief, bool]:
+    def brief(self, tasks: list[Object], leading: Object | None) -> tuple[ShortBrief, bool]:
         heard, live = self.listener.heard
-        brief, launch = heard or self.status.get("brief", {}), leading and leading["metadata"]["uid"]
-        if brief.get("outcome") in ENDED and brief["launch"] != launch:  # the run has started again
-            brief, live = {}, False
-        if not live and leading and brief.get("outcome") not in ENDED:
+        brief, launch = heard or self.status.brief, leading and leading["metadata"]["uid"]
+        if brief.has_ended and brief.launch != launch:  # the run has started again
+            brief, live = ShortBrief(), False
+        if not live and leading and not brief.has_ended:
             failed = [job for job in tasks if job_status.condition(job, "FailureTarget", "Failed")]
             deciding = (job for job in [leading, *failed] if job["metadata"]["labels"][ROLE] != role_of(EVALUATOR))
             if ended := next(filter(job_status.ending, deciding), None):
-                brief = brief | self.ending_of(ended) | {"launch": launch}
+                outcome, reason = self.ending_of(ended)
+                brief = fields.changed(brief, outcome=outcome, reason=reason, launch=launch)
         return brief, live
 
-    def standing(self, brief: Brief, live: bool, leading: Object | None, is_suspended: bool) -> tuple[str, str]:
+    def standing(self, brief: ShortBrief, live: bool, leading: Object | None, is_suspended: bool) -> tuple[str, str]:
         """The state, and its reason."""
-        if brief.get("outcome") in ENDED:
-            return brief["outcome"], brief["reason"]
+        if brief.has_ended:
+            return brief.state, brief.reason
         if not leading:
             return "pending", f"there is no Job {self.options.jobs[0]}"
         if leading["spec"].get("suspend"):
             if (queue := leading["metadata"]["labels"].get(QUEUE)) and not is_suspended:
                 return "pending", f"the queue {queue} has not admitted the run: see `kubectl describe workloads`"
             return "suspended", "run.suspend is set" if is_suspended else "its Job is suspended"
-        if not live or brief["outcome"] == "stopped":
+        if not live or brief.outcome is Outcome.STOPPED:
             return "pending", "the leader does not answer" if leading["status"].get("ready") else "no leader is running"
-        if (state := state_of(brief)) == "pending":
-            return state, f"the leader is waiting for {', '.join(brief['waiting_for'] or ['the tasks'])}"
-        return state, brief["stall"]["text"] if state == "stalled" else ""
+        if (state := brief.state) == "pending":
+            return state, f"the leader is waiting for {', '.join(brief.waiting_for or ['the tasks'])}"
+        return state, brief.stall.text if brief.stall and state == "stalled" else ""
 
     def report(self) -> int | None:
         """Write the status once. Return an exit code if that was the last time."""
@@ -104,12 +107,12 @@ class Reporter:
         is_suspended = bool(own and own["spec"].get("suspend"))
         brief, live = self.brief(tasks, leading)
         state, reason = self.standing(brief, live, leading, is_suspended)
-        size = brief.get("cluster") or {job["metadata"]["labels"][ROLE]: job["spec"]["parallelism"] for job in tasks}
+        size = brief.cluster or {job["metadata"]["labels"][ROLE]: job["spec"]["parallelism"] for job in tasks}
         waiting: list[str] = []
-        status = {"state": state, "reason": reason, "waiting": waiting, "size": size, "brief": brief}
+        status = Status(state, reason, waiting, size, brief)
 
         gives_way = False
-        if own and state not in ENDED and not is_stopping:
+        if own and not brief.has_ended and not is_stopping:
             resources = own["spec"]["template"]["spec"]["containers"][0]["resources"]
             for name, job in jobs.items():  # a capture, a copy or the upgrade hook may need the room too
                 if job is not leading and job["spec"].get("suspend") and QUEUE in job["metadata"]["labels"]:
@@ -120,20 +123,21 @@ class Reporter:
             waiting += [line for job in tasks for line in job_status.of_pods(self.cluster, job)]
 
         code: int | None = None
-        if state in ENDED and not live:
+        if brief.has_ended and not live:
             note, code = "The run has ended.", EXIT_FAILED_TOGETHER if state == "failed" else 0
         elif is_stopping and state == "suspended" and not live:
             note, code = "This stands until the run is resumed.", EXIT_STOPPED
         elif gives_way or (is_stopping and not (is_suspended and live)):  # a suspended leader saves first
             why = "has left its share of the quota to the run" if gives_way else "was shut down"
             note, code = f"The pod that writes this {why}. Until it is back, ask `kubectl get jobs`.", EXIT_STOPPED
-            if state not in ENDED:
-                status |= {"state": "unknown", "reason": f"it was {state} when this was written"}
+            if not brief.has_ended:
+                status.state, status.reason = "unknown", f"it was {state} when this was written"
         else:
             note = f"Renewed every {RENEW_SECONDS}s: if that time is long past, this is out of date."
-        if not live and brief.get("updated_at") and brief["updated_at"][:16] != now()[:16]:
-            note += f" The figures are those of {status_text.moment(brief['updated_at'])}."
-        self.write(status | {"note": note})
+        if not live and brief.updated_at and brief.updated_at[:16] != now()[:16]:
+            note += f" The figures are those of {status_text.moment(brief.updated_at)}."
+        status.note = note
+        self.write(status)
         return code
 
     def free_the_namespace(self) -> None:
@@ -146,7 +150,7 @@ class Reporter:
     def run(self) -> int:
         pause = 1.0
         while True:
-            news, before = (self.listener.news(), self.is_stopping), self.status.get("state")
+            news, before = (self.listener.news(), self.is_stopping), self.status.state
             try:
                 if (code := self.report()) is not None:
                     return code
@@ -155,7 +159,7 @@ class Reporter:
                 if self.is_stopping:
                     return EXIT_STOPPED
             # What has just changed is likely to change again.
-            pause = min(pause * 1.5, RENEW_SECONDS) if self.status.get("state") == before else 1
+            pause = min(pause * 1.5, RENEW_SECONDS) if self.status.state == before else 1
             due = time.monotonic() + pause
             time.sleep(TICK_SECONDS)
             while time.monotonic() < due and news == (self.listener.news(), self.is_stopping):

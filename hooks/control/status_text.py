@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+
+from hooks.run.brief import Goodput, RunEvent, RunProgress
+from hooks.run.status import Status
 
 WIDTH, MARGIN, LONGEST = 110, 12, 1000
 LOSSES = {"setup": "set-up", "pauses": "pauses", "stalls": "stalls", "repeated": "repeated steps"}
@@ -25,46 +27,46 @@ def count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 or thing == 'ps' else 's'}"
 
 
-def step(progress: Mapping[str, Any], is_moving: bool) -> str:
-    if progress.get("step") is None:
+def step(progress: RunProgress | None, is_moving: bool) -> str:
+    if not progress or progress.step is None:
         return "unknown"
-    if not (is_moving and (rate := progress.get("steps_per_second"))):
-        return f"{progress['step']:,}"
-    return f"{progress['step']:,}, at " + (f"{rate:,.1f} steps a second" if rate >= 1 else f"{span(1 / rate)} a step")
+    if not (is_moving and (rate := progress.steps_per_second)):
+        return f"{progress.step:,}"
+    return f"{progress.step:,}, at " + (f"{rate:,.1f} steps a second" if rate >= 1 else f"{span(1 / rate)} a step")
 
 
-def goodput(figures: Mapping[str, Any]) -> str:
-    lost = [f"{words} {span(spent)}" for key, words in LOSSES.items() if (spent := figures["seconds"][key]) >= 0.05]
-    return f"{figures['share']:.0%}" + (f" (the rest: {', '.join(lost)})" if lost else "")
+def goodput(figures: Goodput) -> str:
+    lost = [f"{words} {span(spent)}" for key, words in LOSSES.items() if (spent := figures.seconds[key]) >= 0.05]
+    return f"{figures.share:.0%}" + (f" (the rest: {', '.join(lost)})" if lost else "")
 
 
-def event(entry: Mapping[str, Any]) -> str:
-    costs = [f"paused {span(entry['pause_seconds'])}"] if entry["pause_seconds"] is not None else []
-    costs += [f"{count(entry['steps_lost'], 'step')} lost"] if entry["steps_lost"] is not None else []
-    return f"{moment(entry['at'])}  {entry['kind']}: {entry['cause']}" + (f" ({', '.join(costs)})" if costs else "")
+def event(entry: RunEvent) -> str:
+    costs = [f"paused {span(entry.pause_seconds)}"] if entry.pause_seconds is not None else []
+    costs += [f"{count(entry.steps_lost, 'step')} lost"] if entry.steps_lost is not None else []
+    return f"{moment(entry.at)}  {entry.kind}: {entry.cause}" + (f" ({', '.join(costs)})" if costs else "")
 
 
-def rows(status: Mapping[str, Any]) -> Iterator[tuple[str, list[str]]]:
-    brief, state = status["brief"], status["state"]
-    yield "Reason", [status["reason"]] if status["reason"] else []
-    yield "Waiting", status["waiting"]
-    yield "Step", [step(brief.get("progress") or {}, state == "running")]
-    yield "Size", [", ".join(count(number, role) for role, number in status["size"].items())] if status["size"] else []
-    if "wall_seconds" in brief:
-        changes = f"{count(brief['restarts'], 'restart')} and {count(brief['resizes'], 'resize')}"
+def rows(status: Status) -> Iterator[tuple[str, list[str]]]:
+    brief, state = status.brief, status.state
+    yield "Reason", [status.reason] if status.reason else []
+    yield "Waiting", status.waiting
+    yield "Step", [step(brief.progress, state == "running")]
+    yield "Size", [", ".join(count(number, role) for role, number in status.size.items())] if status.size else []
+    if brief.resizes is not None:
+        changes = f"{count(brief.restarts, 'restart')} and {count(brief.resizes, 'resize')}"
         # Goodput also counts the wait before the first leader, and its parts should add up to this.
-        seconds = sum(brief["goodput"]["seconds"].values()) if brief["goodput"] else brief["wall_seconds"]
+        seconds = sum(brief.goodput.seconds.values()) if brief.goodput else brief.wall_seconds
         yield "Time", [f"{span(seconds)}, with {changes}"]
-    yield "Goodput", [goodput(brief["goodput"])] if brief.get("goodput") else []
-    yield "Profile", [brief["verdict"]] if brief.get("verdict") else []
-    yield "Events", [event(entry) for entry in brief.get("events", [])]
-    yield "Warnings", [f"{moment(warning['at'])}  {warning['text']}" for warning in brief.get("warnings", [])]
-    yield "Written", [f"{moment(status['written_at'])} UTC. {status['note']}"]
+    yield "Goodput", [goodput(brief.goodput)] if brief.goodput else []
+    yield "Profile", [brief.verdict] if brief.verdict else []
+    yield "Events", [event(entry) for entry in brief.events]
+    yield "Warnings", [f"{moment(warning.at)}  {warning.text}" for warning in brief.warnings]
+    yield "Written", [f"{moment(status.written_at)} UTC. {status.note}"]
 
 
-def text(name: str, status: Mapping[str, Any]) -> str:
+def text(name: str, status: Status) -> str:
     """A program chooses some of these words, so nothing that a terminal would obey is left in them."""
-    lines = [f"{name}: {status['state']}", ""]
+    lines = [f"{name}: {status.state}", ""]
     for label, entries in rows(status):
         for index, entry in enumerate(entries):
             plain = "".join(letter if letter.isprintable() else " " for letter in entry[:LONGEST])

@@ -16,11 +16,11 @@ from hooks.leader.rounds import end_round, end_run, lose, start_programs
 from hooks.leader.state import Member, State
 from hooks.leader.stops import stop_programs
 from hooks.run import endings, messages
+from hooks.run.brief import Size
 from hooks.run.endings import Ending
 from hooks.run.messages import Hello, Message, Notice, Rules
 from hooks.run.plan import index_of, role_of
 from hooks.run.states import EventKind, Phase, ProgramState, SaveState, ShutdownCause
-from hooks.run.summary import Size
 
 LINGER_SECONDS = 5  # how long an ending waits for a task that may be about to arrive
 EXIT_SECONDS = 5  # for a program that has had all of its time, to be killed and to say so

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Union
 
+from hooks.run.brief import Size
 from hooks.run.endings import Ending
 from hooks.run.messages import ClusterSpec, Exited, Message
 from hooks.run.states import EventKind, Outcome
-from hooks.run.summary import Size
 
 
 @dataclass

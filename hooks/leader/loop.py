@@ -67,9 +67,8 @@ class Leader:
             self.send(effect.tasks, effect.message)
         elif isinstance(effect, effects.StartPrograms):
             for task in effect.tasks:
-                self.recorder.describe(task, {"outcome": None})
-            memo = (self.recorder.timeline.past or {}).get("memo", {})
-            self.send(effect.tasks, messages.Start(effect.cluster, memo))
+                self.recorder.task(task).outcome = None
+            self.send(effect.tasks, messages.Start(effect.cluster, self.recorder.timeline.memo))
         elif isinstance(effect, effects.TrustRules):
             self.current_rules.tell(self.plan.generation, effect.rules)
         elif isinstance(effect, effects.CheckBounds):
@@ -158,7 +157,7 @@ class Leader:
         if self.current_rules.has_changed():
             self.handle(messages.Rules(self.plan.generation, self.current_rules.rules))
         if not self.state.deciders_have_finished and (stall := self.stalls.look()):
-            self.handle(events.Stalled(stall["text"].partition(". ")[2].rstrip("."), stall["task"]))
+            self.handle(events.Stalled(stall.text.partition(". ")[2].rstrip("."), stall.task))
         self.handle(events.Tick())
         self.recorder.summary.waiting_for = self.state.missing[:NAMED]
 

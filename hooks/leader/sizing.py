@@ -6,8 +6,8 @@ from hooks.leader.effects import Effects, Interrupted, Log, Warn
 from hooks.leader.rounds import end_round
 from hooks.leader.state import State
 from hooks.run import endings
+from hooks.run.brief import Size
 from hooks.run.states import EventKind, ProgramState
-from hooks.run.summary import Size
 
 
 def in_words(size: Size) -> str:

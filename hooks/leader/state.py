@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from hooks.run.brief import Size
 from hooks.run.endings import Ending
 from hooks.run.messages import ClusterSpec, Exited, Notice
 from hooks.run.plan import Plan, index_of, role_of
 from hooks.run.states import NEXT_PHASES, Phase, ProgramState, SaveState
-from hooks.run.summary import Counts, Size
+from hooks.run.summary import Counts
 
 # After a resume or its own eviction, a leader gives new tasks this long before it starts without them.
 FIRST_WAIT_SECONDS = 30

@@ -5,13 +5,13 @@ A change that an older launcher could not follow must raise the protocol number 
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from hooks.run.fields import known
+from hooks.run import fields
 from hooks.run.states import Cut
+from hooks.run.step_report import StepReport
 
 ClusterSpec = dict[str, list[str]]  # by role, the address of each task
 KINDS: dict[str, type[Message]] = {}
@@ -25,14 +25,13 @@ class Message:
         cls.kind, KINDS[kind] = kind, cls
 
     def line(self) -> bytes:
-        return json.dumps({"kind": self.kind, **vars(self)}).encode() + b"\n"
+        return fields.to_json({"kind": self.kind, **fields.written(self)}).encode() + b"\n"
 
 
-def read(fields: Mapping[str, Any]) -> Message | None:
+def read(heard: Mapping[str, Any]) -> Message | None:
     """None for what this version does not know as a message."""
     try:
-        kind = KINDS[fields["kind"]]
-        return kind(**known(kind, fields))
+        return fields.read(KINDS[heard["kind"]], heard)
     except (KeyError, TypeError, ValueError):
         return None
 
@@ -70,12 +69,21 @@ class Prepared(Message, kind="prepared"):
 
 @dataclass
 class Progress(Message, kind="progress"):
-    report: dict[str, Any]
+    report: StepReport  # with ages for times, since the leader has another clock
+
+
+@dataclass
+class Position:
+    """Where a thread stands in the user's code."""
+
+    frames: list[Any]  # the function, file and line of each, innermost first
+    waits: bool | None  # whether it seems to be waiting for other tasks
+    is_main: bool
 
 
 @dataclass
 class Stacks(Message, kind="stacks"):
-    places: list[Any]
+    places: list[Position]
 
 
 @dataclass
@@ -126,9 +134,6 @@ class Exited(Message, kind="exited"):
     cut: Cut = Cut.NO
     stderr: str = ""
     peak_memory_bytes: int = 0
-
-    def __post_init__(self) -> None:
-        self.cut = Cut(self.cut)
 
 
 # From the leader to a task.
@@ -210,11 +215,6 @@ class Rules(Message, kind="rules"):
 
 @dataclass
 class Watch(Message, kind="watch"):
-    """The answer is a Brief, and another whenever there is news."""
+    """The answer is a Brief, and another whenever there is news. It is in brief.py, to keep the upgrade hook small."""
 
     generation: str
-
-
-@dataclass
-class Brief(Message, kind="brief"):
-    brief: dict[str, Any]

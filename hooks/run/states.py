@@ -47,7 +47,20 @@ class SaveState(Enum):
     FREE = "free"  # it needs no more answers, or does not call `step`
 
 
-class Outcome(str, Enum):
+class StoredWord(str, Enum):
+    """A word that a newer chart has stored is read as one more member, so that it is shown and stored again."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> StoredWord:
+        member = str.__new__(cls, value)
+        member._name_ = member._value_ = str(value)
+        return member
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class Outcome(StoredWord):
     """Of a run, or of one task's program, as the summary writes it."""
 
     RUNNING = "running"
@@ -56,7 +69,7 @@ class Outcome(str, Enum):
     FAILED = "failed"
 
 
-class EventKind(str, Enum):
+class EventKind(StoredWord):
     """What interrupted a run, as the summary writes it."""
 
     FAILURE = "failure"

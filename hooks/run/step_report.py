@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
 
 EXACT = "tf_distributed.step"
-Report = dict[str, Any]  # a StepReport, as it is sent and stored
 
 
 @dataclasses.dataclass
@@ -26,8 +24,14 @@ class StepReport:
     is_training: bool = True  # else only `at`, `longest_gap` and `expects_steps` say anything
     expects_steps: bool = True  # whether a silence from now on is a stall
 
+    @property
+    def stepped_at(self) -> float:
+        return self.at - self.since_step
 
-# What a report of charts 1.1.0 lacks.
-DEFAULTS: Report = {
-    field.name: field.default for field in dataclasses.fields(StepReport) if field.default is not dataclasses.MISSING
-}
+
+@dataclasses.dataclass
+class SeenReport(StepReport):
+    """As the leader stores it, with times on its own clock."""
+
+    task: str = ""
+    round: float | None = None  # when that started. Charts 1.1.0 did not store it

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hooks.run.fields import known
+from hooks.run.brief import RunBrief, Size
+from hooks.run.fields import Sparse
 from hooks.run.states import Outcome
-
-FORMAT_VERSION = 1
-Size = dict[str, int]  # tasks by role
+from hooks.run.step_report import SeenReport
 
 
 @dataclass
 class Counts:
-    """What a leader's successor needs in order to go on counting. Times are in seconds since 1970."""
+    """What a leader's successor needs in order to go on counting. Times are in seconds since 1970.
+
+    The leader of charts 1.1.0 would fail on a new field, but reads these only of its own launch.
+    """
 
     used: int = 0  # retries
     first_cause: str = ""
@@ -30,60 +31,47 @@ class Counts:
 
 
 @dataclass
-class Summary:
-    started_at: str
-    format_version: int = FORMAT_VERSION
-    outcome: Outcome = Outcome.RUNNING
-    reason: str = ""
-    launch: str = ""
-    updated_at: str = ""
-    stale_after: str | None = None
-    wall_seconds: int = 0
-    mode: str = ""
-    cluster: Size | None = None
-    tpu: dict[str, Any] | None = None
-    restarts: int = 0
-    failures: int = 0
-    resizes: list[dict[str, Any]] = field(default_factory=list)
-    earlier_resizes: int = 0  # those that `resizes` no longer has room for
-    warnings: list[dict[str, str]] = field(default_factory=list)
-    last_stop_was_cut: bool = False
-    events: list[dict[str, Any]] = field(default_factory=list)
-    progress: dict[str, Any] | None = None
-    goodput: dict[str, Any] | None = None
-    stall: dict[str, Any] | None = None
-    waiting_for: list[str] = field(default_factory=list)
-    framework: dict[str, Any] | None = None
+class StoredTimeline:
+    """What a leader's successor needs for progress and goodput. A stage joins the past only when the next one starts.
+
+    Add no field: the leader of charts 1.1.0, which a rollback brings back, fails on one. A report may have any.
+    """
+
+    began: float
+    open_since: list[float | None] = field(default_factory=list)  # for each event whose pause may grow
+    stretches: list[list[float]] = field(default_factory=list)  # kept steps: first, last, seconds
+    setup: float | None = None
+    repeated: float = 0
+    stalls: float = 0
+    longest_gap: float = 0
+    longest_start: float = 0
+    past: SeenReport | None = None  # the last report of the latest stage before this one
+    round_started_at: float = 0
+    round_is_on: bool = False
+    report: SeenReport | None = None  # from the task that is furthest on
+    round_stalls: float = 0
+    stalled_since: float | None = None
+    has_warned: bool = False
+
+
+@dataclass(init=False)
+class TaskRecord(Sparse):
+    """The facts of a task's Hello, and how its program last ended."""
+
     tensorflow: str | None = None
-    commits: dict[str, str] = field(default_factory=dict)
+    framework: dict[str, Any] | None = None
+    setup: list[Any] | None = None
+    commits: dict[str, str] | None = None
+    machine: dict[str, Any] | None = None
     working_folder: str | None = None
-    tasks: dict[str, dict[str, Any]] = field(default_factory=dict)
+    outcome: Outcome | None = None
+    exit: str | None = None
     peak_memory_bytes: int = 0
+
+
+@dataclass
+class Summary(RunBrief):
+    tasks: dict[str, TaskRecord] = field(default_factory=dict)
     metrics: dict[str, Any] = field(default_factory=dict)
-    captures: list[str] = field(default_factory=list)
-    verdicts: list[dict[str, Any]] = field(default_factory=list)
-    verdict: str | None = None
-    retries: dict[str, Any] = field(default_factory=dict)  # Counts
-    timeline: dict[str, Any] | None = None
-    unknown: dict[str, Any] = field(default_factory=dict)  # what a newer chart wrote, to be written again
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Summary:
-        fields = known(cls, stored)
-        unknown = {name: value for name, value in stored.items() if name not in fields}
-        return cls(**{**fields, "outcome": Outcome(stored["outcome"]), "unknown": unknown})
-
-    def to_json(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "unknown"} | self.unknown
-
-
-def state_of(brief: Mapping[str, Any]) -> str:
-    if brief["outcome"] != "running":
-        return str(brief["outcome"])
-    if brief.get("waiting_for") or not brief["cluster"]:
-        return "pending"
-    return "stalled" if brief.get("stall") else "running"
-
-
-def resizes_of(brief: Mapping[str, Any]) -> int:
-    return len(brief["resizes"]) + int(brief.get("earlier_resizes", 0))
+    retries: Counts = field(default_factory=Counts)
+    timeline: StoredTimeline | None = None

@@ -16,6 +16,7 @@ from hooks.leader.wire import Wire
 from hooks.pod.folder import Pod
 from hooks.run.messages import Hello, Progress, Start
 from hooks.run.plan import Plan
+from hooks.run.step_report import StepReport
 from hooks.task import facts
 from hooks.task.progress.monitor import seconds_between_reports
 from tools.kube import wait_for
@@ -35,8 +36,7 @@ async def task(plan: Plan, index: int, known: dict[str, Any]) -> None:
     while True:
         await asyncio.sleep(seconds_between_reports(plan))
         age = time.monotonic() - start
-        report = {"first": 1, "first_at": age, "step": int(age * 10), "at": 0, "longest_gap": 0.1, "memo": {}}
-        wire.send(Progress({"source": "output", "track": "steps", **report}))
+        wire.send(Progress(StepReport("output", "steps", 1, age, int(age * 10), at=0, longest_gap=0.1)))
 
 
 async def watch(plan: Plan, folder: Path, pid: int) -> tuple[float, float]:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
-from hooks.run.summary import resizes_of, state_of
+from hooks.run.brief import RunBrief, RunProgress
 
 STATES = ("pending", "running", "stalled", "stopped", "succeeded", "failed")
 
@@ -18,20 +17,20 @@ def family(name: str, meaning: str, values: Any, label: str = "") -> str:
     return lines and f"# HELP {name} {meaning}\n# TYPE {name} {kind}\n{lines}"
 
 
-def text(brief: Mapping[str, Any]) -> str:
-    progress, goodput, state = brief.get("progress") or {}, brief.get("goodput") or {}, state_of(brief)
+def text(brief: RunBrief) -> str:
+    progress, goodput, state = brief.progress or RunProgress(), brief.goodput, brief.state
     return "".join(
         [
             family("state", "1 for the state that the run is in.", {s: int(s == state) for s in STATES}, "state"),
             family("stalled", "1 while the steps have stopped for unusually long.", int(state == "stalled")),
-            family("step", "The last training step. It goes back after a crash.", progress.get("step")),
-            family("steps_per_second", "The recent rate of steps.", progress.get("steps_per_second")),
-            family("tasks", "The size of the run.", brief.get("cluster"), "role"),
-            family("goodput_ratio", "The share of wall time spent on steps that were kept.", goodput.get("share")),
+            family("step", "The last training step. It goes back after a crash.", progress.step),
+            family("steps_per_second", "The recent rate of steps.", progress.steps_per_second),
+            family("tasks", "The size of the run.", brief.cluster, "role"),
+            family("goodput_ratio", "The share of wall time spent on steps that were kept.", goodput and goodput.share),
             # A gauge: a crash moves time from kept to repeated.
-            family("wall_seconds", "Wall time, by what it was spent on.", goodput.get("seconds"), "spent_on"),
-            family("restarts_total", "How often all tasks started again at the same size.", brief["restarts"]),
-            family("resizes_total", "How often the size changed.", resizes_of(brief)),
-            family("failures", "Retries in use. A healthy run gets them back.", brief["failures"]),
+            family("wall_seconds", "Wall time, by what it was spent on.", goodput and goodput.seconds, "spent_on"),
+            family("restarts_total", "How often all tasks started again at the same size.", brief.restarts),
+            family("resizes_total", "How often the size changed.", brief.all_resizes),
+            family("failures", "Retries in use. A healthy run gets them back.", brief.failures),
         ]
     )

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
-import json
 import time
 from datetime import datetime
 from typing import Any
@@ -11,16 +9,17 @@ from typing import Any
 from hooks.common.log import log
 from hooks.leader import effects
 from hooks.leader.record.timeline import Timeline, iso
+from hooks.run import fields
+from hooks.run.brief import Resize, RunBrief, RunWarning, Size
 from hooks.run.endings import Ending
-from hooks.run.fields import known
 from hooks.run.plan import Plan
 from hooks.run.states import Cut, EventKind, Outcome
-from hooks.run.summary import Counts, Size, Summary
+from hooks.run.step_report import StepReport
+from hooks.run.summary import Counts, Summary, TaskRecord
 
 REFRESH_SECONDS = 30
 STALE_SECONDS = 4 * REFRESH_SECONDS
 KEPT_WARNINGS, KEPT_RESIZES = 20, 100
-PRIVATE = ("tasks", "retries", "timeline", "metrics")  # left out of a brief
 
 
 def now(offset: float = 0) -> str:
@@ -32,13 +31,13 @@ class Recorder:
 
     def __init__(self, plan: Plan, launch: str, earlier: dict[str, Any] | None, began: float) -> None:
         self.plan = plan
-        self.summary = summary = Summary.from_json(earlier) if earlier else Summary(started_at=now())
+        self.summary = summary = fields.read(Summary, earlier) if earlier else Summary(started_at=now())
         summary.stall, summary.waiting_for = None, []
         if summary.launch != launch:  # an upgrade brings a new budget of retries; a new pod does not
-            summary.launch, summary.retries, summary.tasks = launch, {}, {}
-        self.counts = Counts(**known(Counts, summary.retries))
-        self.timeline = Timeline(**known(Timeline, summary.timeline or {"began": began}))
-        self.timeline.events = summary.events
+            summary.launch, summary.retries, summary.tasks = launch, Counts(), {}
+        self.counts, self.timeline = summary.retries, Timeline(began)
+        self.timeline.take_over(summary.timeline, summary.events)
+        summary.timeline = self.timeline
         self.ending: Ending | None = None
         if self.timeline.round_is_on:
             self.timeline.note(EventKind.FAILURE, f"{plan.leader}'s pod was lost", plan.leader)
@@ -60,28 +59,32 @@ class Recorder:
         else:
             self.ending = effect.ending
 
+    def task(self, name: str) -> TaskRecord:
+        return self.summary.tasks.setdefault(name, TaskRecord())
+
     def describe(self, task: str, facts: dict[str, Any]) -> None:
-        self.summary.tasks.setdefault(task, {}).update(facts)
+        self.summary.tasks[task] = fields.read(TaskRecord, fields.written(self.task(task)) | facts)
 
     def note_exit(self, effect: effects.ProgramExited) -> None:
-        summary, exited = self.summary, effect.exited
-        peak = max(exited.peak_memory_bytes, summary.tasks.get(effect.task, {}).get("peak_memory_bytes", 0))
-        self.describe(effect.task, {"outcome": effect.outcome, "exit": exited.how, "peak_memory_bytes": peak})
-        summary.peak_memory_bytes = max(peak, summary.peak_memory_bytes)
+        summary, task, exited = self.summary, self.task(effect.task), effect.exited
+        task.outcome, task.exit = effect.outcome, exited.how
+        task.peak_memory_bytes = max(exited.peak_memory_bytes, task.peak_memory_bytes)
+        summary.peak_memory_bytes = max(task.peak_memory_bytes, summary.peak_memory_bytes)
         summary.last_stop_was_cut |= exited.cut is not Cut.NO
 
-    def note_progress(self, task: str, report: dict[str, Any]) -> None:
+    def note_progress(self, task: str, report: StepReport) -> None:
         """A task gives ages, not times, since it has another clock."""
-        advice = self.timeline.see(task, report | {key: time.time() - report[key] for key in ("first_at", "at")})
+        at = time.time()
+        advice = self.timeline.see(task, fields.changed(report, first_at=at - report.first_at, at=at - report.at))
         if advice and not self.summary.last_stop_was_cut:  # then a warning has named the true cause
             self.warn(advice)
 
     def warn(self, text: str) -> None:
         log(f"WARNING: {text}")
-        self.summary.warnings = [*self.summary.warnings, {"at": now(), "text": text}][-KEPT_WARNINGS:]
+        self.summary.warnings = [*self.summary.warnings, RunWarning(now(), text)][-KEPT_WARNINGS:]
 
     def has_warned(self, text: str) -> bool:
-        return any(warning["text"].endswith(text) for warning in self.summary.warnings)
+        return any(warning.text.endswith(text) for warning in self.summary.warnings)
 
     def start_round(self, size: Size) -> None:
         summary = self.summary
@@ -89,7 +92,7 @@ class Recorder:
         if before == size:
             summary.restarts += 1
         elif before:
-            summary.resizes.append({"at": now(), "from": before, "to": size})
+            summary.resizes.append(Resize(now(), before, size))
             summary.earlier_resizes += len(summary.resizes[:-KEPT_RESIZES])
             del summary.resizes[:-KEPT_RESIZES]
         self.timeline.round_starts()
@@ -100,33 +103,28 @@ class Recorder:
     def news(self) -> object:
         """What changes when there is news, other than a step."""
         summary, timeline = self.summary, self.timeline
-        events = [list(event.values()) for event in timeline.events[-3:]]
+        events = [fields.written(event) for event in timeline.events[-3:]]
         rounds = timeline.round_started_at, not timeline.report, self.counts.used, self.counts.resized_at
         return self.ending, rounds, summary.stall, summary.waiting_for, events, summary.warnings[-1:]
 
     def bring_up_to_date(self) -> None:
         summary, timeline = self.summary, self.timeline
-        leader = summary.tasks.get(self.plan.leader, {})
+        leader = summary.tasks.get(self.plan.leader, TaskRecord())
         summary.outcome = self.ending.outcome if self.ending else Outcome.RUNNING
         summary.reason = self.ending.reason.partition("\n")[0] if self.ending else ""
         summary.updated_at = now()
-        summary.stale_after = None if summary.outcome in (Outcome.SUCCEEDED, Outcome.FAILED) else now(STALE_SECONDS)
+        summary.stale_after = None if summary.has_ended else now(STALE_SECONDS)
         summary.wall_seconds = round(time.time() - datetime.fromisoformat(summary.started_at).timestamp())
         summary.failures, summary.events = self.counts.used, timeline.events
         summary.progress, summary.goodput = timeline.progress(), timeline.goodput()
         summary.mode, summary.tpu = self.plan.mode, self.plan.tpu or None
-        summary.framework, summary.tensorflow = leader.get("framework"), leader.get("tensorflow")
-        summary.commits, summary.working_folder = leader.get("commits", {}), leader.get("working_folder")
+        summary.framework, summary.tensorflow = leader.framework, leader.tensorflow
+        summary.commits, summary.working_folder = leader.commits or {}, leader.working_folder
 
-    def brief(self) -> dict[str, Any]:
-        """The summary without its long parts, for the status and for Prometheus."""
+    def brief(self) -> RunBrief:
         self.bring_up_to_date()
-        brief = {name: value for name, value in self.summary.to_json().items() if name not in PRIVATE}
-        return brief | {"outcome": self.summary.outcome.value}
+        return RunBrief(**fields.known(RunBrief, vars(self.summary)))
 
     def snapshot(self) -> str:
         self.bring_up_to_date()
-        timeline = {name: value for name, value in dataclasses.asdict(self.timeline).items() if name != "events"}
-        self.summary.retries |= dataclasses.asdict(self.counts)
-        self.summary.timeline = (self.summary.timeline or {}) | timeline
-        return json.dumps(self.summary.to_json())
+        return fields.to_json(self.summary)

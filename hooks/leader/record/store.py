@@ -18,9 +18,9 @@ from hooks.common.log import log
 from hooks.common.summary_file import COPY, OWN, read_summary, summary_in
 from hooks.leader.record import curves
 from hooks.leader.record.metrics import read_metrics
+from hooks.run.brief import FORMAT_VERSION
 from hooks.run.endings import Ending
 from hooks.run.states import Outcome
-from hooks.run.summary import FORMAT_VERSION
 
 STACKS, KEPT_STACKS = "task-stacks", 10
 KEPT_CAPTURES, KEPT_VERDICTS = 100, 20

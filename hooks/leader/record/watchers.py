@@ -6,7 +6,7 @@ import time
 
 from hooks.leader.record.recorder import Recorder
 from hooks.leader.wire import Wire
-from hooks.run.messages import Brief
+from hooks.run.brief import Brief
 
 LOOK_SECONDS, TELL_SECONDS = 0.5, 5
 UNSENT_BYTES = 2**20

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import time
 
 from hooks.common.background import in_background
@@ -11,6 +10,7 @@ from hooks.common.log import log
 from hooks.common.summary_file import OWN
 from hooks.leader.record.recorder import REFRESH_SECONDS, Recorder
 from hooks.leader.record.store import Store
+from hooks.run.fields import to_json
 
 LIVE_SECONDS = 5  # while the step moves
 LAST_WRITE_SECONDS = 120  # after which the Job and the pods' messages must do
@@ -64,4 +64,4 @@ class Writer:
             log(f"cannot write the summary: the storage has not answered for {LAST_WRITE_SECONDS} s")
         else:
             short = {name: getattr(self.recorder.summary, name) for name in IN_SHORT}
-            log(f"{self.store.folder / OWN}, in short: {json.dumps(short)}")
+            log(f"{self.store.folder / OWN}, in short: {to_json(short)}")

@@ -12,10 +12,10 @@ import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from hooks.program.frameworks import FRAMEWORKS
 from hooks.program.stacks import FILE, SIGNAL, address
+from hooks.run.messages import Position
 
 ANSWER_SECONDS = 3
 KEPT_THREADS, KEPT_FRAMES = 16, 12
@@ -45,27 +45,26 @@ def dump(pid: int) -> str:
     return ""
 
 
-def place(thread: str) -> dict[str, Any]:
-    """The user's frames, innermost first, and whether the thread seems to be waiting for other tasks."""
+def place(thread: str, is_main: bool) -> Position:
     frames = [
         (codecs.decode(name, "unicode_escape", "replace"), codecs.decode(file, "unicode_escape", "replace"), int(line))
         for file, line, name in FRAME.findall(thread)
     ]
     if not (own := [frame for frame in frames if not NOT_OWN.search(frame[1])]):
-        return {"frames": [], "waits": None}
+        return Position([], None, is_main)
     source = linecache.getline(*own[0][1:]).lower()
     inside = " ".join(file for _, file, _ in frames[: frames.index(own[0])])
     waits = True if IN_A_COLLECTIVE.search(inside) or FOR_PEERS.search(source) else None
-    return {"frames": own[:KEPT_FRAMES], "waits": waits or (False if BY_ITSELF.search(source) else None)}
+    return Position(own[:KEPT_FRAMES], waits or (False if BY_ITSELF.search(source) else None), is_main)
 
 
-def take(pids: Iterable[int]) -> tuple[str, list[dict[str, Any]]]:
+def take(pids: Iterable[int]) -> tuple[str, list[Position]]:
     """Return them as text, and the places of the threads that are in the user's code."""
     with ThreadPoolExecutor(16) as pool:
         dumps = {pid: text for pid, text in pool.map(lambda pid: (pid, dump(pid)), pids) if text}
     places = []
     for text in dumps.values():
         threads = text.strip().split("\n\n")[::-1]  # Python lists the main thread last
-        places += [{**place(thread), "is_main": not index} for index, thread in enumerate(threads)]
-    places = sorted((each for each in places if each["frames"]), key=lambda each: not each["is_main"])
+        places += [place(thread, not index) for index, thread in enumerate(threads)]
+    places = sorted((each for each in places if each.frames), key=lambda each: not each.is_main)
     return "".join(f"Process {pid}\n\n{text}\n" for pid, text in dumps.items()), places[:KEPT_THREADS]

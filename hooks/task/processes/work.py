@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable
-from typing import Any
 
 from hooks.common.log import log
 from hooks.run.plan import Plan
+from hooks.run.step_report import StepReport
 from hooks.task.processes.cpu_use import SAMPLE_SECONDS, CpuUse
 from hooks.task.processes.family import Family
 from hooks.task.processes.writes import Writes
@@ -26,11 +26,11 @@ class Work:
         self.step: int | None = None
         self.reported_at = 0.0  # when its output last showed work of any kind
 
-    def note_progress(self, report: dict[str, Any]) -> None:
+    def note_progress(self, report: StepReport) -> None:
         """`report` is the one that the leader gets, with ages."""
-        self.reported_at = time.monotonic() - report["at"]
-        if report["step"] != self.step:
-            self.step = report["step"]
+        self.reported_at = time.monotonic() - report.at
+        if report.step != self.step:
+            self.step = report.step
             self.writes.note_step(self.reported_at)
 
     async def until_it_only_waits(self, plan: Plan, is_a_server: bool) -> None:

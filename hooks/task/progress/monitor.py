@@ -98,7 +98,6 @@ class Monitor:
         return dataclasses.replace(called, at=at, since_step=at - called.at)
 
     def report(self, again: bool = False) -> None:
-        """With ages, not times, since the leader has another clock."""
         self.take_pattern()
         if not (report := self.progress()):
             return
@@ -107,8 +106,7 @@ class Monitor:
         report.stage = self.stage
         if again or report != self.sent:
             self.sent, now = report, time.monotonic()
-            ages = {"first_at": now - report.first_at, "at": now - report.at}
-            self.send(Progress(dataclasses.asdict(report) | ages))
+            self.send(Progress(dataclasses.replace(report, first_at=now - report.first_at, at=now - report.at)))
 
     async def keep_stacks(self, pids: list[int], path: Path) -> None:
         text, places = await asyncio.to_thread(stacks.take, self.step_channel.all().keys() & pids or pids)

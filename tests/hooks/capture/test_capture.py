@@ -21,6 +21,9 @@ from hooks.common import libraries, protowire
 from hooks.common.errors import HookError
 from hooks.leader.record.timeline import Timeline, iso
 from hooks.report import verdict
+from hooks.run.fields import to_json
+from hooks.run.step_report import StepReport
+from tests.hooks.briefs import EVENT
 from tools.kube import wait_for
 from tools.ports import free_port
 from tools.profiles import made, profile
@@ -168,14 +171,13 @@ class Leader:
             if json.loads(heard.readline()) == {"kind": "watch", "generation": "g"}:
                 while self.server.fileno() >= 0:
                     brief = {"progress": self.timeline.progress(), "events": self.timeline.events, "resizes": []}
-                    line.sendall(json.dumps({"brief": {**brief, "outcome": "running", **self.more}}).encode() + b"\n")
+                    line.sendall(to_json({"brief": {**brief, "outcome": "running", **self.more}}).encode() + b"\n")
                     self.sent += 1
                     time.sleep(0.1)
 
     def step(self, first, step):
         now = time.time()
-        report = {"source": "output", "track": "t", "first": first, "step": step, "longest_gap": 1}
-        self.timeline.see("worker-0", {**report, "first_at": now - 1, "at": now})
+        self.timeline.see("worker-0", StepReport("output", "t", first, now - 1, step, now, longest_gap=1))
 
 
 @pytest.fixture
@@ -211,7 +213,7 @@ def test_a_capture_during_start_up_waits_for_this_starts_steps(run, workers, lea
     [
         ({}, 0.5, "Waiting"),
         ({"wall_seconds": 3600}, 600, "The run shows no steps"),
-        ({"wall_seconds": 3600, "events": [{"at": iso(time.time() + 3600)}]}, 0.5, "Waiting"),
+        ({"wall_seconds": 3600, "events": [EVENT | {"at": iso(time.time() + 3600)}]}, 0.5, "Waiting"),
         ({"stall": {"text": "it hangs"}}, 600, "Captured"),
     ],
 )

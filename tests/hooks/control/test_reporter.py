@@ -11,10 +11,13 @@ import threading
 import pytest
 
 from hooks.common.errors import EXIT_FAILED_TOGETHER, EXIT_STOPPED
-from hooks.control import job_status, upgrade
+from hooks.control import applied_rules, job_status, upgrade
 from hooks.control.job_status import INDEX, JOB, ROLE
-from hooks.control.listener import Listener, shortened
+from hooks.control.listener import Listener
 from hooks.control.reporter import QUEUE, Reporter
+from hooks.run.brief import RunBrief
+from hooks.run.fields import read
+from hooks.run.status import shortened
 from tests.hooks.briefs import EVENT, brief
 from tests.hooks.control.test_gate import selects
 from tests.hooks.namespace import MemoryNamespace
@@ -70,9 +73,14 @@ def api():
     return Api()
 
 
+def short(heard):
+    return shortened(read(RunBrief, heard))
+
+
 def reporter(api, heard=None, live=True, key="text-one", jobs=("worker",)):
     listener = Listener("", "")
-    listener.heard = (shortened(heard), live) if heard else ({}, False)
+    if heard:
+        listener.heard = short(heard), live
     options = {"name": "train", "config_map": "train-status", "key": key, "selector": "", "job": "status", "jobs": jobs}
     return Reporter(argparse.Namespace(**options), api, listener)
 
@@ -244,7 +252,7 @@ def test_a_suspended_reporter_stays_for_the_save(api):
     suspended = reporter(api, brief())
     suspended.is_stopping = True
     assert suspended.report() is None
-    suspended.listener.heard = shortened(brief(outcome="stopped", progress={"step": 1234})), False
+    suspended.listener.heard = short(brief(outcome="stopped", progress={"step": 1234})), False
     assert suspended.report() == EXIT_STOPPED
     assert api.shown().startswith("train: suspended Reason run.suspend is set Step 1,234")
 
@@ -306,7 +314,7 @@ def test_the_last_brief_outlasts_the_leader(last_line):
             assert json.loads(lines.readline()) == {"kind": "watch", "generation": "one"}
             connection.sendall(json.dumps({"kind": "brief", "brief": brief()}).encode() + b"\n" + last_line)
         listening.join()
-    assert listener.heard == (shortened(brief()), False)
+    assert listener.heard == (short(brief()), False)
 
 
 @pytest.mark.parametrize(
@@ -314,7 +322,7 @@ def test_the_last_brief_outlasts_the_leader(last_line):
     [("Failed", True, []), ("Complete", True, ["worker", "status"]), (None, True, []), (None, False, ["status"])],
 )
 def test_the_reporter_starts_again_with_the_run(api, run, has_ended, left):
-    api.worker["metadata"]["annotations"] = {upgrade.RULES: json.dumps({"replicas": 2, "backoff_limit": 0})}
+    api.worker["metadata"]["annotations"] = {applied_rules.RULES: json.dumps({"replicas": 2, "backoff_limit": 0})}
     if has_ended:
         end(api.own, run or "Failed")
     if run:

@@ -11,12 +11,18 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from hooks.leader.record import curves, prometheus
+from hooks.run.brief import RunBrief
+from hooks.run.fields import read
 from tests.hooks.briefs import brief
 from tools.paths import ROOT
 
 
+def exported(**changes):
+    return prometheus.text(read(RunBrief, brief(**changes)))
+
+
 def samples(**changes):
-    lines = [line.removeprefix("tf_distributed_") for line in prometheus.text(brief(**changes)).splitlines()]
+    lines = [line.removeprefix("tf_distributed_") for line in exported(**changes).splitlines()]
     return {name: float(value) for name, value in (line.split() for line in lines if not line.startswith("#"))}
 
 
@@ -24,7 +30,7 @@ def test_prometheus_gets_the_figures_of_the_status():
     expected = {"step": 1200, "steps_per_second": 8.4, 'tasks{role="worker"}': 2, "goodput_ratio": 0.93}
     expected |= {'wall_seconds{spent_on="pauses"}': 10.5, "restarts_total": 3, "failures": 1, "stalled": 0}
     assert samples(restarts=3, failures=1).items() >= expected.items()
-    assert "# TYPE tf_distributed_restarts_total counter\n" in prometheus.text(brief())
+    assert "# TYPE tf_distributed_restarts_total counter\n" in exported()
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,6 @@ from hooks.leader.record import metrics
 from hooks.leader.record.recorder import Recorder, now
 from hooks.leader.record.store import Store
 from hooks.run import endings
-from hooks.run.summary import resizes_of
 from tests.hooks.plans import plan
 from tools.kube import wait_for
 
@@ -53,7 +52,7 @@ def test_restarts_and_resizes_add_up_across_leaders(lead, tmp_path):
 
 def test_it_stays_small_however_often_the_run_is_resized(lead):
     saved = lead(*(size(2 + n % 2) for n in range(1001)))
-    assert (len(saved["resizes"]), resizes_of(saved)) == (100, 1000)
+    assert (len(saved["resizes"]), saved["earlier_resizes"]) == (100, 900)
 
 
 @pytest.mark.parametrize("fields", [{"outcome": "succeeded"}, {"outcome": "running", "format_version": 2}])
@@ -76,16 +75,6 @@ def test_a_programs_own_summary_is_left_alone(lead, tmp_path, own, is_first):
     assert lead(size(2), RunEnded(endings.SUCCEEDED))["restarts"] == 1
     assert lead(launch="second")["restarts"] == 0
     assert (tmp_path / "summary.json").read_text() == own
-
-
-def test_a_summary_of_charts_1_0_1_is_carried_on(lead, tmp_path):
-    resizes = [{"at": "2026-01-02T00:00:00+00:00", "from": {"worker": 1}, "to": {"worker": 2}}]
-    kept = OLD | {"resizes": resizes, "peak_memory_bytes": 7, "restarts": 4}
-    old = {"outcome": "stopped", "restarts": 3, "failures": 2, "launch": "old", "tasks": {"worker-0": {"setup": []}}}
-    (tmp_path / "summary.json").write_text(json.dumps(kept | old))
-    carried = lead(size(2))
-    assert kept.items() <= carried.items()
-    assert carried["failures"] == 0
 
 
 def test_what_a_newer_chart_wrote_is_kept(lead, tmp_path):

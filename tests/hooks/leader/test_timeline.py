@@ -1,6 +1,5 @@
 """Goodput and events, on a clock that the test moves; and which task a stall is blamed on."""
 
-import dataclasses
 import json
 import random
 import time
@@ -13,8 +12,13 @@ from hypothesis import strategies as st
 from hooks.leader import culprit
 from hooks.leader.record import timeline as module
 from hooks.leader.record.timeline import Timeline
+from hooks.run import fields
+from hooks.run.messages import Position
+from hooks.run.states import EventKind
+from hooks.run.step_report import StepReport
+from hooks.run.summary import Summary
 from hooks.task.progress import monitor
-from tests.hooks.task.outputs import Clock, Task, plain, tf_keras
+from tests.hooks.task.outputs import Clock, Task, tf_keras
 
 
 @pytest.fixture
@@ -23,9 +27,18 @@ def clock(monkeypatch):
     return clock
 
 
-def report(first, first_at, step, at):
-    steps = {"first": first, "first_at": first_at, "step": step, "at": at}
-    return {"source": "output", "track": "a", "longest_gap": 1, "memo": {}, **steps}
+def report(first, first_at, step, at, track="a", **more):
+    return StepReport("output", track, first, first_at, step, at, longest_gap=1, **more)
+
+
+def taken_over(stored):
+    summary, timeline = fields.read(Summary, stored), Timeline(0)
+    timeline.take_over(summary.timeline, summary.events)
+    return timeline
+
+
+def as_stored(timeline):
+    return json.loads(fields.to_json({"timeline": timeline, "events": timeline.events}))
 
 
 @pytest.mark.parametrize("every", [1, 10])
@@ -44,12 +57,12 @@ def test_goodput_matches_the_programs_own_record_through_any_faults_and_leaders(
                 first = first or (step, clock.now)
                 timeline.see("worker-0", report(*first, step, clock.now))
         saved = last if chance.random() < 0.5 else max(saved, last // 100 * 100)
-        timeline.note("failure", "a fault", "worker-1")
+        timeline.note(EventKind.FAILURE, "a fault", "worker-1")
         timeline.round_ends()
-        timeline = Timeline(**json.loads(json.dumps(dataclasses.asdict(timeline))))
+        timeline = taken_over(as_stored(timeline))
     goodput, wall = timeline.goodput(), clock.now - 1000
-    assert goodput["share"] == pytest.approx(sum(done[step] for step in range(1, last + 1)) / wall, abs=0.01)
-    assert sum(goodput["seconds"].values()) == pytest.approx(wall, abs=1)
+    assert goodput.share == pytest.approx(sum(done[step] for step in range(1, last + 1)) / wall, abs=0.01)
+    assert sum(goodput.seconds.values()) == pytest.approx(wall, abs=1)
     assert len(timeline.events) == 100 and len(timeline.stretches) <= 100
 
 
@@ -57,13 +70,13 @@ def test_events_in_one_gap_share_its_pause_and_the_first_has_the_lost_steps(cloc
     timeline = Timeline(clock.now)
     timeline.round_starts()
     timeline.see("worker-0", report(1, 1001, 50, 1050))
-    for clock.now, kind in ((1051, "failure"), (1060, "resize")):
+    for clock.now, kind in ((1051, EventKind.FAILURE), (1060, EventKind.RESIZE)):
         timeline.note(kind, kind, None)
         timeline.round_ends()
     clock.now = 1070
     timeline.round_starts()
     assert timeline.see("worker-0", report(41, 1075, 42, 1076)) is None
-    assert [(event["pause_seconds"], event["steps_lost"]) for event in timeline.events] == [(10, 10), (15, 0)]
+    assert [(event.pause_seconds, event.steps_lost) for event in timeline.events] == [(10, 10), (15, 0)]
 
 
 @pytest.fixture
@@ -81,21 +94,12 @@ def test_what_charts_1_1_0_stored_opens_whole_and_is_carried_on(clock, stored, m
         "memo": stored["timeline"]["report"]["memo"] | {"x": {}},
     }
     task = Task(clock)
-    task.timeline = timeline = Timeline(**stored["timeline"], events=stored["events"])
-    assert (timeline.goodput(), timeline.progress()["step"]) == (stored["goodput"], 30)
+    task.timeline = timeline = taken_over(stored)
+    assert (vars(timeline.goodput()), timeline.progress().step) == (stored["goodput"], 30)
     task.restart()
     task.print("Epoch 1/3\n", *(tf_keras(count) for count in range(26, 41)))
-    assert (task.step, [event["steps_lost"] for event in timeline.events]) == (40, [10, 5])
-    assert timeline.past["of_a_later_release"] == [1]
-
-
-def test_what_is_stored_has_the_fields_that_a_rollback_to_1_1_0_takes(clock, stored, monkeypatch):
-    monkeypatch.setattr(monitor, "time", clock)
-    task = Task(clock)
-    task.run(plain(1, 3))
-    state = dataclasses.asdict(task.timeline)
-    assert state.keys() - {"events"} == stored["timeline"].keys()
-    assert state["report"].keys() >= stored["timeline"]["report"].keys()
+    assert (task.step, [event.steps_lost for event in timeline.events]) == (40, [10, 5])
+    assert as_stored(timeline)["timeline"]["past"]["of_a_later_release"] == [1]
 
 
 def test_what_is_stored_is_bounded_through_any_number_of_stages_and_events(clock):
@@ -103,31 +107,31 @@ def test_what_is_stored_is_bounded_through_any_number_of_stages_and_events(clock
     timeline.round_starts()
     for stage in range(500):
         clock.now += 10
-        timeline.see("worker-0", report(1, clock.now - 9, 10, clock.now) | {"stage": stage})
-        timeline.note("failure", "x" * 10**5, "worker-1", pauses=False)
-    assert len(json.dumps(dataclasses.asdict(timeline))) < 250_000
-    assert timeline.goodput()["share"] == pytest.approx(1)
+        timeline.see("worker-0", report(1, clock.now - 9, 10, clock.now, stage=stage))
+        timeline.note(EventKind.FAILURE, "x" * 10**5, "worker-1", pauses=False)
+    assert len(json.dumps(as_stored(timeline))) < 250_000
+    assert timeline.goodput().share == pytest.approx(1)
 
 
 def test_a_task_in_a_later_stage_is_further_on_than_one_with_a_higher_step(clock):
     timeline = Timeline(clock.now)
     timeline.round_starts()
     timeline.see("worker-0", report(1, 1001, 3000, 1030))
-    timeline.see("worker-1", report(1, 1031, 5, 1035) | {"stage": 1})
+    timeline.see("worker-1", report(1, 1031, 5, 1035, stage=1))
     timeline.see("worker-0", report(1, 1001, 3001, 1036))
-    assert timeline.progress()["step"] == 5
+    assert timeline.progress().step == 5
 
 
 def test_of_two_tasks_in_one_loop_the_higher_step_leads_whatever_stages_came_before(clock):
     timeline = Timeline(clock.now)
     timeline.round_starts()
-    timeline.see("worker-0", report(400, 1001, 570, 1030) | {"loop": 7})
-    timeline.see("worker-1", report(1, 1010, 170, 1030) | {"loop": 7, "stage": 1})
-    assert timeline.progress()["step"] == 570
+    timeline.see("worker-0", report(400, 1001, 570, 1030, loop=7))
+    timeline.see("worker-1", report(1, 1010, 170, 1030, loop=7, stage=1))
+    assert timeline.progress().step == 570
 
 
 def at(*functions, waits=None, is_main=True):
-    return {"frames": [[name, "/code/train.py", len(name)] for name in functions], "waits": waits, "is_main": is_main}
+    return Position([[name, "/code/train.py", len(name)] for name in functions], waits, is_main)
 
 
 WAITING, LOADING = at("step", "main", waits=True), at("batches", is_main=False)
@@ -151,7 +155,7 @@ WAITING, LOADING = at("step", "main", waits=True), at("batches", is_main=False)
 )
 def test_a_task_is_named_only_where_the_stacks_single_it_out(places, task, function):
     found = culprit.find({f"worker-{index}": own for index, own in enumerate(places)})
-    assert (found["task"], found["function"]) == (task, function)
+    assert (found.task, found.function) == (task, function)
 
 
 STEPS = st.integers(-2, 6)
@@ -164,7 +168,6 @@ def test_goodput_is_a_share_however_the_rounds_count_their_steps(rounds):
     timeline = Timeline(began=time.time())
     for track, first, last in rounds:
         timeline.round_starts()
-        seen = {"first": first, "step": last, "first_at": time.time(), "at": time.time() + 1, "longest_gap": 0}
-        timeline.see("worker-0", {"source": "output", "track": track, **seen})
-        assert 0 <= timeline.goodput()["share"] <= 1
+        timeline.see("worker-0", report(first, time.time(), last, time.time() + 1, track))
+        assert 0 <= timeline.goodput().share <= 1
         timeline.round_ends()

@@ -5,6 +5,8 @@ import types
 
 from hooks.leader.record.timeline import Timeline
 from hooks.program import steps
+from hooks.run import fields, messages
+from hooks.run.states import EventKind
 from hooks.task.progress.monitor import Monitor
 from tests.hooks.plans import plan
 
@@ -134,19 +136,19 @@ class Task:
         self.processes = {}
         step_channel = types.SimpleNamespace(all=lambda: self.processes)
         kept_log = types.SimpleNamespace(add=lambda chunk: None)
-        self.monitor = Monitor(self.plan, step_channel, kept_log, (self.timeline.past or {}).get("memo", {}), self.hear)
+        self.monitor = Monitor(self.plan, step_channel, kept_log, self.timeline.memo, self.hear)
 
     def restart(self):
         assert not self.monitor.has_failed
-        self.timeline.note("stop", "a resize", None)
+        self.timeline.note(EventKind.STOP, "a resize", None)
         self.timeline.round_ends()
         self.clock.now += 2
         self.start()
 
     def hear(self, message):
-        report = message.report
-        times = {key: self.clock.now - report[key] for key in ("first_at", "at")}
-        self.warnings += filter(None, [self.timeline.see("worker-0", json.loads(json.dumps(report | times)))])
+        report, now = messages.read(json.loads(message.line())).report, self.clock.now
+        report = fields.changed(report, first_at=now - report.first_at, at=now - report.at)
+        self.warnings += filter(None, [self.timeline.see("worker-0", report)])
 
     def wait(self, seconds):
         self.clock.now += seconds
@@ -178,7 +180,7 @@ class Task:
 
     @property
     def step(self):
-        return self.timeline.progress()["step"]
+        return self.timeline.progress().step
 
     @property
     def silence(self):

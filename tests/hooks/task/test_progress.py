@@ -1,7 +1,5 @@
 """The step is the true one or unknown, a healthy program never seems stalled, and a hung one does."""
 
-import dataclasses
-import json
 import os
 import random
 import re
@@ -11,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hooks.leader.record import timeline
+from hooks.run.fields import to_json
 from hooks.task.progress import monitor, output_lines
 from hooks.task.progress.reader import Reader
 from tests.hooks.task import outputs
@@ -128,7 +127,7 @@ def test_a_tools_step_is_followed_through_its_evaluations_and_a_restart(task, to
     assert task.step == 130 - offset
     task.restart()
     task.run(tool(121, 170))
-    assert (task.step, task.timeline.events[0]["steps_lost"]) == (170 - offset, 10)
+    assert (task.step, task.timeline.events[0].steps_lost) == (170 - offset, 10)
     assert task.longest_silence < 3
 
 
@@ -206,7 +205,7 @@ def test_work_in_a_form_that_gives_no_step_is_no_stall(task, before, line):
 def test_a_count_that_goes_back_is_followed_and_its_steps_are_repeated(task):
     task.run(plain(1, 100) + plain(81, 120))
     assert task.step == 120 and task.longest_silence < 1
-    seconds = task.timeline.goodput()["seconds"]
+    seconds = task.timeline.goodput().seconds
     assert (seconds["kept"], seconds["repeated"]) == (pytest.approx(60, abs=1), pytest.approx(10, abs=1))
 
 
@@ -220,7 +219,7 @@ def test_a_stray_line_does_not_replace_the_step(task, stray):
 def test_processes_that_print_at_their_own_pace_are_not_taken_for_one_that_goes_back(task):
     for n in range(2, 100, 2):
         task.print(f"[rank 0] step {n} loss 1\n[rank 0] step {n + 1} loss 1\n[rank 1] step {n // 2} loss 1\n")
-    assert (task.step, task.timeline.goodput()["seconds"]["repeated"]) == (99, 0)
+    assert (task.step, task.timeline.goodput().seconds["repeated"]) == (99, 0)
 
 
 @pytest.mark.parametrize("pids", [(ENDED, LIVE), (ENDED, ALSO_ENDED), (LIVE, LIVE)])
@@ -230,8 +229,8 @@ def test_a_second_stage_that_calls_step_from_1_is_not_stalled_and_loses_nothing(
     assert task.step == 60 and task.longest_silence < 1
     task.restart()
     task.call(pids[1], 61, 80)
-    assert (task.step, task.timeline.events[0]["steps_lost"], task.warnings) == (80, 0, [])
-    seconds = task.timeline.goodput()["seconds"]
+    assert (task.step, task.timeline.events[0].steps_lost, task.warnings) == (80, 0, [])
+    seconds = task.timeline.goodput().seconds
     assert (seconds["kept"], seconds["repeated"]) == (pytest.approx(70, abs=1.5), 0)
 
 
@@ -239,7 +238,7 @@ def test_a_stop_between_two_stages_loses_nothing(task):
     task.call(os.getppid(), 1, 50)
     task.restart()
     task.call(LIVE, 1, 5)
-    assert (task.step, task.warnings, task.timeline.goodput()["seconds"]["repeated"]) == (5, [], 0)
+    assert (task.step, task.warnings, task.timeline.goodput().seconds["repeated"]) == (5, [], 0)
 
 
 @pytest.mark.parametrize("pid", [ENDED, LIVE], ids=["ended", "live"])
@@ -248,13 +247,13 @@ def test_a_later_stage_may_print_its_steps_instead(task, pid):
         task.print(f"step {n} loss 0.5\n", pace=0)
         task.call(pid, n, n)
     task.print(*(text for text, _ in plain(1, 40)))
-    assert (task.step, task.timeline.progress()["source"]) == (40, "output") and task.longest_silence < 1
+    assert (task.step, task.timeline.progress().source) == (40, "output") and task.longest_silence < 1
 
 
 def test_a_second_fit_with_epochs_of_another_length_keeps_the_time_of_the_first(task):
     task.run(outputs.keras(1, 39, 40))
     task.print("\n", *(text for text, _ in outputs.keras(1, 19, 20)))
-    assert (task.step, task.timeline.goodput()["seconds"]["kept"]) == (19, pytest.approx(29, abs=2))
+    assert (task.step, task.timeline.goodput().seconds["kept"]) == (19, pytest.approx(29, abs=2))
 
 
 def test_a_fault_of_the_reader_ends_nothing(task, monkeypatch, capsys):
@@ -343,9 +342,9 @@ def test_no_jumble_of_counts_breaks_the_reader_or_the_goodput(task, seed):
         for form in chance.choices(forms[seed % 2 :: seed % 3 + 1], k=60):
             task.print(form(chance.randrange(7), chance.choice([4, 6]), chance.randrange(3)), pace=chance.random())
             if goodput := task.timeline.goodput():
-                assert sum(goodput["seconds"].values()) <= task.clock.now - 1000 + 1
+                assert sum(goodput.seconds.values()) <= task.clock.now - 1000 + 1
         task.restart()
-    assert len(json.dumps(dataclasses.asdict(task.timeline))) < 10_000
+    assert len(to_json([task.timeline, task.timeline.events])) < 10_000
 
 
 @pytest.mark.parametrize("pattern", ["", r"step (\d+) loss"])

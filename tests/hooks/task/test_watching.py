@@ -241,7 +241,7 @@ def test_a_disk_that_takes_no_output_does_not_hold_the_program_up(cluster, fault
 def test_the_leader_serves_metrics_and_tells_a_watcher_the_ending(cluster):
     cluster.start(TRAIN.replace("attempt == 1", "False"))
     cluster.wait_for_start("worker-0")
-    url = f"http://127.0.0.1:{cluster.plan.control_port}/metrics"
+    url = f"http://127.0.0.1:{cluster.plan.metrics_port}/metrics"
     wait_for("the step", lambda: "\ntf_distributed_step 30\n" in requests.get(url, timeout=30).text)
     with socket.create_connection(("127.0.0.1", cluster.plan.control_port)) as line, line.makefile() as briefs:
         line.sendall(json.dumps({"kind": "watch", "generation": cluster.plan.generation}).encode() + b"\n")

@@ -1,0 +1,122 @@
+"""The part of the summary that a leader sends to those who watch. docs/reference/summary.md explains it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hooks.run.messages import Message
+from hooks.run.states import EventKind, Outcome
+
+FORMAT_VERSION = 1
+Size = dict[str, int]  # tasks by role
+
+
+@dataclass
+class RunEvent:
+    at: str
+    kind: EventKind
+    cause: str
+    task: str | None = None
+    pause_seconds: float | None = None
+    steps_lost: int | None = None
+
+
+@dataclass
+class RunWarning:
+    at: str
+    text: str
+
+
+@dataclass
+class Resize:
+    at: str
+    from_: Size
+    to: Size
+
+
+@dataclass
+class Stall:
+    text: str = ""
+    task: str | None = None
+    function: str | None = None
+    file: str | None = None
+    line: int | None = None
+    since: str = ""
+    stacks: str = ""
+
+
+@dataclass
+class RunProgress:
+    step: int | None = None
+    steps_per_second: float | None = None
+    source: str | None = None
+    at: str | None = None
+
+
+@dataclass
+class Goodput:
+    share: float
+    seconds: dict[str, float]  # by what they were spent on
+
+
+@dataclass
+class Overview:
+    """What a run's status shows."""
+
+    outcome: Outcome = Outcome.RUNNING
+    reason: str = ""
+    launch: str = ""
+    updated_at: str = ""
+    wall_seconds: int = 0
+    cluster: Size | None = None
+    restarts: int = 0
+    progress: RunProgress | None = None
+    goodput: Goodput | None = None
+    stall: Stall | None = None
+    waiting_for: Sequence[str] = ()
+    verdict: str | None = None
+    warnings: Sequence[RunWarning] = ()
+    events: Sequence[RunEvent] = ()
+
+    @property
+    def has_ended(self) -> bool:
+        return self.outcome in (Outcome.SUCCEEDED, Outcome.FAILED)
+
+    @property
+    def state(self) -> str:
+        if self.outcome is not Outcome.RUNNING:
+            return str(self.outcome)
+        if self.waiting_for or not self.cluster:
+            return "pending"
+        return "stalled" if self.stall else "running"
+
+
+@dataclass
+class RunBrief(Overview):
+    format_version: int = FORMAT_VERSION
+    started_at: str = ""
+    stale_after: str | None = None
+    mode: str = ""
+    tpu: dict[str, Any] | None = None
+    failures: int = 0
+    resizes: list[Resize] = field(default_factory=list)
+    earlier_resizes: int = 0  # those that `resizes` no longer has room for
+    last_stop_was_cut: bool = False
+    framework: dict[str, Any] | None = None
+    tensorflow: str | None = None
+    commits: dict[str, str] = field(default_factory=dict)
+    working_folder: str | None = None
+    peak_memory_bytes: int = 0
+    captures: list[str] = field(default_factory=list)
+    verdicts: list[dict[str, Any]] = field(default_factory=list)  # as the captures left them
+
+    @property
+    def all_resizes(self) -> int:
+        return len(self.resizes) + self.earlier_resizes
+
+
+@dataclass
+class Brief(Message, kind="brief"):
+    brief: RunBrief
