@@ -24,7 +24,7 @@ demo: $(if $(KUBE_CONTEXT),,cluster-check) copies-check ## Train, capture, and p
 
 test: copies-check ## Test the rendered charts and the hooks; no root, no cluster
 	$(INSTALL) cli helm3 servers python39
-	$(PYTEST) -q -n auto tests/render tests/hooks
+	$(PYTEST) -q -n auto -m "not slow" tests/render tests/hooks
 
 e2e: cluster-up ## Test both charts on the embedded cluster; UPGRADE_FROM=commit picks the release to upgrade from
 	$(INSTALL) helm3 ingress python39
@@ -35,7 +35,7 @@ e2e-slow: cluster-up ## Test every framework and the rarer faults, and train thr
 	$(INSTALL) helm3
 	$(IMAGES) --load
 	$(IMAGES) --load pytorch
-	$(PYTEST) -v -n 2 -m slow tests/e2e
+	$(PYTEST) -v -n 2 -m slow tests/hooks/leader tests/e2e
 
 lint: copies-check ## Check style, types, shell scripts, the charts, and that generated files are current
 	$(INSTALL) cli lint

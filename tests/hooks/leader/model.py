@@ -1,281 +1,440 @@
 """A leader among simulated launchers, through crashes, evictions, resizes, rollbacks, and late or lost messages.
 
 A connection keeps its order, as TCP does. So a message is late by staying in its queue, and lost with its connection.
+The checks hold the leader's orders against what the launchers have really done.
 """
 
 import collections
 import copy
 import dataclasses
+import random
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from hooks.leader import effects, events
 from hooks.leader.decide import admits, decide
+from hooks.leader.retries import FREE_BRIEF_STOPS
 from hooks.leader.state import State
 from hooks.run import messages
+from hooks.run.endings import Ending
 from hooks.run.states import Outcome, Phase
 from hooks.run.summary import Counts
 from tests.hooks.plans import plan
 
-MOST = 4
-TASKS = st.sampled_from([f"worker-{index}" for index in range(MOST)])
+SIZES, EITHER = (1, 2, 3, 4), (False, True)
+ANY = range(12)  # picks one of the tasks to which a step can happen
+INSTALLS = {"workers": SIZES[:3], "has_ps": (False, False, True), "success_rule": ("chief", "all"), "limit": range(4)}
+STEPS = []
+
+
+def step(weight, **choices):
+    """A rule for Hypothesis, and for `play`, which takes it in proportion to its weight."""
+
+    def register(method):
+        STEPS.extend([(method, choices)] * weight)
+        return rule(**{name: st.sampled_from(values) for name, values in choices.items()})(method)
+
+    return register
+
+
+def play(seed, length=60):
+    """One sequence at random, at a small part of Hypothesis's cost. Return what has happened in it."""
+    chance, run = random.Random(seed), Run()
+    run.install(**{name: chance.choice(values) for name, values in INSTALLS.items()})
+    for method, choices in chance.choices(STEPS, k=length):
+        method(run, **{name: chance.choice(values) for name, values in choices.items()})
+        run.programs_belong_to_one_round()
+        if run.state.phase is Phase.ENDED:
+            break
+    run.settle()
+    return run.happened
+
+
+@dataclasses.dataclass
+class Program:
+    round: int
+    started_at: float  # when the leader gave the order
+    calls: int = 0  # of `step`, when it was held
+    stop: str = ""  # held, saving, saved, or ending if it needs no word from the leader
+    may_wait: bool = False
 
 
 @dataclasses.dataclass
 class Launcher:
+    task: str
     inbox: collections.deque = dataclasses.field(default_factory=collections.deque)
     outbox: collections.deque = dataclasses.field(default_factory=collections.deque)
-    is_connected: bool = False  # as the leader sees it
+    program: Program | None = None
     is_leaving: bool = False
-    round: int | None = None  # of its program, while that runs
-    stop: str = ""  # asked, held, saving, saved or killed
-    may_wait: bool = False
+    was_told_to_save: bool = False  # perhaps by a message that is still on its way
     end: messages.End | None = None
+
+    @property
+    def serves(self):
+        return self.task == "ps-0"
+
+    @property
+    def has_said_it_leaves(self):
+        return self.is_leaving and messages.Leaving() not in self.outbox
 
 
 class Run(RuleBasedStateMachine):
-    @initialize(workers=st.integers(1, 3), rule=st.sampled_from(["chief", "all"]), limit=st.integers(0, 3))
-    def install(self, workers, rule, limit):
-        self.plan = plan(replicas={"worker": workers}, success_rule=rule, backoff_limit=limit, healthy_seconds=0)
-        self.plan.start_deadline_seconds = self.plan.pod_grace_seconds = 10**9  # no wait ends by running out
-        self.now, self.counts, self.launchers, self.sizes = 1000.0, Counts(), {}, [workers]
-        self.rounds, self.endings, self.checks = 0, [], 0
-        self.done, self.failed_rounds, self.size = set(), set(), 0
+    @initialize(**{name: st.sampled_from(values) for name, values in INSTALLS.items()})
+    def install(self, workers, has_ps, success_rule, limit):
+        self.plan = plan(replicas={"worker": workers}, success_rule=success_rule, backoff_limit=limit)
+        self.plan.healthy_seconds = self.plan.start_deadline_seconds = self.plan.pod_grace_seconds = 10**9
+        if has_ps:
+            self.plan.mode, self.plan.leader = "parameterServer", "chief-0"
+            self.plan.replicas = {"chief": 1, "ps": 1, "worker": workers}
+        self.now, self.counts, self.sizes, self.happened = 1000.0, Counts(), [workers], set()
+        self.round, self.round_plan, self.round_started_at, self.started_at = 0, self.plan, 0, {}
+        self.succeeded, self.idle = set(), set()  # in this round: programs that did all their work, or have none
+        self.failures, self.charged_at = [], -1  # when each program that has failed was started; the last retry
+        self.last_pods, self.own_stops, self.is_broken = {}, 0, False
+        self.ending, self.missed_bounds = None, None
         self.new_leader()
         self.settle()
 
     def new_leader(self):
+        """The other launchers kill their programs before they come back."""
+        self.launchers, self.unnoticed, self.is_round_on, self.is_checking = {}, set(), False, False
         self.state = State(copy.copy(self.plan), {"replicas": self.plan.replicas}, self.counts, self.now, self.now)
 
-    # The leader's side.
+    def programs(self):
+        return [each for each in self.launchers.values() if each.program]
+
+    # The leader's side, and what must hold of each thing that it does.
 
     def handle(self, event):
         self.now += 0.001
+        used, asked_size = self.counts.used, self.counts.asked_size
         for effect in decide(self.state, event, self.now):
-            if isinstance(effect, effects.RoundStarted):
-                assert all(each.round is None for each in self.launchers.values()), "rounds overlap"
-                assert not self.endings, "a round starts after the ending"
-                self.rounds, self.done, self.size = self.rounds + 1, set(), effect.size["worker"]
+            if isinstance(effect, effects.Send):
+                self.check_order(effect.tasks, effect.message)
+                self.post(effect.tasks, lambda message=effect.message: message)
+            elif isinstance(effect, effects.RoundStarted):
+                assert not self.programs() and not self.is_round_on, "rounds: one starts before the last is over"
+                assert not self.ending, "ending: a round starts after it"
+                self.round, self.round_started_at, self.is_round_on = self.round + 1, self.now, True
+                self.round_plan, self.is_broken = self.plan.sized(effect.size), bool(self.unnoticed)
+                self.succeeded, self.idle, self.started_at = set(), set(), {}
+            elif isinstance(effect, effects.RoundEnded):
+                self.is_round_on = False
             elif isinstance(effect, effects.StartPrograms):
-                assert len(effect.cluster["worker"]) == self.size
-                self.post(effect.tasks, self.rounds)
-            elif isinstance(effect, effects.Send):
-                self.check_order(effect.message)
-                self.post(effect.tasks, effect.message)
+                assert {role: len(hosts) for role, hosts in effect.cluster.items()} == self.round_plan.replicas
+                assert self.is_round_on, "rounds: a program starts outside one"
+                self.started_at |= dict.fromkeys(effect.tasks, self.now)
+                self.idle -= set(effect.tasks)
+                self.post(effect.tasks, lambda: Program(self.round, self.now))
             elif isinstance(effect, effects.CheckBounds):
-                self.checks += 1
-            elif isinstance(effect, effects.RunEnded) and effect.ending.outcome is not Outcome.STOPPED:
+                self.check_that_the_work_is_done()
+                self.is_checking = True
+            elif isinstance(effect, effects.RunEnded):
                 self.check_ending(effect.ending)
-                self.endings.append(effect.ending)
+        if self.counts.used > used:
+            is_new = max(self.failures, default=-1) > self.charged_at
+            assert is_new and self.counts.used == used + 1, "retries: one is used with no new failure"
+            self.charged_at = self.now
+        assert self.counts.used >= used or self.counts.asked_size != asked_size, "retries: one comes back for nothing"
+        assert self.ending or self.counts.used <= self.plan.backoff_limit, "ending: none, with no retry left"
 
-    def post(self, tasks, message):
+    def post(self, tasks, make):
         for task in tasks:
-            self.launchers[task].inbox.append(message)
+            if task in self.launchers:
+                self.launchers[task].inbox.append(make())
+            else:
+                assert task in self.unnoticed
+                self.happened.add("an order is lost")
 
-    def check_order(self, message):
-        if isinstance(message, messages.MayExit):
-            assert not any(each.stop == "saving" for each in self.launchers.values()), "one exits while another saves"
-        if isinstance(message, messages.End):
-            assert all(each.round is None for each in self.launchers.values()), "the run ends while a program runs"
+    def check_order(self, tasks, message):
+        receivers = [self.launchers[task] for task in tasks if task in self.launchers]
+        if isinstance(message, messages.Stop):
+            assert message.save or self.is_broken, "saves: a program is killed although nothing has failed"
+            if message.save and not self.is_round_on and "ps-0" in tasks:
+                assert all(each.serves for each in self.programs()), "saves: a server stops before its clients"
+            for each in receivers:
+                each.was_told_to_save = message.save and not each.serves
+        elif isinstance(message, messages.LastCall):
+            asked = [each.program.calls for each in self.programs() if each.was_told_to_save]
+            assert message.call >= max(asked, default=0), "saves: the last call is one that a program has passed"
+        elif isinstance(message, messages.MayExit):
+            unsaved = [each for each in self.programs() if each.was_told_to_save and each.program.stop != "saved"]
+            assert not unsaved, "saves: one program may exit before another has saved"
+            self.happened.add("programs save together" if receivers[1:] else "a program saves")
+        elif isinstance(message, messages.End):
+            assert not self.programs(), "saves: the tasks are ended while a program runs"
+            told = Ending(message.code, message.reason)
+            assert (told.outcome, told.reason) == (self.ending.outcome, self.ending.reason), "ending: told another"
+
+    def check_that_the_work_is_done(self):
+        assert self.succeeded >= self.round_plan.deciders, "ending: success before the tasks that decide have finished"
+        for task in set(self.round_plan.tasks) - self.succeeded - self.idle - {"ps-0"}:
+            is_away = task not in self.launchers or self.launchers[task].is_leaving
+            assert is_away and self.plan.is_replaceable(task), "ending: success with work undone"
 
     def check_ending(self, ending):
+        assert not self.ending, "ending: a second one"
+        self.happened.add(f"the run has {ending.outcome}")
+        if ending.outcome is Outcome.STOPPED:
+            assert self.launchers[self.plan.leader].is_leaving, "ending: stopped, although nobody asked"
+            assert not self.programs(), "saves: the leader leaves while a program runs"
+            return
+        self.ending = ending
         if ending.outcome is Outcome.SUCCEEDED:
-            assert self.done >= {f"worker-{index}" for index in range(self.size)}, "success with work undone"
+            assert self.missed_bounds == "", "ending: success with bounds that were not met"
         else:
-            assert len(self.failed_rounds) > self.plan.backoff_limit, "a failure with retries left"
+            assert self.missed_bounds or self.counts.used > self.plan.backoff_limit, "ending: failed with retries left"
+
+    def report(self, launcher):
+        message, used = launcher.outbox.popleft(), self.counts.used
+        is_crash = isinstance(message, messages.Exited) and message.code == 1 and not message.asked
+        # A crash is a new failure, unless it may follow from another or the run no longer needs that program.
+        is_own = is_crash and not (message.lost_peer or launcher.serves)
+        is_new = is_own and self.is_round_on and self.started_at[launcher.task] > self.charged_at
+        if is_crash and not self.is_round_on:
+            self.happened.add("a crash is heard of late")
+        self.handle(events.Heard(launcher.task, message))
+        assert not is_new or self.counts.used == used + 1, "retries: a crash uses none"
 
     # The launchers' side.
 
-    def exit(self, task, code, lost_peer=False):
-        launcher = self.launchers[task]
-        launcher.outbox.append(messages.Exited(code, f"exited with code {code}", bool(launcher.stop), lost_peer))
-        if not launcher.stop and (not code or (lost_peer and task != "worker-0")):
-            self.done.add(task)
-        if code and not launcher.stop:
-            self.failed_rounds.add(launcher.round)
-        launcher.round, launcher.stop, launcher.may_wait = None, "", False
+    def pick(self, which, condition):
+        found = [each for each in self.launchers.values() if condition(each)]
+        return found[which % len(found)] if found else None
 
-    def ask(self, launcher):
-        if launcher.round is not None and not launcher.stop:
-            launcher.stop = "held"
-            launcher.outbox.append(messages.Held(5))
+    def fail(self, started_at):
+        self.failures.append(started_at)
+        self.is_broken = True
 
-    def obey(self, task):
-        launcher = self.launchers[task]
-        message = launcher.inbox.popleft()
-        if isinstance(message, int) and launcher.is_leaving:
+    def exit(self, launcher, code, lost_peer=False):
+        program, launcher.program = launcher.program, None
+        launcher.outbox.append(messages.Exited(code, f"exited with code {code}", bool(program.stop), lost_peer))
+        if program.stop:
+            return
+        self.own_stops += code == 42
+        if code == 1 or (code == 42 and self.own_stops > FREE_BRIEF_STOPS):
+            self.fail(program.started_at)
+        if not code or lost_peer:
+            (self.idle if code else self.succeeded).add(launcher.task)
+
+    def ask_to_save(self, launcher):
+        if (program := launcher.program) and not program.stop:
+            program.stop, program.calls = ("ending", 0) if launcher.serves else ("held", 5 + int(launcher.task[-1]) % 3)
+            launcher.outbox.append(messages.Held(program.calls))
+
+    def obey(self, launcher):
+        message, program = launcher.inbox.popleft(), launcher.program
+        if isinstance(message, Program) and launcher.is_leaving:
             launcher.outbox.append(messages.Exited(0, "was not started", asked=True))
-        elif isinstance(message, int):
-            assert launcher.round is None, "a task runs two programs"
-            launcher.round = message
+        elif isinstance(message, Program):
+            assert not program, "rounds: a task runs two programs"
+            launcher.program = message
+            launcher.was_told_to_save &= messages.Stop(True) in launcher.inbox
+            launcher.outbox.append(messages.Recipe("import"))
+            self.last_pods.pop(launcher.task, None)
         elif isinstance(message, messages.End):
-            assert launcher.end is None
+            assert not launcher.end, "ending: told twice"
             launcher.end = message
         elif isinstance(message, messages.Prepare):
             launcher.outbox.append(messages.Prepared())
-        elif launcher.round is None:
+        elif not program:
             return
         elif isinstance(message, messages.Stop) and message.save:
-            self.ask(launcher)
+            self.ask_to_save(launcher)
         elif isinstance(message, messages.Stop):
-            launcher.stop = launcher.stop or "killed"
+            program.stop = program.stop or "ending"
         elif isinstance(message, messages.Finish):
-            launcher.may_wait = True
-        elif isinstance(message, messages.LastCall) and launcher.stop == "held":
-            launcher.stop = "saving"
-        elif isinstance(message, messages.MayExit) and launcher.stop == "saved":
-            self.exit(task, 42)
+            program.may_wait = True
+        elif isinstance(message, messages.LastCall) and program.stop == "held":
+            program.stop = "saving"
+        elif isinstance(message, messages.MayExit) and program.stop == "saved":
+            self.exit(launcher, 42)
 
-    def report(self, task):
-        launcher = self.launchers[task]
-        self.handle(events.Heard(task, launcher.outbox.popleft()))
-
-    def go_on_stopping(self, task, alone=False):
-        """`alone` is when a launcher has waited in vain for the leader's word."""
-        launcher = self.launchers[task]
-        if launcher.stop == "killed" or (alone and launcher.stop == "saved"):
-            self.exit(task, 137)
-        elif launcher.stop == "saving" or (alone and launcher.stop == "held" and not self.is_told_to_stop(task)):
-            launcher.stop = "saved"
+    def go_on_stopping(self, launcher):
+        """A launcher that is leaving goes on alone if the leader has not told it to save, or has told it not to."""
+        stop, is_alone = launcher.program and launcher.program.stop, not launcher.was_told_to_save
+        if stop == "ending" or (stop == "saved" and is_alone):
+            self.exit(launcher, 137)
+        elif stop == "saving" or (stop == "held" and is_alone):
+            launcher.program.stop = "saved"
             launcher.outbox.append(messages.Saved())
-        elif launcher.is_leaving and launcher.round is None and not launcher.outbox and task != "worker-0":
-            self.remove(task)
+        elif launcher.is_leaving and not (launcher.program or launcher.outbox) and launcher.task != self.plan.leader:
+            del self.launchers[launcher.task]
+            self.handle(events.Disconnected(launcher.task))
 
-    def is_told_to_stop(self, task):
-        return self.state.phase is not Phase.TRAINING
+    def evict(self, launcher):
+        if launcher and not launcher.is_leaving:
+            launcher.is_leaving = True
+            launcher.outbox.append(messages.Leaving())
+            if not launcher.serves:
+                self.ask_to_save(launcher)
 
-    def remove(self, task):
-        if self.launchers.pop(task).is_connected:
-            self.handle(events.Disconnected(task))
+    def hello(self, task):
+        return messages.Hello("one", task, "127.0.0.1", task == "ps-0", {}, self.last_pods.get(task))
+
+    def join(self, task):
+        if admits(self.state, hello := self.hello(task)):
+            self.unnoticed.discard(task)
+            self.launchers[task] = Launcher(task)
+            self.handle(hello)
+
+    def size(self, workers):
+        return self.plan.replicas | {"worker": workers}
 
     # What can happen.
 
-    @rule(task=TASKS)
-    def pod_comes(self, task):
-        if task in self.plan.tasks and task not in self.launchers:
-            hello = messages.Hello("one", task, "127.0.0.1", False, {})
-            assert admits(self.state, hello)
-            self.launchers[task] = Launcher(is_connected=True)
-            self.handle(hello)
+    @step(6, which=ANY)
+    def pod_comes(self, which):
+        if absent := [task for task in self.plan.tasks if task not in self.launchers]:
+            self.join(absent[which % len(absent)])
 
-    @rule(task=TASKS)
-    def message_reaches_a_task(self, task):
-        if task in self.launchers and self.launchers[task].inbox:
-            self.obey(task)
+    @step(1, which=ANY)
+    def pod_comes_while_the_last_one_saves(self, which):
+        if launcher := self.pick(which, lambda each: each.program and each.has_said_it_leaves):
+            assert not admits(self.state, self.hello(launcher.task)), "saves: a new pod ousts one that is saving"
 
-    @rule(task=TASKS)
-    def message_reaches_the_leader(self, task):
-        if task in self.launchers and self.launchers[task].outbox:
-            self.report(task)
+    @step(10, which=ANY)
+    def message_reaches_a_task(self, which):
+        if launcher := self.pick(which, lambda each: each.inbox):
+            self.obey(launcher)
 
-    @rule(task=TASKS)
-    def stop_goes_on(self, task):
-        if task in self.launchers:
-            self.go_on_stopping(task)
+    @step(10, which=ANY)
+    def message_reaches_the_leader(self, which):
+        if launcher := self.pick(which, lambda each: each.outbox):
+            self.report(launcher)
 
-    @rule(task=TASKS, code=st.sampled_from([0, 0, 1]), lost_peer=st.booleans())
-    def program_exits(self, task, code, lost_peer):
-        if task in self.launchers and self.launchers[task].round is not None:
-            self.exit(task, code, lost_peer and bool(code))
+    @step(6)
+    def all_messages_arrive(self):
+        for launcher in self.launchers.values():
+            while launcher.inbox:
+                self.obey(launcher)
+            while launcher.outbox:
+                self.report(launcher)
 
-    @rule(task=TASKS)
-    def program_only_waits(self, task):
-        if task in self.launchers and self.launchers[task].may_wait:
-            self.launchers[task].may_wait = False
-            self.launchers[task].outbox.append(messages.OnlyWaiting())
-            self.done.add(task)
+    @step(8, which=ANY)
+    def stop_goes_on(self, which):
+        if launcher := self.pick(which, lambda each: each.is_leaving or (each.program and each.program.stop)):
+            self.go_on_stopping(launcher)
 
-    @rule(task=TASKS)
-    def pod_is_evicted(self, task):
-        if (launcher := self.launchers.get(task)) and not launcher.is_leaving:
-            launcher.is_leaving = True
-            launcher.outbox.append(messages.Leaving())
-            self.ask(launcher)
+    @step(5, which=ANY, code=(0, 0, 0, 1, 1, 42), lost_peer=EITHER)
+    def program_exits(self, which, code, lost_peer):
+        if launcher := self.pick(which, lambda each: each.program and (code or not each.serves)):
+            self.happened.add("a crash" if code == 1 else "an exit")
+            self.exit(launcher, code, lost_peer and code == 1)
 
-    @rule(task=TASKS)
-    def pod_is_killed_with_its_unsent_messages(self, task):
-        if task == "worker-0" and not self.endings:
-            self.replace_the_leader()
-        elif task != "worker-0" and task in self.launchers:
-            self.remove(task)
+    @step(2, which=ANY)
+    def program_only_waits(self, which):
+        if launcher := self.pick(which, lambda each: each.program and each.program.may_wait):
+            launcher.program.may_wait = False
+            launcher.outbox.append(messages.OnlyWaiting())
+            self.idle.add(launcher.task)
 
-    def replace_the_leader(self):
-        """The other launchers kill their programs before they come back."""
-        self.launchers, self.checks = {}, 0
-        self.new_leader()
+    @step(1, is_long=EITHER)
+    def steps_stop(self, is_long):
+        if is_long and self.is_round_on:
+            self.fail(self.started_at.get(self.plan.leader, self.round_started_at))
+            self.handle(events.Stalled("everywhere", None))
 
-    @rule(workers=st.integers(1, MOST), rolls_back=st.booleans(), is_told_first=st.booleans())
-    def resize(self, workers, rolls_back, is_told_first):
-        workers = self.sizes[-2] if rolls_back and self.sizes[1:] else workers
+    @step(2, which=ANY)
+    def pod_is_evicted(self, which):
+        self.happened.add("an eviction")
+        self.evict(self.pick(which, lambda each: True))
+
+    @step(2, which=ANY, by_its_fault=EITHER)
+    def pod_is_killed_with_its_unsent_messages(self, which, by_its_fault):
+        launcher = self.pick(which, lambda each: each.task != self.plan.leader or not self.ending)
+        if not launcher:
+            return
+        task, self.is_broken = launcher.task, True
+        if launcher.outbox:
+            self.happened.add("a report is lost")
+        if by_its_fault:
+            self.fail(self.started_at.get(task, self.round_started_at))
+            self.last_pods[task] = {"ended_at": int(self.now), "how": "ran out of memory"}
+        self.now += 2  # no pod is replaced within the second to which Kubernetes rounds its end
+        if task == self.plan.leader:
+            self.happened.add("the leader is killed")
+            self.new_leader()
+        else:
+            del self.launchers[task]
+            self.unnoticed.add(task)
+
+    @step(3)
+    def leader_notices_dead_connections(self):
+        for task in sorted(self.unnoticed):
+            self.handle(events.Disconnected(task))
+            self.unnoticed.remove(task)
+
+    @step(2, workers=SIZES, rolls_back=EITHER, gives_notice=(False, True, True))
+    def resize(self, workers, rolls_back, gives_notice):
+        """The leader hears what Helm has applied only later."""
+        if rolls_back := rolls_back and bool(self.sizes[1:]):
+            workers = self.sizes[-2]
+        if workers != self.sizes[-1]:
+            self.happened.add("a rollback" if rolls_back else "a resize")
         self.sizes.append(workers)
-        self.plan.replicas = {"worker": workers}
-        rules = {"replicas": self.plan.replicas}
-        self.handle(messages.Notice("one", rules))
-        for task in [] if is_told_first else sorted(self.launchers.keys() - self.plan.tasks):
-            self.pod_is_evicted(task)
-            while self.launchers[task].outbox:
-                self.report(task)
-        self.handle(messages.Rules("one", rules))
+        self.plan.replicas = self.size(workers)
+        if gives_notice:
+            self.handle(messages.Notice("one", {"replicas": self.plan.replicas}))
         for task in sorted(self.launchers.keys() - self.plan.tasks):
-            self.pod_is_evicted(task)
+            self.evict(self.launchers[task])
 
-    @rule(workers=st.integers(1, MOST))
+    @step(4)
+    def rules_arrive(self):
+        if self.state.plan.replicas != self.plan.replicas:
+            self.handle(messages.Rules("one", {"replicas": self.plan.replicas}))
+
+    @step(1, workers=SIZES)
     def upgrade_fails_after_its_hook(self, workers):
         before = self.state.phase, self.state.size, self.state.plan.replicas
-        self.handle(messages.Notice("one", {"replicas": {"worker": workers}}))
+        self.handle(messages.Notice("one", {"replicas": self.size(workers)}))
         assert (self.state.phase, self.state.size, self.state.plan.replicas) == before
-        self.now += 200
 
-    @rule(seconds=st.sampled_from([0.05, 1, 40]))
+    @step(14, seconds=(0.05, 0.05, 1, 40))
     def time_passes(self, seconds):
         self.now += seconds
         self.handle(events.Tick())
-        if self.checks:
-            self.checks -= 1
-            self.handle(events.BoundsChecked(""))
         if self.state.phase is Phase.LEFT:
-            self.replace_the_leader()
+            self.new_leader()
 
-    @rule()
+    @step(2, missed=("", "", "the loss is too high"))
+    def bounds_are_checked(self, missed):
+        if self.is_checking:
+            self.is_checking, self.missed_bounds = False, missed
+            self.handle(events.BoundsChecked(missed))
+
+    @step(2)
     def settle(self):
         """With nothing more going wrong, the run gets to train or to its ending."""
-        for turn in range(12):
-            for task in self.plan.tasks:
-                self.pod_comes(task)
-            self.time_passes(40)
-            for task, launcher in list(self.launchers.items()):
-                while launcher.inbox:
-                    self.obey(task)
-                while launcher.outbox:
-                    self.report(task)
-                self.go_on_stopping(task, alone=turn > 5)
+        for _ in range(20):
             if self.has_settled():
                 return
+            self.leader_notices_dead_connections()
+            for task in self.plan.tasks:
+                if task not in self.launchers:
+                    self.join(task)
+            self.rules_arrive()
+            self.time_passes(40)
+            self.bounds_are_checked("")
+            self.all_messages_arrive()
+            for launcher in list(self.launchers.values()):
+                self.go_on_stopping(launcher)
         raise AssertionError("the run is stuck")
 
     def has_settled(self):
         launchers = self.launchers.values()
-        if any(each.inbox or each.outbox or each.stop for each in launchers):
+        if self.unnoticed or any(each.inbox or each.outbox for each in launchers):
             return False
         if self.state.phase is Phase.ENDED:
             return all(each.end for each in launchers)
-        is_whole = self.state.size == self.plan.replicas or self.state.deciders_have_finished
-        is_running = any(each.round is not None for each in launchers)
-        return self.state.phase is Phase.TRAINING and is_whole and is_running
-
-    # What always holds.
+        if not self.is_round_on or any(each.is_leaving or (each.program and each.program.stop) for each in launchers):
+            return False
+        running = {each.task for each in self.programs()}
+        if self.succeeded >= self.round_plan.deciders:  # it goes on for those that are still at work
+            return bool(running - self.idle - {"ps-0"})
+        return running | self.succeeded >= set(self.round_plan.tasks) and self.round_plan.replicas == self.plan.replicas
 
     @invariant()
     def programs_belong_to_one_round(self):
-        assert len({each.round for each in self.launchers.values()} - {None}) <= 1
-
-    @invariant()
-    def a_round_uses_one_retry_at_most(self):
-        assert self.counts.used <= len(self.failed_rounds)
-
-    @invariant()
-    def there_is_one_ending_and_every_task_is_told_it(self):
-        assert len(self.endings) <= 1
-        told = {each.end.reason for each in self.launchers.values() if each.end}
-        assert told <= {ending.reason for ending in self.endings}
+        assert len({each.program.round for each in self.programs()}) <= 1, "rounds: two overlap"

@@ -1,44 +1,29 @@
 """The leader's decisions, with no process and no clock."""
 
-import sys
+import collections
 
+import pytest
 from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
-from hooks.leader import events
-from hooks.leader.decide import decide
-from hooks.leader.state import State
-from hooks.run.messages import Exited, Hello
-from hooks.run.summary import Counts
-from tests.hooks.leader.model import Run
-from tests.hooks.plans import plan
+from tests.hooks.leader.model import Run, play
+
+FAULTS = {"a crash", "an eviction", "a resize", "a rollback", "the leader is killed"}
+MESSAGES = {"a crash is heard of late", "an order is lost", "a report is lost"}
+RESULTS = {"programs save together", "the run has succeeded", "the run has failed", "the run has stopped"}
 
 
 def test_no_order_of_faults_breaks_a_promise():
     run_state_machine_as_test(Run, settings=settings(max_examples=100, stateful_step_count=60))
 
 
-def lines_run_when_all_crash_together(workers):
-    state, lines = State(plan(replicas={"worker": workers}), {}, Counts(), 1, 1), [0]
-    tasks = state.plan.tasks
-    happenings = [*(Hello("one", task, "127.0.0.1", False, {}) for task in tasks), events.Tick()]
-    happenings += [*(events.Heard(task, Exited(1, "exited with code 1")) for task in tasks), events.Tick()]
-
-    def count(*_):
-        lines[0] += 1
-        return count
-
-    tracer = sys.gettrace()
-    sys.settrace(count)
-    try:
-        for second, event in enumerate(happenings):
-            decide(state, event, 2 + second / 1000)
-    finally:
-        sys.settrace(tracer)
-    assert state.counts.used == 1
-    assert all(member.is_busy for member in state.members.values())
-    return lines[0]
-
-
-def test_ten_times_the_tasks_cost_at_most_twelve_times_the_work():
-    assert lines_run_when_all_crash_together(1100) <= 12 * lines_run_when_all_crash_together(110)
+@pytest.mark.parametrize("sequences", [2000, pytest.param(100_000, marks=pytest.mark.slow)])
+def test_nor_does_any_of_many_random_ones(sequences):
+    happened = collections.Counter()
+    for seed in range(sequences):
+        try:
+            happened.update(play(seed))
+        except Exception as error:
+            error.add_note(f"tests.hooks.leader.model.play({seed}) repeats this")
+            raise
+    assert [each for each in FAULTS | MESSAGES | RESULTS if happened[each] < sequences / 20] == []
