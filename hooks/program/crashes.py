@@ -12,8 +12,13 @@ import os
 import sys
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+
 LOOK_SECONDS = 0.5
 LOOKS = 4  # an ordinary exit has joined its threads by then
+RETURNS = {(lambda: None).__code__.co_code[-2], (lambda value: value).__code__.co_code[-2]}  # opcodes
 JOINS = {("threading.py", "_shutdown"), ("util.py", "_exit_function")}  # the second is multiprocessing's
 
 
@@ -21,11 +26,15 @@ class Watcher:
     def __init__(self) -> None:
         self.main, self.exit = _thread.get_ident(), sys.exit
         self.asked_code, self.looks_since_asked = 0, 0
+        self.outermost: FrameType | None = None  # of the main thread, once it has asked
 
     def note_exit(self, status: object = None, /) -> None:
         """In the place of sys.exit, because Python keeps the code where no thread can see it."""
         if _thread.get_ident() == self.main:
             self.asked_code, self.looks_since_asked = status if isinstance(status, int) else int(status is not None), 0
+            self.outermost = sys._getframe()
+            while self.outermost.f_back:
+                self.outermost = self.outermost.f_back
         self.exit(status)  # type: ignore[arg-type]
 
     def is_joining(self) -> bool:
@@ -43,7 +52,8 @@ class Watcher:
         if not (has_raised or self.asked_code):
             return 0
         if self.is_joining():
-            return 1 if has_raised else self.asked_code
+            has_returned = self.outermost and self.outermost.f_code.co_code[self.outermost.f_lasti] in RETURNS
+            return 1 if has_raised else 0 if has_returned else self.asked_code
         if self.looks_since_asked > LOOKS:  # the program has caught it
             self.asked_code = 0
         return 0

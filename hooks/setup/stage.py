@@ -80,7 +80,7 @@ class Stage:
         key, is_shared = self.key_of(download), download.volume.owners.is_shared
         with setup_steps.step(self.pod, "download", download.subject):
             record = download.run(self.inputs.version(Kind.DOWNLOAD, key), self.inputs.copy(Kind.DOWNLOAD, key))
-            # On shared storage the files are the run's copy, until the owners has to replace them.
+            # On shared storage the files are the run's copy, until another version has to replace them.
             keep = None if is_shared else functools.partial(input_copies.keep, record.folder, record.entries())
             self.inputs.pin(Kind.DOWNLOAD, key, record.version, keep)
             if not is_shared:

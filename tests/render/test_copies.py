@@ -83,16 +83,16 @@ def test_a_config_map_of_the_viewer_holds_only_what_some_pod_mounts(render, rele
 @pytest.mark.parametrize(
     ("chart", "values", "component", "expected"),
     [
-        ("xprofiler", {}, "test", {"viewer"}),
-        ("xprofiler", VALUES / "prod.yaml", "proxy", {"proxy", "google"}),
-        ("tf-distributed", {}, "status", {"training"}),
+        ("xprofiler", {}, "test", {"common", "viewer"}),
+        ("xprofiler", VALUES / "prod.yaml", "proxy", {"common", "proxy", "google"}),
+        ("tf-distributed", {}, "status", {"common", "control", "run"}),
     ],
 )
 def test_a_pod_gets_only_the_areas_and_library_lists_that_it_uses(render, chart, values, component, expected):
     manifests = render(chart, values)
     files = mounted(manifests, manifests.pod(component), "hooks")
     (paths,) = (archives.unpack(content) for name, content in files.items() if name.endswith(".tar.bz2"))
-    found = {re.sub(r"^hooks/|requirements/|\.(in|txt)$|/\w+\.py$", "", path) for path in paths}
+    found = {re.sub(r"^hooks/|requirements/|\.(in|txt)$|/[\w/]+\.py$", "", path) for path in paths}
     assert {name for name in found if not name.endswith(".py")} == expected
 
 

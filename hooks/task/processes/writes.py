@@ -18,18 +18,20 @@ from pathlib import Path
 from hooks.common.background import in_background
 from hooks.task.processes.family import Family, Process
 
-NO_SAVE = re.compile(r"^/(dev|proc|sys)/| \(deleted\)$|(?i:[/._-](log|lock|pid|wandb)|\.(out|err)|tfevents[^/]*)$")
+NOT_KEPT = re.compile(r"^/(dev|proc|sys)/| \(deleted\)$|(?i:[/._-](lock|pid))$")
+LOG = re.compile(r"([/._-](log|wandb)|\.(out|err)|tfevents[^/]*)$", re.IGNORECASE)
 FAST_BYTES = 2**19  # in a second: more than a log takes
 IDLE_SECONDS = 10  # after which an open file is no longer being written
 TRICKLE_SECONDS = 60  # after which a file that grows slowly is a log
 GAP_SECONDS = 2
+Versions = dict[str, tuple[int, int]]  # by path, the size and the time of the last change
 
 
 @dataclass
 class OpenFile:
     opened_at: float
     changed_at: float
-    version: tuple[int, int]  # its size, and the time of its last change
+    version: tuple[int, int]
     grew_fast_at: float = -IDLE_SECONDS
     steps: int = 0  # how often the program was seen to step while this was open
 
@@ -39,16 +41,18 @@ def is_appending(link: Path) -> bool:
     return bool(int(flags[0], 8) & os.O_APPEND)
 
 
-def open_files(processes: Iterable[Process]) -> dict[str, tuple[int, int]]:
-    """By path, the version of each that may be a save."""
-    found = {}
+def open_files(processes: Iterable[Process]) -> tuple[Versions, Versions]:
+    """Those that may be a save, and the logs."""
+    saves: Versions = {}
+    logs: Versions = {}
     for process in processes:
         for link, path in process.descriptors().items():
-            if path.startswith("/") and link.name not in ("1", "2") and not NO_SAVE.search(path):
+            if path.startswith("/") and not NOT_KEPT.search(path):
                 with contextlib.suppress(OSError, IndexError):
-                    if stat.S_ISREG((status := link.stat()).st_mode) and not is_appending(link):
-                        found[path] = status.st_size, status.st_mtime_ns
-    return found
+                    if stat.S_ISREG((status := link.stat()).st_mode):
+                        is_log = link.name in ("1", "2") or LOG.search(path) or is_appending(link)
+                        (logs if is_log else saves)[path] = status.st_size, status.st_mtime_ns
+    return saves, logs
 
 
 def bytes_written(process: Process) -> int:
@@ -66,6 +70,7 @@ class Writes:
         self.looking: asyncio.Future[None] | None = None
         self.started_at = self.looked_at = time.monotonic()
         self.files: dict[str, OpenFile] = {}
+        self.logs: Versions = {}
         self.written: dict[int, int] = {}  # by pid
         self.stepped_at = 0.0
         self.has_stepped = False  # since the last look
@@ -91,10 +96,12 @@ class Writes:
 
     async def read(self) -> None:
         processes = self.family.alive()
-        versions = await in_background(open_files, processes)
+        versions, logs = await in_background(open_files, processes)
+        if logs != self.logs:
+            self.logs, self.wrote_at = logs, time.monotonic()
         self.take(versions, {process.pid: bytes_written(process) for process in processes})
 
-    def take(self, versions: dict[str, tuple[int, int]], written: dict[int, int]) -> None:
+    def take(self, versions: Versions, written: dict[int, int]) -> None:
         now, has_stepped, self.has_stepped = time.monotonic(), self.has_stepped, False
         enough = FAST_BYTES * max(now - self.looked_at, 0.25)
         files = {path: self.files.get(path) or OpenFile(now, now, version) for path, version in versions.items()}

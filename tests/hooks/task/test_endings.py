@@ -8,7 +8,7 @@ import pytest
 
 from hooks.common import memory
 from hooks.common.files import write_json
-from hooks.run import exit_codes
+from hooks.task.program import out_of_memory
 
 PARAMETER_SERVER = {"mode": "parameterServer", "replicas": {"chief": 1, "worker": 1, "ps": 1}, "leader": "chief-0"}
 
@@ -116,7 +116,7 @@ def test_a_lack_of_memory_is_read_from_either_cgroup_version(tmp_path, monkeypat
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(memory, "CGROUP", tmp_path)
     assert memory.kills() == 2
-    assert words in exit_codes.out_of_memory()
+    assert words in out_of_memory()
 
 
 def test_a_parameter_server_run_with_no_worker_left_fails_by_name(cluster):

@@ -34,6 +34,7 @@ os.environ["SET_BY_IMPORT"] = "1"
 OBSERVER = """
 import os, sys, time
 began = time.time()
+del os.environ["TF_DISTRIBUTED_SHARED_MEMORY"]  # each start has its own
 before = {"loaded": "tensorflow" in sys.modules, "env": dict(os.environ)}
 os.environ["LEVEL"] = "3"
 import importlib.util, json, signal, threading, traceback

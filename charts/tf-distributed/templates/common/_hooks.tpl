@@ -10,7 +10,7 @@ data:
     {{- $files.Get "files/loader.py" | trim | nindent 4 }}
 binaryData:
   {{- range .pods }}
-  {{ . }}.tar.bz2: {{ $files.Get (printf "files/%s.tar.bz2" .) | required (print "There is no archive of hooks for " .) | b64enc }}
+  {{ . }}.tar.bz2: {{ $files.Get (printf "files/%s.tar.bz2" .) | b64enc }}
   {{- end }}
 {{- end }}
 

@@ -44,7 +44,7 @@
 {{- /* A run keeps a copy of each input that its values still name. Without storage, new pods fetch everything again. */}}
 {{- $run := ternary (list (include "tf-distributed.runDir" .) (include "tf-distributed.storage.shared" .)) (include "tf-distributed.generation" .) .Values.storage.enabled }}
 {{- $named := dict "account" (list (include "tf-distributed.serviceAccountName" .) .Values.serviceAccount.annotations) }}
-{{- $_ := set $named "program" (list $task.tensorflow.image $commands $workingDir $path .Values.code $setup.packages) }}
+{{- $_ := set $named "program" (list $task.tensorflow.image $commands $workingDir $path (.Values.code | default "") $setup.packages) }}
 {{- range $i, $item := $setup.downloads }}{{ $_ := set $named (print "download " $i) (list $run $item) }}{{ end }}
 {{- range $i, $item := $setup.repositories }}{{ $_ := set $named (print "repository " $i) (list $run $item (and .force_update $.Release.Revision)) }}{{ end }}
 {{- with $setup.packages }}{{ $_ := set $named "packages" (list $run $task.tensorflow.image .) }}{{ end }}
