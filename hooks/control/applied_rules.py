@@ -12,7 +12,7 @@ import time
 from typing import Any
 
 from hooks.common.kube import ApiError, Cluster, Object
-from hooks.run.messages import Message, Rules
+from hooks.run.protocol import Message, Rules
 
 RULES = "tf-distributed/rules"  # an annotation of each Job
 ANSWER_SECONDS = 3

@@ -7,8 +7,9 @@ import json
 import socket
 import time
 
-from hooks.run import fields, messages
+from hooks.run import fields
 from hooks.run.brief import Brief
+from hooks.run.protocol import Watch
 from hooks.run.status import ShortBrief, shortened
 
 SILENT_SECONDS = 30  # a leader sends a brief every few seconds
@@ -28,7 +29,7 @@ class Listener:
             socket.create_connection((host, int(port)), timeout=2) as connection,
         ):
             connection.settimeout(SILENT_SECONDS)
-            connection.sendall(messages.Watch(self.generation).line())
+            connection.sendall(Watch(self.generation).line())
             for line in connection.makefile("rb"):
                 self.heard = shortened(fields.read(Brief, json.loads(line)).brief), True
         self.heard = self.heard[0], False

@@ -17,7 +17,7 @@ from hooks.control import trial
 from hooks.control.applied_rules import rules_of, tell
 from hooks.control.job_status import ending
 from hooks.control.setup_trial import SetupTrial
-from hooks.run.messages import Notice
+from hooks.run.protocol import Notice
 
 MOST_SECONDS = 1500  # less than the hook's Job has
 

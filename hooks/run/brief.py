@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hooks.run.messages import Message
+from hooks.run.protocol import Message
 from hooks.run.states import EventKind, Outcome
 
 FORMAT_VERSION = 1

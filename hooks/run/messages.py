@@ -1,39 +1,22 @@
-"""Every message on the leader's control port. Each is one line of JSON: its fields, and its `kind`.
+"""Every message between a leader and its tasks.
 
 A change that an older launcher could not follow must raise the protocol number in the chart's _generation.tpl.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
-from hooks.run import fields
+from hooks.run.protocol import Message as Message
+from hooks.run.protocol import Notice as Notice
+from hooks.run.protocol import Rules as Rules
+from hooks.run.protocol import Watch as Watch
+from hooks.run.protocol import read as read
 from hooks.run.states import Cut
 from hooks.run.step_report import StepReport
 
 ClusterSpec = dict[str, list[str]]  # by role, the address of each task
-KINDS: dict[str, type[Message]] = {}
-
-
-@dataclass
-class Message:
-    kind: ClassVar[str]
-
-    def __init_subclass__(cls, kind: str) -> None:
-        cls.kind, KINDS[kind] = kind, cls
-
-    def line(self) -> bytes:
-        return fields.to_json({"kind": self.kind, **fields.written(self)}).encode() + b"\n"
-
-
-def read(heard: Mapping[str, Any]) -> Message | None:
-    """None for what this version does not know as a message."""
-    try:
-        return fields.read(KINDS[heard["kind"]], heard)
-    except (KeyError, TypeError, ValueError):
-        return None
 
 
 # From a task to the leader.
@@ -191,30 +174,3 @@ class End(Message, kind="end"):
     code: int
     reason: str
     output: str
-
-
-# Others open a connection with one of these, in place of a Hello.
-
-
-@dataclass
-class Notice(Message, kind="notice"):
-    """What Helm is about to apply, which may yet fail. The answer is a Welcome."""
-
-    generation: str
-    rules: dict[str, Any]
-    suspend: bool = False
-
-
-@dataclass
-class Rules(Message, kind="rules"):
-    """What Helm has applied. The answer is a Welcome, and the leader passes it on to the tasks."""
-
-    generation: str
-    rules: dict[str, Any]
-
-
-@dataclass
-class Watch(Message, kind="watch"):
-    """The answer is a Brief, and another whenever there is news. It is in brief.py, to keep the upgrade hook small."""
-
-    generation: str
