@@ -17,6 +17,7 @@ import grimp
 from tools.paths import ROOT
 
 HOOKS = ROOT / "hooks"
+USERS_API = {HOOKS / "program" / name for name in ("__init__.py", "steps.py", "keras_fit/fit.py")}
 # For each chart, each kind of pod and the hooks that it runs.
 PODS = {
     "tf-distributed": {
@@ -78,7 +79,7 @@ def needs(hook: str, imports: grimp.ImportGraph) -> set[Path]:
 
 
 def shipped(source: Path) -> str:
-    """A file without its comments and inner docstrings. Those of hooks/program/ stay, for the user's help()."""
+    """A file without its comments and docstrings, but for those that a user reads in help() or --help."""
     text = source.read_text("utf-8")
     if source.suffix != ".py":
         return text
@@ -87,8 +88,11 @@ def shipped(source: Path) -> str:
         if token.type == tokenize.COMMENT:
             row, column = token.start
             lines[row - 1] = lines[row - 1][:column].rstrip()
-    for node in () if source.is_relative_to(HOOKS / "program") else ast.walk(ast.parse(text)):
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node):
+    is_hook = "\ndef main(" in text
+    for node in () if source in USERS_API else ast.walk(ast.parse(text)):
+        if isinstance(node, ast.Module) and is_hook:
+            continue
+        if isinstance(node, ast.Module | ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node):
             first, last = node.body[0].lineno - 1, node.body[0].end_lineno or 0
             lines[first:last] = [""] * (last - first)
             if len(node.body) == 1:

@@ -3,7 +3,7 @@
 A key under a `# --` comment is a setting, typed by its default. Any other key is a section, which is closed.
 `# @schema` lines above the description are YAML: JSON Schema keywords that add to or replace the inferred ones.
 An `enum` may name one of the chart's files, and is then that file's keys.
-A key that tools/released/ lacks is never required, because `helm upgrade --reuse-values` does not supply it.
+A key that the last release may lack is never required, because `helm upgrade --reuse-values` does not supply it.
 """
 
 import argparse
@@ -103,10 +103,19 @@ def generate(text: str, released: dict[str, Any], chart: Path = Path()) -> str:
     return json.dumps({"$schema": "http://json-schema.org/draft-07/schema#", **schema}, indent=2) + "\n"
 
 
+def fewest_released_defaults(chart: str) -> dict[str, Any]:
+    """The defaults that --reuse-values brings from the last release, however that came about."""
+    defaults: dict[str, Any] = yaml.safe_load((RELEASED / f"{chart}.yaml").read_text())
+    for name in yaml.safe_load((RELEASED / "may-lack.yaml").read_text())[chart]:
+        parent, _, key = name.rpartition(".")
+        del (defaults[parent] if parent else defaults)[key]
+    return defaults
+
+
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     for values in sorted(CHARTS.glob("*/values.yaml")):
-        released = yaml.safe_load((RELEASED / f"{values.parent.name}.yaml").read_text())
+        released = fewest_released_defaults(values.parent.name)
         values.with_name("values.schema.json").write_text(generate(values.read_text(), released, values.parent))
 
 

@@ -77,13 +77,10 @@ def test_a_tag_that_has_moved_is_not_trained_on_and_the_advice_works(namespace):
         assert seen_after(run, lambda: run.set(f"image.digest={first}"), "worker-1") == {"1"}
 
 
-@pytest.mark.parametrize("release", ["fe6db77", "0493bc5"])
-def test_a_run_of_an_earlier_release_keeps_its_commit_and_its_download_through_the_upgrade(
-    namespace, tmp_path, release
-):
+def test_a_run_of_charts_1_1_0_keeps_its_commit_and_its_download_through_the_upgrade(namespace, tmp_path):
     with node_network():
         web = WebOrigin(NODE_IP)
-    git, run, old = GitOrigin(tmp_path / "code"), Run(namespace), clone(tmp_path / "old", release)
+    git, run, old = GitOrigin(tmp_path / "code"), Run(namespace), clone(tmp_path / "old", "0493bc5")
     script = (
         "import time; print('seen', open('/shared/in/x').read(), open('/data/code/x').read(), 'end'); time.sleep(3600)"
     )

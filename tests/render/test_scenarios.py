@@ -3,9 +3,11 @@
 import shutil
 
 import pytest
+import yaml
 
 from tests.render.manifests import Manifests, containers_of
 from tools.paths import RELEASED, ROOT, VALUES
+from tools.schema import fewest_released_defaults
 
 SCENARIOS = sorted(VALUES.rglob("*.yaml"))
 CHARTS = ["xprofiler", "tf-distributed"]
@@ -28,8 +30,10 @@ def test_a_scenario_renders_the_same_on_the_oldest_and_newest_helm_and_kubernete
 def test_a_scenario_renders_the_same_when_reuse_values_hides_the_newer_values(render, scenario, tmp_path):
     chart = chart_of(scenario)
     copy = shutil.copytree(ROOT / "charts" / chart, tmp_path / chart)
-    shutil.copy(RELEASED / f"{chart}.yaml", copy / "values.yaml")
-    assert render(chart, scenario, source=copy) == render(chart, RELEASED / f"{chart}.yaml", scenario)
+    expected = render(chart, RELEASED / f"{chart}.yaml", scenario)
+    for defaults in ((RELEASED / f"{chart}.yaml").read_text(), yaml.safe_dump(fewest_released_defaults(chart))):
+        (copy / "values.yaml").write_text(defaults)
+        assert render(chart, scenario, source=copy) == expected
 
 
 @pytest.mark.parametrize("chart", CHARTS)

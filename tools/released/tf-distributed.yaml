@@ -1,19 +1,21 @@
-# The defaults of tf-distributed 1.0.1, which `helm upgrade --reuse-values` puts in the place of today's.
+# The defaults of tf-distributed 1.1.0, which `helm upgrade --reuse-values` puts in the place of today's.
 global:
-  imageRegistry: ""
+  imageRegistry: ''
 imagePullSecrets: []
-nameOverride: ""
-fullnameOverride: ""
+nameOverride: ''
+fullnameOverride: ''
+framework: tensorflow
 mode: multiWorker
 image:
   repository: tensorflow/tensorflow
-  tag: "2.22.0"
-  digest: ""
+  tag: 2.22.0
+  digest: ''
   pullPolicy: IfNotPresent
-script: ""
+script: ''
+code: ''
 command: []
 args: []
-workingDir: ""
+workingDir: ''
 env: {}
 envFrom: []
 port: 2222
@@ -65,61 +67,71 @@ evaluator:
 servers:
   legacyFlags: false
   taskServices: false
-  namePrefix: ""
+  namePrefix: ''
   loadBalancer:
     enabled: false
     allWorkers: false
     sourceRanges: []
     annotations: {}
 tpu:
-  name: ""
-  project: ""
-  zone: ""
+  name: ''
+  project: ''
+  zone: ''
   endpoints: []
   slice:
-    accelerator: ""
-    topology: ""
+    accelerator: ''
+    topology: ''
     chipsPerHost: 0
   coordinator:
-    name: ""
-    address: ""
+    name: ''
+    address: ''
   timeoutSeconds: 270
   apiUrl: https://tpu.googleapis.com
 run:
+  name: ''
   successRule: chief
   backoffLimit: 6
+  healthySeconds: 3600
   startDeadlineSeconds: 1800
-  stopGraceSeconds: 10
+  stopGraceSeconds: 60
+  warmRestart: true
+  fastReplacement: false
   frozenSeconds: 60
+  stallSeconds: 0
+  progressPattern: ''
+  keepLogs: true
   deadlineSeconds: 0
   suspend: false
+status:
+  enabled: true
 scheduling:
-  queue: ""
+  queue: ''
   gang: none
-  schedulerName: ""
-  priorityClassName: ""
+  schedulerName: ''
+  priorityClassName: ''
 istioSidecar: false
 networkPolicy:
   enabled: true
   extraFrom: []
+  metricsFrom: []
 storage:
   enabled: true
-  existingClaim: ""
-  hostPath: ""
+  existingClaim: ''
+  hostPath: ''
   accessMode: ReadWriteOnce
-  storageClassName: ""
+  storageClassName: ''
   size: 10Gi
 setup:
   scratch:
     type: emptyDir
-    size: ""
-    storageClassName: ""
+    size: ''
+    storageClassName: ''
   credentials:
-    secretName: ""
+    secretName: ''
     type: google
   s3:
-    endpoint: ""
-    region: ""
+    endpoint: ''
+    region: ''
   downloads: []
   maxUnpackedSize: 200Gi
   repositories: []
@@ -127,8 +139,8 @@ setup:
   bounds: {}
 capture:
   enabled: true
-  schedule: ""
-  logdir: ""
+  schedule: ''
+  logdir: ''
   durationMs: 2000
   waitSeconds: 120
   resources:
@@ -138,8 +150,8 @@ capture:
 hooks:
   image:
     repository: python
-    tag: "3.11.13-slim-bookworm"
-    digest: ""
+    tag: 3.11.13-slim-bookworm
+    digest: ''
     pullPolicy: IfNotPresent
   env: {}
   resources:
@@ -150,7 +162,7 @@ rbac:
   create: true
 serviceAccount:
   create: true
-  name: ""
+  name: ''
   annotations: {}
   automount: false
 podSecurityContext:
@@ -164,4 +176,5 @@ podSecurityContext:
 securityContext:
   allowPrivilegeEscalation: false
   capabilities:
-    drop: [ALL]
+    drop:
+    - ALL

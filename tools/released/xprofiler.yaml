@@ -1,29 +1,31 @@
-# The defaults of xprofiler 1.0.1, which `helm upgrade --reuse-values` puts in the place of today's.
+# The defaults of xprofiler 1.1.0, which `helm upgrade --reuse-values` puts in the place of today's.
 global:
-  imageRegistry: ""
+  imageRegistry: ''
 imagePullSecrets: []
-nameOverride: ""
-fullnameOverride: ""
-logdir: ""
+nameOverride: ''
+fullnameOverride: ''
+logdir: ''
 credentials:
-  secretName: ""
-  key: ""
+  secretName: ''
+  key: ''
 s3:
-  endpoint: ""
-  region: ""
+  endpoint: ''
+  region: ''
+  mirrorMiB: 4096
   image:
     repository: rclone/rclone
-    tag: "1.73.3"
-    digest: ""
+    tag: 1.73.3
+    digest: ''
     pullPolicy: IfNotPresent
 pollSeconds: 10
 preflight:
   enabled: true
 image:
   repository: us-central1-docker.pkg.dev/deeplearning-images/reproducibility/xprofiler
-  tag: "tb-plugin-2.21.1"
-  digest: ""
+  tag: tb-plugin-2.21.1
+  digest: ''
   pullPolicy: IfNotPresent
+extraArgs: []
 replicaCount: 1
 autoscaling:
   enabled: true
@@ -50,8 +52,8 @@ gateway:
   cacheMiB: 2048
   image:
     repository: nginx
-    tag: "1.30.0-alpine"
-    digest: ""
+    tag: 1.30.0-alpine
+    digest: ''
     pullPolicy: IfNotPresent
   resources:
     requests:
@@ -67,7 +69,7 @@ service:
   port: 80
   annotations: {}
   loadBalancerSourceRanges: []
-pathPrefix: ""
+pathPrefix: ''
 captureFromPage: false
 networkPolicy:
   enabled: true
@@ -75,11 +77,11 @@ networkPolicy:
 podDisruptionBudget:
   enabled: true
 auth:
-  secretName: ""
+  secretName: ''
   external: false
 ingress:
   enabled: false
-  className: ""
+  className: ''
   annotations: {}
   hosts: []
   tls: []
@@ -92,14 +94,14 @@ httpRoute:
 followClaim: false
 proxy:
   enabled: false
-  region: ""
+  region: ''
   configUrl: https://storage.googleapis.com/dl-platform-public-configs/proxy-agent-config.json
   endpoint: request-endpoint
   hostNetwork: false
   timeoutSeconds: 600
   image:
     repository: gcr.io/inverting-proxy/agent
-    tag: ""
+    tag: ''
     digest: sha256:432f609b1e98793723807f62a0a5b900deec491322a73330a9c844210fe70385
     pullPolicy: IfNotPresent
   resources:
@@ -109,15 +111,15 @@ proxy:
     limits:
       memory: 512Mi
   env: {}
-  cliZone: ""
+  cliZone: ''
 readyCheck:
   enabled: true
   timeoutSeconds: 270
 hooks:
   image:
     repository: python
-    tag: "3.11.13-slim-bookworm"
-    digest: ""
+    tag: 3.11.13-slim-bookworm
+    digest: ''
     pullPolicy: IfNotPresent
   env: {}
   resources:
@@ -128,7 +130,7 @@ hooks:
       memory: 512Mi
 serviceAccount:
   create: true
-  name: ""
+  name: ''
   annotations: {}
   automount: false
 podSecurityContext:
@@ -141,4 +143,5 @@ securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities:
-    drop: [ALL]
+    drop:
+    - ALL

@@ -208,12 +208,14 @@ def test_force_update_looks_a_branch_up_at_each_upgrade_and_not_between(git, tmp
 
 
 @pytest.mark.parametrize(("state", "expected"), [(UPGRADE, ("2", b"old")), (REINSTALL, ("4", b"new"))])
-def test_a_run_of_charts_1_1_0_keeps_its_inputs_through_the_upgrade(web, git, tmp_path, state, expected):
+@pytest.mark.parametrize("charts", ["1.0.1", "1.1.0"])
+def test_a_run_of_earlier_charts_keeps_its_inputs_through_the_upgrade(web, git, tmp_path, charts, state, expected):
     root, web.files = tmp_path / "shared", {"x": b"new"}
     (root / "to").mkdir(parents=True)
     (root / "to/x").write_bytes(b"old")
-    record = {"format_version": 1, "url": f"{web.url}/x", "path": "to", "files": {"x": 3}, "folders": []}
-    record["modified"] = {"x": (root / "to/x").stat().st_mtime_ns}
+    record = {"format_version": 1, "url": f"{web.url}/x", "files": {"x": 3}}
+    if charts == "1.1.0":
+        record |= {"path": "to", "folders": [], "modified": {"x": (root / "to/x").stat().st_mtime_ns}}
     write_json(root / f".setup/{digest(record['url'], 'to', '', False)}.json", record)
     pins = {f"{git.url} main": git.second}
     write_json(root / "train/.setup.json", {"format_version": 1, "launch": "old", "pins": pins, "ready": True})
