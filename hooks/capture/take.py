@@ -99,7 +99,7 @@ def new_session(logdir: str, records: Path | None) -> str:
 
 
 @contextlib.contextmanager
-def taking_turns(folder: Path | None) -> Iterator[None]:
+def one_at_a_time(folder: Path | None) -> Iterator[None]:
     """Two captures at once both fail, and a CronJob's concurrencyPolicy does not cover those started by hand."""
     with contextlib.ExitStack() as stack:
         if folder:
@@ -164,7 +164,7 @@ def main() -> None:
         raise HookError(f"--duration-ms is {options.duration_ms}. Give 1 or more.")
     label, duration_ms = label_and_length(options.duration_ms)
     targets = expand(options.targets)
-    with taking_turns(options.records):
+    with one_at_a_time(options.records):
         answer = functools.partial(wait_for, targets, options.wait_seconds, may_skip=is_scheduled(options.job))
         if (has_tasks := answer()) and options.leader:
             startup.wait_for_steps(options.leader, options.generation, options.wait_seconds)

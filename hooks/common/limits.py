@@ -37,7 +37,7 @@ class Allowance:
         self.take(-count)
 
 
-def refuse_if_astray(name: str) -> None:
+def refuse_if_outside(name: str) -> None:
     if "\0" in name or name.startswith("/") or ".." in name.split("/"):
         raise HookError(f"the entry {name!r} would leave its folder")
 
@@ -59,7 +59,7 @@ class Folder:
     def make_way(self, name: str) -> Path:
         """Make an entry's parents, and return its path. That may be a link, which is not followed."""
         path = self.path / name
-        refuse_if_astray(name)
+        refuse_if_outside(name)
         if (parent := path.parent) not in self.parents_without_links and path != self.path:
             if not self.holds(parent):
                 raise HookError(f"the entry {name!r} would leave its folder through a link")

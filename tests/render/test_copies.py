@@ -84,7 +84,7 @@ def test_a_config_map_of_the_viewer_holds_only_what_some_pod_mounts(render, rele
     ("chart", "values", "component", "expected"),
     [
         ("xprofiler", {}, "test", {"common", "viewer"}),
-        ("xprofiler", VALUES / "prod.yaml", "proxy", {"common", "proxy", "google"}),
+        ("xprofiler", VALUES / "prod.yaml", "proxy", {"common", "proxy", "google", "kubernetes"}),
         ("tf-distributed", {}, "status", {"common", "control", "run"}),
     ],
 )

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from hooks.common.errors import HookError
-from hooks.common.limits import Allowance, refuse_if_astray
+from hooks.common.limits import Allowance, refuse_if_outside
 from hooks.common.retry import CancelledError, PassingError, Retrier
 from hooks.pod.input_copies import digest
 from hooks.pod.inputs import mix_error
@@ -145,7 +145,7 @@ class Download:
                     self.entries[parent] = FOLDER  # some tools mark a folder with an empty object of its name
 
     def receive(self, source: Source, remote: Remote) -> None:
-        refuse_if_astray(remote.name)
+        refuse_if_outside(remote.name)
         place = f"objects/{digest(remote.name, remote.version)}"
         path, content = self.staging / place, None
         try:

@@ -133,12 +133,12 @@ class Owners:
     def remove(self, record: Record, spare: Collection[str]) -> None:
         """Remove the files that a download wrote, and the folders that this empties, and then its record."""
         folder, emptied, count = Folder(record.folder), set(map(Path, record.subfolders)), 0
-        keepers = list(filter(self.is_wanted, self.records()))
+        still_wanted = list(filter(self.is_wanted, self.records()))
         for name in record.sizes:
             path = record.folder / name
             if name in spare or not (status := status_of(path)) or not record.wrote(path, status):
                 continue
-            if folder.holds(path.parent) and not any(other.name_of(path) for other in keepers):
+            if folder.holds(path.parent) and not any(other.name_of(path) for other in still_wanted):
                 path.unlink()
                 emptied.update(Path(name).parents)
                 count += 1

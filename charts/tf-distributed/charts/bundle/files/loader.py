@@ -1,8 +1,8 @@
-"""What `python3 /opt/chart/hooks AREA.NAME` starts in a pod: it is __main__.py in the hooks' ConfigMaps.
 
-An upgrade changes those under running pods. So a pod's first hook unpacks the archive into state/, and every hook in
-that pod runs from there.
-"""
+
+
+
+
 
 import runpy
 import sys
