@@ -3,13 +3,12 @@
 import ctypes
 import os
 import subprocess
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from tools.paths import LOCAL, ROOT
-from tools.standins.web import App, listen
+from tools.standins.web import App, in_a_thread, listen
 
 NODE_IP = "10.244.0.1"
 
@@ -39,12 +38,8 @@ def serving_on_node(app: App, host: str = NODE_IP) -> Iterator[str]:
     """Yield `host:port`. The node pulls from a registry on its own 127.0.0.1 without TLS."""
     with node_network():
         server = listen(app, host, 0)
-    with server:
-        threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
-        try:
-            yield f"{host}:{server.server_port}"
-        finally:
-            server.shutdown()
+    with in_a_thread(server) as address:
+        yield address
 
 
 @contextmanager

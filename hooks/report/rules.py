@@ -103,7 +103,7 @@ def last_in_line(lag: Lag, waiting: Worker) -> Finding | None:
     for work in ["tf.data"] * (lag.part == "input") + ([f"{place['file']}:{place['line']}"] if place else []):
         own, theirs = lag.worker["busy"].get(work, 0), waiting["busy"].get(work, 0)
         if theirs >= max(0.7 * own, own - lag.held / 2, lag.held / 2):
-            found = blame(lag.part, [lag.worker], who="The run")
+            found = finding_for(lag.part, [lag.worker], who="The run")
             found.evidence.append(
                 f"It is not alone: {work} is at work for {theirs:.0%} of the time on {waiting['task']}."
             )
@@ -111,7 +111,7 @@ def last_in_line(lag: Lag, waiting: Worker) -> Finding | None:
     return None
 
 
-def accusation(lags: list[Lag]) -> str:
+def stragglers_sentence(lags: list[Lag]) -> str:
     reasons: dict[str, list[str]] = defaultdict(list)
     for lag in lags:
         reasons[where(lag.place) or f", {DOING[lag.part]}"].append(lag.worker["task"])
@@ -151,10 +151,10 @@ def stragglers(workers: list[Worker], is_whole: bool) -> Finding | None:
     ]
     topic = "slow machine" if lags[0].part == "compute" else lags[0].part
     culprits = tuple(lag.worker["task"] for lag in lags)
-    return Finding("straggler", accusation(lags), evidence, topic, culprits, lags[0].place)
+    return Finding("straggler", stragglers_sentence(lags), evidence, topic, culprits, lags[0].place)
 
 
-def blame(part: str, workers: list[Worker], per: str = "each step", who: str = "") -> Finding:
+def finding_for(part: str, workers: list[Worker], per: str = "each step", who: str = "") -> Finding:
     least, *_, most = sorted(workers * 2, key=lambda worker: share(worker, part))
     place = place_of(least, part, least["split_ms"][part], [])
     who = who or ("Every worker" if len(workers) > 1 else least["task"])
@@ -173,7 +173,7 @@ def unknown(why: str, topic: str, *evidence: str) -> Finding:
 
 def without_steps(workers: list[Worker]) -> Finding:
     if min(share(worker, "compile") for worker in workers) >= HEALTHY:
-        return blame("compile", workers, "the capture", who="Every worker that is seen" if workers[1:] else "")
+        return finding_for("compile", workers, "the capture", who="Every worker that is seen" if workers[1:] else "")
     places = [f"{it['task']} is{where(it['functions'][0])[1:]}." for it in workers if it["functions"]][:MOST_EVIDENCE]
     if any(worker["has_setup"] for worker in workers):
         return unknown("the capture holds what looks like set-up, and too few steps", "later", *places)
@@ -190,10 +190,10 @@ def shared_cause(workers: list[Worker], is_whole: bool) -> Finding | None:
         return None
     if part == "communication" and not (is_whole and sum(worker["devices"] for worker in workers) > 1):
         return unknown("the time goes to collectives, perhaps in waiting for a worker not seen here", "all")
-    return blame(part, workers, who="" if is_whole or not workers[1:] else "Every worker that is seen")
+    return finding_for(part, workers, who="" if is_whole or not workers[1:] else "Every worker that is seen")
 
 
-def doubt(workers: list[Worker]) -> Finding | None:
+def reason_not_healthy(workers: list[Worker]) -> Finding | None:
     """Why a run with no cause to blame is still not called healthy."""
     waiting = those_who_wait(workers)
     fraction, part = max((share(it, part), part) for it in workers for part in OWN if part != "compute")
@@ -218,7 +218,7 @@ def decide(everyone: list[Worker], is_whole: bool) -> Finding:
         return unknown("no profile could be read", "again")
     if not (workers := [worker for worker in everyone if worker["steps"]]):
         return without_steps(everyone)
-    if found := stragglers(workers, is_whole) or shared_cause(workers, is_whole) or doubt(workers):
+    if found := stragglers(workers, is_whole) or shared_cause(workers, is_whole) or reason_not_healthy(workers):
         return found
     best = max(workers, key=lambda worker: share(worker, "compute"))
     if share(best, "compute") >= HEALTHY and best["split_ms"]["compute"] > 0:

@@ -6,10 +6,11 @@ import argparse
 import logging
 import socket
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from hooks.viewer.gateway.metrics import Metrics
 from hooks.viewer.gateway.prewarm import Prewarmer
+from hooks.viewer.web.messages import Reply, Request
+from hooks.viewer.web.server import Server
 
 
 def main() -> None:
@@ -24,21 +25,13 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     metrics, prewarmer = Metrics(), Prewarmer(options.warm_port, options.path_prefix, options.sessions)
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self) -> None:
-            self.send_response(200)
-            self.send_header("Content-Type", "text/plain; version=0.0.4")
-            self.end_headers()
-            self.wfile.write(metrics.text(prewarmer.outcomes).encode())
+    def answer(_: Request) -> Reply:
+        return Reply(200, metrics.text(prewarmer.outcomes).encode(), {"content-type": "text/plain; version=0.0.4"})
 
-        def log_message(self, *_: object) -> None:
-            pass
-
-    if not options.host and socket.has_dualstack_ipv6():
-        ThreadingHTTPServer.address_family = socket.AF_INET6
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as reports:
         reports.bind(("127.0.0.1", options.port))
-        server = ThreadingHTTPServer((options.host, options.port), Handler)
+        server = Server(options.host, options.port, answer)
+        server.daemon_threads = True  # no scrape is worth waiting for when the pod stops
         threading.Thread(target=server.serve_forever, daemon=True).start()
         if options.sessions:
             threading.Thread(target=prewarmer.run, args=(options.poll_seconds,), daemon=True).start()

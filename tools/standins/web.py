@@ -77,11 +77,18 @@ def listen(app: App, host: str, port: int, tls: ssl.SSLContext | None = None) ->
 
 
 @contextmanager
-def serving(app: App) -> Iterator[str]:
-    """Serve on loopback, in a thread, and yield `host:port`."""
-    with listen(app, "127.0.0.1", 0) as server:
+def in_a_thread(server: ThreadingHTTPServer) -> Iterator[str]:
+    """Serve until the block ends, and yield `host:port`."""
+    with server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
-            yield f"127.0.0.1:{server.server_port}"
+            yield f"{server.server_address[0]!s}:{server.server_port}"
         finally:
             server.shutdown()
+
+
+@contextmanager
+def serving(app: App) -> Iterator[str]:
+    """On loopback."""
+    with in_a_thread(listen(app, "127.0.0.1", 0)) as address:
+        yield address

@@ -48,7 +48,7 @@ class Owners:
         self.wanted = wanted
         if self.is_shared:
             migrate(self.root, self.release, self.known_folders() | wanted)
-            self.meet_releases()
+            self.read_other_releases()
         for staging in self.home.glob(f"{ANY_NAME}.{self.release}"):
             if staging.is_dir() and staging.name.partition(".")[0] not in wanted:
                 shutil.rmtree(staging)
@@ -62,7 +62,7 @@ class Owners:
         notices = self.releases().values()
         return {name: self.root / path for notice in notices for name, path in notice.get("folders", {}).items()}
 
-    def meet_releases(self) -> None:
+    def read_other_releases(self) -> None:
         for release, notice in self.releases().items():
             for name in notice.get("wanted", []) if release != self.release else []:
                 self.others.setdefault(name, []).append(self.root / notice["run_dir"])

@@ -1,4 +1,4 @@
-"""The sidecar's HTTP server: a thread for each request, and a function that answers it."""
+"""The sidecars' HTTP server: a thread for each request, and a function that answers it."""
 
 from __future__ import annotations
 
