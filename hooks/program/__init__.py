@@ -8,8 +8,9 @@ The rest comes in by itself, from sitecustomize.py on, and can never fail a run:
     sigterm.py     tells the launcher whether anything would answer SIGTERM
     gpus.py        tells the launcher if the framework has found no GPU
     stacks.py      tells the launcher where each thread stands
-    crashes.py     ends a process whose main thread has failed beside a thread that goes on
     sampler.py     writes the same into a profile, while one is being taken
+    pipelines.py   tells the launcher of an exit code that a shell's pipeline drops
+    crashes.py     ends a process whose main thread has failed beside a thread that goes on
 
 What a cold start loads uses only modules that Python has loaded anyway, so that the user's own files, which may have
 any name, are found as they would be without it. Imports are relative, because the package has another name there.

@@ -12,6 +12,8 @@ import os
 import sys
 import time
 
+from . import pipelines
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import FrameType
@@ -44,27 +46,29 @@ class Watcher:
         return frame is not None
 
     def exit_code(self) -> int:
-        """0 while the program runs, and if it has left its threads to finish its work."""
-        self.looks_since_asked += 1
+        """Of the main thread, once it has ended."""
         traceback = getattr(sys, "last_traceback", None)
         # Others than the interpreter set that too, but never for an exception that left the outermost frame.
-        has_raised = traceback is not None and traceback.tb_frame.f_back is None
-        if not (has_raised or self.asked_code):
-            return 0
-        if self.is_joining():
-            has_returned = self.outermost and self.outermost.f_code.co_code[self.outermost.f_lasti] in RETURNS
-            return 1 if has_raised else 0 if has_returned else self.asked_code
-        if self.looks_since_asked > LOOKS:  # the program has caught it
+        if traceback is not None and traceback.tb_frame.f_back is None:
+            return 1
+        has_caught_the_exit = self.outermost and self.outermost.f_code.co_code[self.outermost.f_lasti] in RETURNS
+        return 0 if has_caught_the_exit else self.asked_code
+
+    def has_crashed(self) -> bool:
+        if not self.exit_code():
+            return False
+        self.looks_since_asked += 1
+        if not (is_joining := self.is_joining()) and self.looks_since_asked > LOOKS:  # the program has caught it
             self.asked_code = 0
-        return 0
+        return is_joining
 
     def watch(self) -> None:
         try:
             _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
-            sleep, looks, code = time.sleep, 0, 0
+            sleep, looks = time.sleep, 0
             while looks < LOOKS:
                 sleep(LOOK_SECONDS)
-                looks = looks + 1 if (code := self.exit_code()) else 0
+                looks = looks + 1 if self.has_crashed() else 0
             from . import steps
 
             line = steps.Line()
@@ -75,13 +79,15 @@ class Watcher:
                 try:
                     sys.stdout.flush()
                 finally:
-                    os._exit(code & 255 or 1)
+                    os._exit(self.exit_code() & 255 or 1)
         except Exception:
             pass
 
 
 def watch() -> None:
     watcher = Watcher()
+    # A reader that stops early, as `head` does, is no fault of the writer.
+    pipelines.watch(lambda: 0 if getattr(sys, "last_type", None) is BrokenPipeError else watcher.exit_code())
 
     def exit(status: object = None, /) -> None:
         watcher.note_exit(status)

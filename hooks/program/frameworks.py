@@ -197,6 +197,7 @@ class Jax(Framework):
 class PyTorch(Framework):
     title, module, distributions = "PyTorch", "torch", "torch"
     later, sign = ("torch._dynamo", "keras"), "PET_NODE_RANK"
+    supervisor = "torch.distributed.elastic.multiprocessing.api"
     waits_in = "/torch/(distributed|autograd)/"
     for_gpus = "a build of torch for the CUDA that the node's driver supports"
 
@@ -229,8 +230,16 @@ class PyTorch(Framework):
             usual(kind, error, trace)
 
         sys.excepthook = explain
+        if os.path.basename(sys.argv[0]) in ("torchrun", "-m"):
+            sys.meta_path.insert(0, AfterImport(self.supervisor, self.wait_for_saves))
         if GPUS in os.environ and hasattr(sys.modules.get("torch._C"), "_cuda_getDeviceCount"):
             self.note_gpus_found()
+
+    def wait_for_saves(self) -> None:
+        """An older torchrun reads no TORCH_ELASTIC_SHUTDOWN_TIMEOUT, and has its 30 s as an argument's default."""
+        close: Any = getattr(getattr(sys.modules[self.supervisor], "PContext", None), "close", None)
+        if getattr(close, "__defaults__", None) == (None, 30):
+            close.__defaults__ = (None, 86400)
 
     def gpus(self) -> int | None:
         torch = sys.modules["torch"]

@@ -1,4 +1,4 @@
-"""Tell the launcher whether SIGTERM goes unheard. A framework may catch it, and do nothing unless told to."""
+"""A framework may catch SIGTERM and do nothing. Pass it on to the program's own handler, or say that it has none."""
 
 from __future__ import annotations
 
@@ -6,8 +6,11 @@ import _signal
 import _socket
 import _thread
 import os
+import sys
 
 from .frameworks import FRAMEWORKS
+
+FIRST_QUESTION = _thread.allocate_lock()  # the launcher asks again and again, and only while it stops the program
 
 
 def address(pid: int) -> bytes:
@@ -33,6 +36,10 @@ def answer() -> str:
         if any(word in library for word in framework.catchers) and not framework.may_pass_sigterm_on():
             if not callable(_signal.getsignal(_signal.SIGTERM)):
                 return "it has no SIGTERM handler"
+            if sys.version_info >= (3, 10):
+                if FIRST_QUESTION.acquire(blocking=False):
+                    _thread.interrupt_main(_signal.SIGTERM)
+                return ""
             title, after = framework.title, framework.catches_after
             return f"{title} has replaced its SIGTERM handler, which it must install after {after}"
     return ""

@@ -83,8 +83,7 @@ class Stage:
             # On shared storage the files are the run's copy, until another version has to replace them.
             keep = None if is_shared else functools.partial(input_copies.keep, record.folder, record.entries())
             self.inputs.pin(Kind.DOWNLOAD, key, record.version, keep)
-            if not is_shared:
-                self.inputs.note({f"{download.subject} (download {key[:6]})": record.version})
+            self.inputs.note({f"{download.subject} (download {key[:6]})": record.version})
 
     def download(self, downloads: list[Download]) -> list[str]:
         for work in (self.check, self.fetch):

@@ -112,7 +112,7 @@ class Follower:
         env = program_environment(self.plan, self.pod, self.task, cluster) | step_channel.variables
         self.monitor = Monitor(self.plan, step_channel, self.equipment.kept_log, memo, self.send)
         try:
-            self.program = Program(self.starter.start(env), self.monitor, self.plan)
+            self.program = Program(self.starter.start(env), self.monitor, self.plan, self.pod.state)
         except OSError as error:
             self.send(messages.CannotStart(f"cannot start {self.starter.command[0]}: {error.strerror}"))
         else:

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import re
 import resource
 import signal
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from hooks.common import memory
 from hooks.common.background import in_background
+from hooks.common.log import log
+from hooks.program import pipelines
 from hooks.run import exit_codes
 from hooks.run.messages import Exited
 from hooks.run.plan import Plan
 from hooks.task.processes import work
-from hooks.task.processes.family import APART, Family
+from hooks.task.processes.family import APART, Family, is_alive
 from hooks.task.processes.frozen import until_frozen
 from hooks.task.processes.stop import Stop
 from hooks.task.progress.monitor import Monitor
@@ -47,8 +51,18 @@ def has_lost_a_peer(stderr: str) -> bool:
     return bool(LOST_PEER.search(stderr.rpartition("Traceback (most recent call last)")[2]))
 
 
+def code_dropped_by_a_pipeline(state: Path) -> int:
+    with contextlib.suppress(OSError, ValueError):
+        pid, code = map(int, (state / pipelines.FILE).read_text().split())
+        if code and not is_alive(pid):
+            log("the shell's exit code is 0, but the last Python in its pipeline has failed")
+            return code
+    return 0
+
+
 class Program:
-    def __init__(self, process: subprocess.Popen[bytes], monitor: Monitor, plan: Plan) -> None:
+    def __init__(self, process: subprocess.Popen[bytes], monitor: Monitor, plan: Plan, state: Path) -> None:
+        self.state = state
         self.process, self.step_channel, self.plan = process, monitor.step_channel, plan
         self.family = Family(process.pid)
         self.work = work.Work(self.family)
@@ -81,6 +95,8 @@ class Program:
         code = await ended
         if code == 0 and not self.stop.has_begun:
             code = await self.work.of_those_left(self.plan, lambda: self.stop.has_begun)
+        if code == 0 and not self.stop.has_begun:
+            code = code_dropped_by_a_pipeline(self.state)
         return code, frozen
 
     async def wait(self) -> Exited:
@@ -92,6 +108,7 @@ class Program:
         await self.stop.finish()  # what the program left behind may hold the port or the GPU
         watching.cancel()
         self.work.is_over = True
+        (self.state / pipelines.FILE).unlink(missing_ok=True)
         if self.companion:
             self.companion.kill()
             await in_background(self.companion.wait)

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hooks.common.errors import HookError
+from hooks.common.log import log
 from hooks.pod.folder import Pod
 from hooks.task import mirror
 from hooks.task.mirror import Entry
@@ -23,7 +24,7 @@ NAME = "working-folder"
 ROOT = Path("/")
 SYSTEM = "bin boot dev etc home lib lib32 lib64 libx32 media mnt opt proc root run sbin shared srv sys tmp usr var"
 # Beyond these, the rest is linked: it is data, and need not be on the claim twice.
-MOST_BYTES, MOST_ENTRIES = 2**29, 10_000
+MOST_BYTES, MOST_ENTRIES = 2**29, 50_000
 
 
 @dataclass
@@ -53,6 +54,19 @@ def source_of(folder: Path, pod: Pod, volumes: Collection[Path]) -> Source | Non
     return Source(ROOT, folder)
 
 
+def is_a_setting_of_the_image(path: Path) -> bool:
+    """Such as .env, whose secrets must not outlive the release on the claim."""
+    return path.name.startswith(".") and path.stat().st_uid != os.getuid()
+
+
+def make_read_only(path: Path) -> None:
+    """A write through a link to it would be lost with the pod, so that must fail."""
+    for each in [path, *path.rglob("*")] if os.access(path, os.W_OK) else ():
+        with contextlib.suppress(OSError):
+            if not each.is_symlink():
+                each.chmod(each.stat().st_mode & ~0o222)
+
+
 def survey(source: Source, kept: Path, mounts: Collection[Path]) -> dict[str, Entry]:
     """Nearest first, so that the limits are spent on what a program is likely to write to."""
     entries: dict[str, Entry] = {}
@@ -73,12 +87,14 @@ def survey(source: Source, kept: Path, mounts: Collection[Path]) -> dict[str, En
                 if is_on_the_way or is_kept_folder or count <= places:
                     entries[name], places = Entry.folder(), places - count * (count <= places)
                     folders.append(path)
-            elif is_own and path.is_file():
+                elif is_own and not is_tooling:
+                    log(f"{path} is linked and read-only, since the working folder has over {MOST_ENTRIES:,} files")
+                    make_read_only(path)
+            elif is_own and path.is_file() and not is_a_setting_of_the_image(path):
                 if (size := path.stat().st_size) <= room:
                     entries[name], room = Entry.file(path), room - size
                 else:
-                    with contextlib.suppress(OSError):  # a write through the link would be lost with the pod
-                        path.chmod(path.stat().st_mode & ~0o222)
+                    make_read_only(path)
     return entries
 
 

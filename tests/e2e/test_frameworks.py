@@ -71,6 +71,28 @@ def test_jax_holds_up_neither_the_restart_after_a_crash_nor_a_stop_that_it_canno
     assert run.summary()["warnings"][0]["text"].endswith("it has no SIGTERM handler")
 
 
+HANDLER_BEFORE_THE_STRATEGY = """
+import pathlib, signal, sys, time
+import tensorflow as tf
+signal.signal(signal.SIGTERM, lambda *_: (pathlib.Path("saved").touch(), sys.exit(42)))
+tf.distribute.MultiWorkerMirroredStrategy()
+print("training")
+while True:
+    time.sleep(0.1)
+"""
+
+
+@slow
+def test_a_handler_that_tensorflow_has_replaced_is_called_all_the_same(namespace):
+    run = Run(namespace)
+    run.install({"script": HANDLER_BEFORE_THE_STRATEGY})
+    run.wait_for_log("training\n")
+    run.wait_for_log("training\n", "worker-1")
+    run.set("run.suspend=true")
+    wait_for("the stop", lambda: run.summary()["outcome"] == "stopped")
+    assert (list(run.shared.rglob("saved")) != [], run.summary()["warnings"]) == (True, [])
+
+
 SAVES_AT_THE_SYNC_POINT = """
 import itertools, sys, time
 import jax

@@ -11,6 +11,7 @@ import numbers
 import os
 import sys
 import warnings
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,8 @@ from ..preamble import is_trusted
 from .trainers import Trainer
 
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
-SAMPLE = 4096  # elements of an array
+MOST_ARRAYS = 4096
+BLOCK = 2**22  # elements
 # They are counted up or drawn anew in each process.
 UNSTABLE = ("name", "seed", "shared_object_id")
 
@@ -88,14 +90,15 @@ def settings_of(part: Any) -> object:
     return part if isinstance(part, str) else (getattr(part, "__name__", type(part).__name__), config)
 
 
-def sample_of(data: Any) -> object:
+def checksums_of(data: Any) -> object:
     """A dataset or a generator would be used up by looking."""
     import numpy as np
 
     if isinstance(data, (list, tuple, dict)):
-        return list(map(sample_of, list(data.values() if isinstance(data, dict) else data)[:SAMPLE]))
+        return list(map(checksums_of, list(data.values() if isinstance(data, dict) else data)[:MOST_ARRAYS]))
     if isinstance(data, np.ndarray) and data.dtype.kind != "O":
-        return data.shape, data.flat[:: data.size // SAMPLE | 1].tobytes()
+        flat = data.reshape(-1) if data.flags.c_contiguous else data.flat
+        return data.shape, [zlib.crc32(flat[start : start + BLOCK].tobytes()) for start in range(0, data.size, BLOCK)]
     return None
 
 
@@ -106,6 +109,14 @@ def generation() -> str:
     return ""
 
 
+def downloads() -> list[str]:
+    """The version of each, for the data that is behind a dataset."""
+    with contextlib.suppress(KeyError, OSError, ValueError):
+        inputs = json.loads(Path(os.environ[STATE], "inputs.json").read_bytes())
+        return sorted(version for name, version in inputs.items() if "(download " in name)
+    return []
+
+
 def take(trainer: Trainer, workers: int) -> dict[str, Any]:
     model = trainer.model
     settings = {
@@ -114,14 +125,14 @@ def take(trainer: Trainer, workers: int) -> dict[str, Any]:
         "the loss": getattr(model, "loss", None),
     }
     return {
-        "program": {**code(), "the arguments": digests(sys.argv[1:])},
+        "program": {**code(), "the arguments": digests(sys.argv[1:]), "the downloads": digests(downloads())},
         "workers": workers,
         "settings": {
             **{name: digests(settings_of(part)) for name, part in settings.items()},
             "the number of steps": digests((trainer.epochs, trainer.steps)),
         },
         "generation": generation(),
-        "data": {"the data": digests(sample_of(trainer.inputs))},
+        "data": {"the data": digests(checksums_of(trainer.inputs))},
     }
 
 

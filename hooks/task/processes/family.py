@@ -40,6 +40,13 @@ class Process:
             return Path(f"/proc/{self.pid}/exe").readlink().name
         return ""
 
+    def io_bytes(self, *counters: str) -> int:
+        """The sum of those in /proc/PID/io."""
+        with contextlib.suppress(OSError):
+            lines = (line.split(": ") for line in Path(f"/proc/{self.pid}/io").read_text().splitlines())
+            return sum(int(count) for name, count in lines if name in counters)
+        return 0
+
     def signal(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.kill(self.pid, number)

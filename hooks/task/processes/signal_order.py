@@ -5,9 +5,8 @@ from __future__ import annotations
 import stat
 from collections.abc import Collection
 
+from hooks.program.pipelines import SHELLS
 from hooks.task.processes.family import Process, below
-
-SHELLS = ("sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "busybox")
 
 
 def carrying_output(processes: Collection[Process]) -> set[int]:

@@ -10,10 +10,10 @@ import time
 from hooks.program import steps
 from hooks.run.plan import Plan
 from hooks.run.states import Cut
-from hooks.task.processes.cpu_use import CpuUse
 from hooks.task.processes.family import Family
 from hooks.task.processes.signal_order import next_to_ask
 from hooks.task.processes.step_channel import StepChannel, until
+from hooks.task.processes.usage import Usage
 from hooks.task.processes.writes import Writes
 
 INTERRUPT_SECONDS = 3
@@ -134,13 +134,13 @@ class Stop:
     async def signal_in_turn(self) -> None:
         """Return when all have gone, or have had their time."""
         start, grace, processes = time.monotonic(), self.plan.stop_grace_seconds, self.family.alive()
-        unasked, cpu = {process.pid for process in processes}, CpuUse(processes)  # what starts later is the save's
+        unasked, usage = {process.pid for process in processes}, Usage(processes)  # what starts later is the save's
         asked: set[int] = set()
         passive: set[int] | None = None
         while processes := self.family.alive():
             waited = time.monotonic() - start
             if passive is None and waited > grace / 2:
-                passive = asked - cpu.busy(processes, PASSIVE_CPU) if self.writes.saved_at < start else set()
+                passive = asked - usage.busy(processes, PASSIVE_CPU) if self.writes.saved_at < start else set()
             for process in next_to_ask(processes, unasked, self.family.first, passive or ()) if unasked else []:
                 unasked.remove(process.pid)
                 asked.add(process.pid)

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from hooks.common.log import log
 from hooks.run.plan import Plan
 from hooks.run.step_report import StepReport
-from hooks.task.processes.cpu_use import SAMPLE_SECONDS, CpuUse
 from hooks.task.processes.family import Family
+from hooks.task.processes.usage import SAMPLE_SECONDS, Usage
 from hooks.task.processes.writes import Writes
 
 POLL_SECONDS = 0.1
@@ -35,10 +35,10 @@ class Work:
 
     async def until_it_only_waits(self, plan: Plan, is_a_server: bool) -> None:
         """Return when it has not computed, stepped or written for run.stopGraceSeconds. A server's log is no work."""
-        worked_at, cpu = time.monotonic(), CpuUse(self.family.alive())
+        worked_at, usage = time.monotonic(), Usage(self.family.alive())
         while time.monotonic() - worked_at < max(plan.stop_grace_seconds, 2 * SAMPLE_SECONDS) and not self.is_over:
             await asyncio.sleep(SAMPLE_SECONDS / 4)
-            if cpu.busy(self.family.alive()) or self.writes.is_saving():
+            if usage.busy(self.family.alive()) or self.writes.is_saving():
                 worked_at = time.monotonic()
             lighter = () if is_a_server else (self.reported_at, self.writes.wrote_at)
             worked_at = max(worked_at, self.writes.stepped_at, *lighter)
@@ -46,15 +46,15 @@ class Work:
     async def of_those_left(self, plan: Plan, is_stopping: Callable[[], bool]) -> int:
         """The command has ended well. Wait for the work that it has left running, and return that work's exit code.
 
-        A process is at work once it computes, or a Python once there are steps. After a command that only started
+        A process is at work once it is busy, or a Python once there are steps. After a command that only started
         things, any Python is. Whatever else is left, such as a monitor that prints for ever, is not waited for.
         """
         left = self.family.alive()
         ended_at = worked_at = time.monotonic()
         was_a_starter = self.step is None and ended_at - self.writes.started_at < STARTER_SECONDS
-        cpu, working, has_said = CpuUse(left), set[int](), False
+        usage, working, has_said = Usage(left), set[int](), False
         while left and not is_stopping():
-            busy, pythons = cpu.busy(left), {each.pid for each in left if each.executable.startswith("python")}
+            busy, pythons = usage.busy(left), {each.pid for each in left if each.executable.startswith("python")}
             working |= busy | (pythons if was_a_starter or self.writes.stepped_at > ended_at else set())
             is_working = any(process.pid in working for process in left)
             if busy or self.writes.is_saving():
@@ -62,6 +62,7 @@ class Work:
             elif is_working:
                 worked_at = max(worked_at, self.reported_at, self.writes.wrote_at)
             if time.monotonic() - worked_at > max(is_working * plan.stop_grace_seconds, 1.5 * SAMPLE_SECONDS):
+                log(f"stopping what the command has left idle: {', '.join(sorted({p.executable for p in left}))}")
                 break
             if is_working and not has_said and time.monotonic() - ended_at > SAMPLE_SECONDS:
                 log("the command has ended; waiting for the work that it has left running")

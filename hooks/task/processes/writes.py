@@ -55,13 +55,6 @@ def open_files(processes: Iterable[Process]) -> tuple[Versions, Versions]:
     return saves, logs
 
 
-def bytes_written(process: Process) -> int:
-    """To files on a disk, which also counts those that were opened and closed between two looks."""
-    with contextlib.suppress(OSError, IndexError):
-        return int(re.findall(r"^write_bytes: (\d+)", Path(f"/proc/{process.pid}/io").read_text(), re.MULTILINE)[0])
-    return 0
-
-
 class Writes:
     """For one start of the program. Times are time.monotonic()."""
 
@@ -99,7 +92,8 @@ class Writes:
         versions, logs = await in_background(open_files, processes)
         if logs != self.logs:
             self.logs, self.wrote_at = logs, time.monotonic()
-        self.take(versions, {process.pid: bytes_written(process) for process in processes})
+        # The kernel's count has the files too that were opened and closed between two looks.
+        self.take(versions, {process.pid: process.io_bytes("write_bytes") for process in processes})
 
     def take(self, versions: Versions, written: dict[int, int]) -> None:
         now, has_stepped, self.has_stepped = time.monotonic(), self.has_stepped, False

@@ -19,6 +19,9 @@ WORKERS = {"worker": ["10.0.0.1:2222", "10.0.0.2:2222", "10.0.0.3:2222"]}
 PACKAGES = {
     "torch/__init__.py": "import os; os.environ['SET_BY_TORCH'] = '1'",
     "torch/_dynamo.py": "",
+    "torch/distributed/elastic/multiprocessing/api.py": (
+        "class PContext:\n    def close(self, death_sig=None, timeout=30): print(timeout)"
+    ),
     "jax/__init__.py": "import jax.monitoring, jax._src.clusters, atexit, logging; atexit.register(print, 'waiting')",
     "jax/monitoring.py": "def register_event_duration_secs_listener(callback): pass",
     "jax/_src/clusters.py": (
@@ -48,9 +51,9 @@ def python(tmp_path, environment):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
 
-    def python(framework, code):
-        (tmp_path / "train.py").write_text(code)
-        command, env = [sys.executable, tmp_path / "train.py"], environment(framework, "worker-0")
+    def python(framework, code, name="train.py"):
+        (tmp_path / name).write_text(code)
+        command, env = [sys.executable, tmp_path / name], environment(framework, "worker-0")
         return subprocess.run(command, env=env, capture_output=True, text=True, start_new_session=True)
 
     return python
@@ -127,6 +130,11 @@ raise ChildFailedError
 """
     result = python("pytorch", program)
     assert (result.returncode, "Traceback" in result.stderr) == (code, code == 1)
+
+
+def test_an_older_torchrun_waits_for_its_workers_to_save(python):
+    code = "from torch.distributed.elastic.multiprocessing.api import PContext; PContext().close(15)"
+    assert python("pytorch", code, "torchrun").stdout == "86400\n"
 
 
 @pytest.mark.parametrize(

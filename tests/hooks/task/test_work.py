@@ -8,6 +8,7 @@ import pytest
 from tests.hooks.task.test_endings import agreed_reason
 
 AT_WORK = {
+    "uploading": "with open('/dev/zero', 'rb') as f:\n  for n in range(40): f.read(2**18); time.sleep(0.1)",
     "computing": "end = time.monotonic() + 4\nwhile time.monotonic() < end: pass",
     "stepping": "for n in range(20): print('step', n, 'loss 0.5', flush=True); time.sleep(0.2)",
     "writing": "with open('out.log', 'w') as f:\n  for n in range(20): print(n, file=f, flush=True); time.sleep(0.2)",
@@ -72,6 +73,34 @@ def test_the_crash_of_such_a_trainer_is_the_programs(cluster):
     cluster.configure(replicas={"worker": 1}, backoff_limit=0)
     cluster.start("time.sleep(1); sys.exit(7)", shell="nohup $TRAIN > train.log 2>&1 &")
     assert agreed_reason(cluster, "failed").startswith("worker-0 exited with code 7")
+
+
+@pytest.mark.parametrize(
+    ("program", "code"),
+    [("1 / 0", 1), ("sys.exit(7)", 7), ("os._exit(3)", 3), ("os.kill(os.getpid(), signal.SIGKILL)", 137)],
+)
+def test_a_crash_in_a_pipeline_is_a_crash(cluster, program, code):
+    cluster.configure(replicas={"worker": 1}, backoff_limit=0)
+    cluster.start(program, shell="$TRAIN 2>&1 | tee log")
+    assert agreed_reason(cluster, "failed").startswith(f"worker-0 exited with code {code} ")
+
+
+@pytest.mark.parametrize(
+    ("program", "shell"),
+    [
+        ("os._exit(0)", "$TRAIN | tee log"),
+        ("os.execvp('true', ['true'])", "$TRAIN | tee log"),
+        ("try: sys.exit(1)\nexcept SystemExit: pass", "$TRAIN | tee log"),
+        ("os.fork() or os._exit(1); os.wait()", "$TRAIN | tee log"),
+        ("while True: print('line')", "$TRAIN | head -1"),
+        ("1 / (attempt - 1)", "$TRAIN | grep found; $TRAIN; true"),
+        ("1 / 0", "$TRAIN || true"),
+    ],
+)
+def test_a_pipeline_that_ends_well_is_none_and_nor_is_a_failure_that_the_shell_has_handled(cluster, program, shell):
+    cluster.configure(replicas={"worker": 1}, backoff_limit=0)
+    cluster.start(program, shell=shell)
+    assert cluster.codes() == [0]
 
 
 def test_monitors_and_servers_that_a_wrapper_leaves_do_not_hold_the_ending_up(cluster):

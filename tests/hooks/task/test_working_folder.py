@@ -78,8 +78,15 @@ def test_large_data_is_linked_and_cannot_be_overwritten_in_the_pod(new_pod, tmp_
     files = {"train.py": "v1", "weights": "x" * 11, **{f"images/{n}": "" for n in range(4)}}
     new_pod(files)
     assert [path.name for path in sorted(Path().iterdir()) if path.is_symlink()] == ["images", "weights"]
-    assert not Path("weights").stat().st_mode & 0o222
+    assert not any(Path(name).stat().st_mode & 0o222 for name in ("weights", "images", "images/0"))
     assert len(os.listdir("images")) == 4  # noqa: PTH208
+
+
+def test_the_hidden_files_of_an_image_are_linked_and_not_copied_to_the_claim(new_pod, monkeypatch):
+    monkeypatch.setattr(os, "getuid", lambda: 12345)
+    new_pod({"train.py": "", ".env": "TOKEN=secret"})
+    assert [path.name for path in Path().iterdir() if path.is_symlink()] == [".env"]
+    assert Path(".env").read_text() == "TOKEN=secret"
 
 
 def test_a_folder_on_a_volume_is_the_users_choice(new_pod, tmp_path):
