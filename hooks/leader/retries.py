@@ -18,7 +18,7 @@ def charge(state: State, task: str, cause: str, output: str = "") -> Effects:
     counts, limit = state.counts, state.plan.backoff_limit
     if not state.is_open:
         return
-    if counts.failed_at < state.started_at(task):
+    if counts.failed_at <= state.started_at(task):  # one tick can count a failure and then start the next round
         counts.used += 1
         counts.first_cause = counts.first_cause or cause
         counts.failed_at, counts.healthy_seconds = state.now, 0

@@ -66,6 +66,7 @@ class Launcher:
     inbox: collections.deque = dataclasses.field(default_factory=collections.deque)
     outbox: collections.deque = dataclasses.field(default_factory=collections.deque)
     program: Program | None = None
+    failure: str | None = None  # why it cannot start
     is_leaving: bool = False
     was_told_to_save: bool = False  # perhaps by a message that is still on its way
     end: messages.End | None = None
@@ -91,8 +92,8 @@ class Run(RuleBasedStateMachine):
         self.round, self.round_plan, self.round_started_at, self.started_at = 0, self.plan, 0, {}
         self.succeeded, self.idle = set(), set()  # in this round: programs that did all their work, or have none
         self.failures, self.charged_at = [], -1  # when each program that has failed was started; the last retry
-        self.last_pods, self.own_stops, self.is_broken = {}, 0, False
-        self.ending, self.missed_bounds = None, None
+        self.last_pods, self.unable, self.own_stops, self.is_broken = {}, set(), 0, False
+        self.ending, self.missed_bounds, self.setup_failure = None, None, None
         self.new_leader()
         self.settle()
 
@@ -124,6 +125,8 @@ class Run(RuleBasedStateMachine):
             elif isinstance(effect, effects.StartPrograms):
                 assert {role: len(hosts) for role, hosts in effect.cluster.items()} == self.round_plan.replicas
                 assert self.is_round_on, "rounds: a program starts outside one"
+                again = [task for task in effect.tasks if task in self.started_at]
+                assert all(map(self.plan.is_replaceable, again)), "rounds: a new program joins those of its last one"
                 self.started_at |= dict.fromkeys(effect.tasks, self.now)
                 self.idle -= set(effect.tasks)
                 self.post(effect.tasks, lambda: Program(self.round, self.now))
@@ -133,7 +136,7 @@ class Run(RuleBasedStateMachine):
             elif isinstance(effect, effects.RunEnded):
                 self.check_ending(effect.ending)
         if self.counts.used > used:
-            is_new = max(self.failures, default=-1) > self.charged_at
+            is_new = max(self.failures, default=-2) >= self.charged_at
             assert is_new and self.counts.used == used + 1, "retries: one is used with no new failure"
             self.charged_at = self.now
         assert self.counts.used >= used or self.counts.asked_size != asked_size, "retries: one comes back for nothing"
@@ -170,7 +173,7 @@ class Run(RuleBasedStateMachine):
     def check_that_the_work_is_done(self):
         assert self.succeeded >= self.round_plan.deciders, "ending: success before the tasks that decide have finished"
         for task in set(self.round_plan.tasks) - self.succeeded - self.idle - {"ps-0"}:
-            is_away = task not in self.launchers or self.launchers[task].is_leaving
+            is_away = task not in self.launchers or self.launchers[task].is_leaving or self.launchers[task].failure
             assert is_away and self.plan.is_replaceable(task), "ending: success with work undone"
 
     def check_ending(self, ending):
@@ -183,6 +186,8 @@ class Run(RuleBasedStateMachine):
         self.ending = ending
         if ending.outcome is Outcome.SUCCEEDED:
             assert self.missed_bounds == "", "ending: success with bounds that were not met"
+        elif self.setup_failure and ending.reason.endswith(self.setup_failure):
+            assert ending.reason.partition(":")[0] in self.unable, "ending: it blames a task that can start"
         else:
             assert self.missed_bounds or self.counts.used > self.plan.backoff_limit, "ending: failed with retries left"
 
@@ -191,7 +196,7 @@ class Run(RuleBasedStateMachine):
         is_crash = isinstance(message, messages.Exited) and message.code == 1 and not message.asked
         # A crash is a new failure, unless it may follow from another or the run no longer needs that program.
         is_own = is_crash and not (message.lost_peer or launcher.serves)
-        is_new = is_own and self.is_round_on and self.started_at[launcher.task] > self.charged_at
+        is_new = is_own and self.is_round_on and self.started_at[launcher.task] >= self.charged_at
         if is_crash and not self.is_round_on:
             self.happened.add("a crash is heard of late")
         self.handle(events.Heard(launcher.task, message))
@@ -271,12 +276,15 @@ class Run(RuleBasedStateMachine):
                 self.ask_to_save(launcher)
 
     def hello(self, task):
-        return messages.Hello("one", task, "127.0.0.1", task == "ps-0", {}, self.last_pods.get(task))
+        return messages.Hello(
+            "one", task, "127.0.0.1", task == "ps-0", {}, self.last_pods.get(task), self.setup_failure
+        )
 
     def join(self, task):
         if admits(self.state, hello := self.hello(task)):
             self.unnoticed.discard(task)
-            self.launchers[task] = Launcher(task)
+            self.unable |= {task} if hello.failure else set()
+            self.launchers[task] = Launcher(task, failure=hello.failure)
             self.handle(hello)
 
     def size(self, workers):
@@ -329,6 +337,11 @@ class Run(RuleBasedStateMachine):
             launcher.program.may_wait = False
             launcher.outbox.append(messages.OnlyWaiting())
             self.idle.add(launcher.task)
+
+    @step(1, lasts=(False, False, False, True))
+    def setup_begins_to_fail(self, lasts):
+        if lasts:
+            self.setup_failure = "a package is missing"
 
     @step(1, is_long=EITHER)
     def steps_stop(self, is_long):
@@ -433,7 +446,8 @@ class Run(RuleBasedStateMachine):
         running = {each.task for each in self.programs()}
         if self.succeeded >= self.round_plan.deciders:  # it goes on for those that are still at work
             return bool(running - self.idle - {"ps-0"})
-        return running | self.succeeded >= set(self.round_plan.tasks) and self.round_plan.replicas == self.plan.replicas
+        is_full_size = self.round_plan.replicas == self.plan.replicas or any(each.failure for each in launchers)
+        return is_full_size and running | self.succeeded >= set(self.round_plan.tasks)
 
     @invariant()
     def programs_belong_to_one_round(self):
