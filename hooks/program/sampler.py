@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 TRACERS = [each.tracer for each in FRAMEWORKS.values() if each.tracer]
 UNTRACED = {each.module for each in FRAMEWORKS.values() if not each.tracer}
 FRAMEWORK = ("tensorflow/", "keras/", "tf_keras/", "jax/", "jaxlib/")
-WAITING = ("/threading.py", "/queue.py", "/selectors.py", "/multiprocessing/connection.py")
+WAITING = ("/threading.py", "/queue.py", "/queues.py", "/selectors.py", "/multiprocessing/connection.py")
 TRACING = ("func_graph_from_py_func", "trace_to_jaxpr", "lower_jaxpr_to_module", "compile_or_get_cached")
 SYNCING = ("block_until_ready", "device_get", "_value", "_numpy")  # each returns when a result is there
 STANDARD = (os.__file__.rpartition("/")[0], __file__.rpartition("/")[0], "<frozen ")
@@ -56,10 +56,15 @@ def is_blocked(frame: FrameType) -> bool:
     return frame.f_lasti in blocking_calls[code]
 
 
-def describe(frame: FrameType | None, is_main: bool) -> tuple[str, str] | None:
-    """What a thread is doing, and the innermost place in the user's code, or else in a library's."""
+def describe(frame: FrameType | None, is_main: bool) -> str | None:
+    """What a thread is doing, and the innermost place in the user's code, or else in a library's.
+
+    What else is known goes into arguments: a viewer drops a sample with a word that it lacks, and misjudges the rest.
+    `blocked` marks a wait for a result or for another's loading. `depth` counts the iterators that the thread is in.
+    """
     doing = "syncs" if frame and is_blocked(frame) else "runs"
-    library, place, is_framework, is_iterator = None, None, False, False
+    is_waiting = bool(frame and frame.f_code.co_filename.endswith(WAITING))
+    library, place, is_framework, depth = None, None, False, 0
     while frame:
         code, path = frame.f_code, frame.f_code.co_filename
         _, is_installed, package = path.rpartition("-packages/")
@@ -70,19 +75,23 @@ def describe(frame: FrameType | None, is_main: bool) -> tuple[str, str] | None:
             elif not place and doing not in ("compiles", "syncs"):
                 doing = "syncs" if code.co_name in SYNCING else "calls"
         elif not is_installed and path.startswith(STANDARD):
-            is_iterator = is_iterator and not path.endswith("/contextlib.py")
+            depth = 0 if path.endswith("/contextlib.py") else depth
             doing = "waits" if doing == "runs" and not place and path.endswith(WAITING) else doing
         elif not code.co_name.endswith(("comp>", "genexpr>")):
             here = f"{code.co_name} ({path.rpartition('/')[2]}:{frame.f_lineno or code.co_firstlineno})"
             library, place = library or here, place or (None if is_installed else here)
-            is_iterator = is_iterator or bool(code.co_flags & GENERATOR) or code.co_name in ("__next__", "__getitem__")
+            depth += bool(code.co_flags & GENERATOR) or code.co_name in ("__next__", "__getitem__")
         frame = frame.f_back
-    is_loading = is_iterator and (doing == "runs" or (doing == "waits" and is_main))
+    is_loading = depth and (doing == "runs" or (doing == "waits" and is_main))
     # A thread that starts in the framework is tf.data's, in a generator or a py_function.
     if is_loading or (is_framework and doing != "compiles"):
         doing = "loads"
-    found = place or library
-    return (doing, found.replace("#", "_")) if found else None  # TraceMe takes what follows a # for arguments
+    if not (found := place or library):
+        return None
+    is_held = doing == "syncs" or (doing == "loads" and is_waiting)
+    arguments = ",".join(["blocked=1"] * is_held + [f"depth={depth}"] * (is_main and depth > 0))
+    name = f"{'Main' if is_main else 'Thread'} {doing.replace('syncs', 'calls')} {found.replace('#', '_')}"
+    return f"{name}#{arguments}#" if arguments else name  # TraceMe takes what follows a # for arguments
 
 
 def frames() -> dict[int, FrameType]:
@@ -102,11 +111,6 @@ def relax() -> None:
     usual.clear()
 
 
-def event_name(thread: str, doing: str, place: str) -> str:
-    """A wait is a call with an argument. A viewer drops a sample with a word that it lacks, and misjudges the rest."""
-    return f"{thread} calls {place}#blocked=1#" if doing == "syncs" else f"{thread} {doing} {place}"
-
-
 def look(main: int) -> list[str]:
     """Python lets a thread in at once only while the others are in native code, and otherwise after 5 ms.
 
@@ -116,10 +120,9 @@ def look(main: int) -> list[str]:
     sys.setswitchinterval(SWITCH)
     try:
         time.sleep(AIM * (hash(str(time.monotonic())) % 100) / 100)  # uneven, so as not to keep time with the step
-        places = {thread: describe(frame, thread == main) for thread, frame in frames().items()}
+        return [name for thread, frame in frames().items() if (name := describe(frame, thread == main))]
     finally:
         relax()
-    return [event_name("Main" if thread == main else "Thread", *at) for thread, at in places.items() if at]
 
 
 def introduction() -> list[str]:

@@ -30,6 +30,14 @@ ADVICE = {
         "Keep what every step uses in the accelerator's own memory: offload less to the host, or shard it.",
         "Copy fewer bytes, as with 8-bit images that are converted on the device, and start each copy a step ahead.",
     ),
+    "servers": (
+        "Do more work for each exchange: raise the batch size, or accumulate gradients.",
+        "Raise ps.replicas, and spread large variables over them with the strategy's variable_partitioner.",
+    ),
+    "shared CPUs": (
+        "Time the step on one batch, repeated. If it is no faster, the input pipeline costs nothing.",
+        "Otherwise give the pod more CPUs, or cache or precompute what the pipeline makes.",
+    ),
     "slow machine": (
         "Check that this worker gets no more data than the others, and has the same resources.",
         "Look at its node for a busy neighbour, a CPU limit, or a hot or faulty accelerator.",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -26,6 +26,7 @@ MEANINGS = {
     r"|tf_function-graph_building|XlaCompiler::Compile",
     "function": r"EagerLocalExecute: __inference_",
     "eager": r"EagerLocalExecute: [A-Z]",
+    "served": r"EagerService:",  # a call from another task
     "pipeline": r"Iterator::",
     "call": r"PjitFunction\(|EagerExecute|TFE_Py_(FastPath)?Execute|SessionRun",
     "running": r"ExecutorState::Process$|ThunkExecutor::Execute|\w+CpuExecutable::Execute|[HD]2[HD] Dispatch",
@@ -174,6 +175,14 @@ class Profile:
             if is_mainly_eager or meaning[0] != "operation":
                 self.host.setdefault(meaning, times)
 
+    def is_served(self) -> bool:
+        """Another task hands it steps, and it joins no collective, as with parameter servers."""
+        kinds: Counter[str] = Counter()
+        for track in self.host, *self.devices:
+            for (kind, _), times in track.items():
+                kinds[kind] += int(total(times))
+        return kinds["served"] > kinds["function"] / 2 > 0 and not kinds["communication"] and self.device != "TPU"
+
     def workers_in_run(self) -> int:
         return max((int(name.split()[-2]) for kind, name in self.host if kind == "size"), default=0)
 
@@ -218,8 +227,9 @@ class Profile:
                 if kind == "annotation":
                     times = self.annotation(plane, event)
                 elif kind == "sample" and not is_pipeline:
-                    is_blocked = "blocked" in plane.stats(event)
-                    times = self.host[kind, name.replace(" calls ", " syncs ", 1) if is_blocked else name]
+                    stats = plane.stats(event)
+                    depth = stats["depth"].unsigned or stats["depth"].signed if "depth" in stats else 0
+                    times = self.host[kind, f"{depth} {'blocked' in stats:d} {name}"]  # places.py takes it apart
                 elif kind == "await":
                     times = None
                     note_wait(blocked, origin + event.offset_ps, has_ended="_c" in plane.stats(event))

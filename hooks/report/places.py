@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import takewhile
+from statistics import median_low
 from typing import TYPE_CHECKING, Any
 
 from hooks.report.basis import MOST_FUNCTIONS
@@ -22,7 +24,27 @@ NOT_THE_USERS = re.compile(
 )
 LOOKS, DEEPEST = 2000, 200
 
-Sample = tuple[float, str]
+Sample = tuple[float, str, bool]  # its time, its name, and whether the thread is blocked
+
+
+def from_sampler(host: Track, timeline: Timeline) -> Iterator[Sample]:
+    """An iterator is taken for a loader, unless the model is run from inside it: that one is the training loop."""
+    samples: list[tuple[float, int, bool, str]] = []
+    for key, times in select(host, "sample").items():
+        level, blocked, name = key.split(" ", 2)
+        samples += [(time, int(level), blocked == "1", name) for time in times[::2]]
+    calls = [edge for span in merged(select(host, "call", "blocked").values()) for edge in span] if samples else []
+    depths = [  # JAX's calls have no frame, so a sample alone may not show one
+        depth * (name.startswith("Main calls") or bisect(calls, time) % 2)
+        for time, depth, _, name in samples
+        if name.startswith("Main") and timeline.at(time) in ("compute", "communication")
+    ]
+    loop = median_low(depths or [0])
+    for time, depth, is_blocked, name in samples:
+        thread, doing, place = name.split(" ", 2)
+        if doing == "loads" and 0 < depth <= loop:
+            doing = "waits" if is_blocked else "runs"
+        yield time, f"{thread} {'syncs' if is_blocked and doing == 'calls' else doing} {place}", is_blocked
 
 
 def from_tracer(host: Track, start: float, end: float) -> Iterator[Sample]:
@@ -47,24 +69,27 @@ def from_tracer(host: Track, start: float, end: float) -> Iterator[Sample]:
                 "syncs" if thread == "Main" and any(name.endswith(" block_until_ready") for name in names) else doing
             )
             place, _, function = own[-1][1:].partition(" ") if own else ("", "", "")
-            yield time, f"{thread} {doing} {function} ({place})"
+            yield time, f"{thread} {doing} {function} ({place})", False
 
 
 class Places:
     def __init__(self, host: Track, timeline: Timeline, start: float, end: float) -> None:
-        samples = [(time, name) for name, times in select(host, "sample").items() for time in times[::2]]
+        samples = list(from_sampler(host, timeline))
         self.seen: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)  # by part
         self.looks: Counter[str] = Counter()
         self.lines: Counter[str] = Counter()
+        self.waiting: Counter[tuple[str, str]] = Counter()  # above 0 for a line that mostly waits for another's work
         pipeline = merged(select(host, "pipeline").values())
         self.pipeline = sum(max(min(end, last) - max(start, first), 0) for first, last in pipeline) / (end - start or 1)
-        for time, name in samples or (from_tracer(host, start, end) if select(host, "traced Main") else ()):
+        for time, name, is_blocked in samples or (from_tracer(host, start, end) if select(host, "traced Main") else ()):
             if start <= time < end:
                 part, match = timeline.at(time), SAMPLE.match(name)
                 self.looks[part] += name.startswith("Main")
                 if match:
                     self.seen[part][match.groups()] += 1
                     self.lines[f"{match[4]}:{match[5]}"] += match[2] in ("runs", "loads")
+                    is_waiting = match[2] == "waits" or (match[2] == "loads" and is_blocked)
+                    self.waiting[match[4], match[5]] += 1 if is_waiting else -1
         # Between the framework's events, only the samples can tell input, tracing and waiting from other Python.
         between = self.seen["host"]
         doings = Counter(sample[:2] for sample in between.elements())
@@ -93,6 +118,11 @@ class Places:
         lines = {line: count / looks for line, count in self.lines.most_common(MOST_FUNCTIONS)}
         return {name: round(share, 3) for name, share in {**lines, "tf.data": self.pipeline}.items() if share}
 
+    def loading_meanwhile(self) -> float:
+        """The share of the model's time for which input is being prepared too."""
+        seen = sum(count for sample, count in self.seen["compute"].items() if sample[1] == "loads")
+        return round(min(max(seen / max(self.looks["compute"], 1), self.pipeline), 1), 3)
+
     def functions(self, split: dict[str, float]) -> list[dict[str, Any]]:
         """Each with its busiest line, and its milliseconds of a step."""
         found: list[dict[str, Any]] = []
@@ -107,7 +137,8 @@ class Places:
                 lines[function, file, doing in ("calls", "syncs")][line] += count
             for (function, file, is_call), counts in lines.items():
                 if (count := sum(counts.values())) > 1:
-                    place = {"function": function, "file": file, "line": int(counts.most_common(1)[0][0])}
+                    line = counts.most_common(1)[0][0]
+                    place = {"function": function, "file": file, "line": int(line), "part": part}
                     ms = round(split[part] * count / max(self.looks[part], sum(wanted.values())), 3)
-                    found.append({**place, "part": part, "in_framework": is_call, "ms": ms})
+                    found.append({**place, "in_framework": is_call, "waits": self.waiting[file, line] > 0, "ms": ms})
         return sorted(found, key=lambda place: -place["ms"])[:MOST_FUNCTIONS]

@@ -44,6 +44,14 @@ def usual(worker: Worker, part: str) -> float:
     return float(worker["quartiles_ms"][part][0] / (sum(worker["split_ms"].values()) or 1))
 
 
+def are_served(workers: list[Worker]) -> bool:
+    return all(worker["is_served"] for worker in workers)
+
+
+def doing(worker: Worker, part: str) -> str:
+    return "waiting for the parameter servers" if part == "communication" and worker["is_served"] else DOING[part]
+
+
 def place_of(worker: Worker, part: str, ms: float, others: list[Worker]) -> dict[str, Any] | None:
     """The function that accounts for at least 40% of those milliseconds, beyond what it takes on the others."""
 
@@ -92,6 +100,8 @@ def lag_of(slow: Worker, waiting: list[Worker]) -> Lag | None:
 
 def those_who_wait(workers: list[Worker]) -> list[Worker]:
     """The tenth who wait most, of those who wait at all, least first. The slow ones may be the majority."""
+    if are_served(workers):  # each waits for the parameter servers, and none for another worker
+        return []
     ranked = sorted(workers, key=lambda worker: share(worker, "communication"))
     waiting = [it for it in ranked if share(it, "communication") - share(ranked[0], "communication") >= HOLDS_UP]
     return waiting[len(waiting) * 9 // 10 :]
@@ -108,7 +118,20 @@ def last_in_line(lag: Lag, waiting: Worker) -> Finding | None:
                 f"It is not alone: {work} is at work for {theirs:.0%} of the time on {waiting['task']}."
             )
             return found
+    if place and place["waits"] and lag.part in ("input", "host"):
+        found = finding_for(lag.part, [lag.worker])
+        unseen = "The others wait for it, but it may only be last in line: it waits for work that is not seen."
+        if lag.part == "host":
+            return unknown(f"{found.sentence} {unseen[:-1]}", "input", *found.evidence)
+        return found._replace(sentence=f"{found.sentence} {unseen}")
     return None
+
+
+def contrast(worker: Worker, other: Worker, part: str) -> str:
+    return (
+        f"{worker['task']} spends {worker['split_ms'][part]:.1f} ms of a step {doing(worker, part)}, "
+        f"against {other['split_ms'][part]:.1f} ms on {other['task']}."
+    )
 
 
 def stragglers_sentence(lags: list[Lag]) -> str:
@@ -127,7 +150,7 @@ def stragglers_sentence(lags: list[Lag]) -> str:
 def stragglers(workers: list[Worker], is_whole: bool) -> Finding | None:
     """In a collective, the others wait for the workers that wait least."""
     if not (waiting := those_who_wait(workers)):
-        return None
+        return out_of_step(workers) if are_served(workers) else None
     other = waiting[0]
     lags = sorted(filter(None, (lag_of(worker, waiting) for worker in workers)), key=lambda lag: -lag.held)
     least = min((lag.held for lag in lags if lag.is_firm), default=None)
@@ -143,28 +166,45 @@ def stragglers(workers: list[Worker], is_whole: bool) -> Finding | None:
     evidence = [
         f"{other['task']} spends {other['split_ms']['communication']:.1f} ms of a step in collectives, "
         f"and {slow['task']} only {slow['split_ms']['communication']:.1f} ms: the difference is waiting.",
-        *(
-            f"{worker['task']} spends {worker['split_ms'][part]:.1f} ms of a step {DOING[part]}, "
-            f"against {other['split_ms'][part]:.1f} ms on {other['task']}."
-            for worker, _, part, *_ in lags[:MOST_EVIDENCE]
-        ),
+        *(contrast(lag.worker, other, lag.part) for lag in lags[:MOST_EVIDENCE]),
     ]
     topic = "slow machine" if lags[0].part == "compute" else lags[0].part
     culprits = tuple(lag.worker["task"] for lag in lags)
     return Finding("straggler", stragglers_sentence(lags), evidence, topic, culprits, lags[0].place)
 
 
+def out_of_step(workers: list[Worker]) -> Finding | None:
+    """With no collective to keep them in step, slow workers take longer, and nobody waits."""
+    fast, slow = min(workers, key=lambda worker: worker["step_ms"]), []
+    for it in sorted(workers, key=lambda worker: -worker["step_ms"]):
+        part = max(DOING, key=lambda part: it["split_ms"][part] - fast["split_ms"][part])
+        is_steady = it["quartiles_ms"][part][0] > fast["quartiles_ms"][part][1]
+        if is_steady and it["step_ms"] >= SLOWER[it["device"]] * fast["step_ms"]:
+            slow.append((it, part))
+    if not slow:
+        return None
+    tasks, (slowest, part) = tuple(it["task"] for it, _ in slow), slow[0]
+    ratio = f"{'take up to' if slow[1:] else 'takes'} {slowest['step_ms'] / fast['step_ms']:.1f} x"
+    why = f"{names(tasks)} {ratio} as long for a step as {fast['task']}, which does not wait"
+    evidence = [contrast(it, fast, part) for it, part in slow[:MOST_EVIDENCE]]
+    topic = "slow machine" if part in ("compute", "communication") else part
+    if are_served(workers):
+        return Finding("straggler", f"{why}.", evidence, topic, tasks)
+    return unknown(why, topic, *evidence)  # they may not be doing the same work
+
+
 def finding_for(part: str, workers: list[Worker], per: str = "each step", who: str = "") -> Finding:
     least, *_, most = sorted(workers * 2, key=lambda worker: share(worker, part))
     place = place_of(least, part, least["split_ms"][part], [])
     who = who or ("Every worker" if len(workers) > 1 else least["task"])
-    sentence = f"{who} spends {share(least, part):.0%} of {per} {DOING[part]}{where(place)}."
+    sentence = f"{who} spends {share(least, part):.0%} of {per} {doing(least, part)}{where(place)}."
     evidence = [
         f"{worker['task']} spends {worker['split_ms'][part]:.1f} of {sum(worker['split_ms'].values()):.1f} ms "
-        f"{DOING[part]}, and {worker['split_ms']['compute']:.1f} ms {DOING['compute']}."
+        f"{doing(worker, part)}, and {worker['split_ms']['compute']:.1f} ms {DOING['compute']}."
         for worker in ([least] if least is most else [least, most])
     ]
-    return Finding(part, sentence, evidence, part, place=place)
+    topic = "servers" if part == "communication" and least["is_served"] else part
+    return Finding(part, sentence, evidence, topic, place=place)
 
 
 def unknown(why: str, topic: str, *evidence: str) -> Finding:
@@ -188,7 +228,8 @@ def shared_cause(workers: list[Worker], is_whole: bool) -> Finding | None:
     part = max(BLAME, key=lambda part: (shares[part] >= BLAME[part], shares[part]))
     if shares[part] < BLAME[part]:
         return None
-    if part == "communication" and not (is_whole and sum(worker["devices"] for worker in workers) > 1):
+    are_all_seen = is_whole and sum(worker["devices"] for worker in workers) > 1
+    if part == "communication" and not (are_all_seen or are_served(workers)):
         return unknown("the time goes to collectives, perhaps in waiting for a worker not seen here", "all")
     return finding_for(part, workers, who="" if is_whole or not workers[1:] else "Every worker that is seen")
 
@@ -209,7 +250,24 @@ def reason_not_healthy(workers: list[Worker]) -> Finding | None:
         why = f"the others wait for {names(tasks)}, but {are} slower by no more than a busy machine could explain"
         evidence = f"{waiting[0]['task']} spends {waits:.0%} or more of most steps in collectives."
         return unknown(why, "slow machine", evidence)
-    return None
+    return out_of_step(workers)
+
+
+def mostly_compute(best: Worker, workers: list[Worker], is_whole: bool) -> Finding:
+    """On a CPU, an operation's time includes any for which other work had its core."""
+    figure = f"{share(best, 'compute'):.0%} of each step goes to the model's operations"
+    figure += f", on {best['task']}" * (len(workers) > 1 or not is_whole)
+    if not is_whole:
+        return unknown(f"{figure}, but not every worker is seen", "all")
+    rest = ", ".join(f"{name} {share(best, name):.0%}" for name in BLAME)
+    evidence = f"The rest of a step on {best['task']}: {rest}."
+    if best["device"] != "CPU":
+        return Finding("compute", f"The run is healthy: {figure}.", [evidence], "compute")
+    if best["loading"] >= HEALTHY:
+        why = f"{figure}, but input is being prepared for {best['loading']:.0%} of that time, and may take their CPUs"
+        return unknown(why, "shared CPUs", evidence)
+    unseen = "Whether other work takes their CPUs was not looked at."
+    return Finding("compute", f"No fault is seen: {figure}. {unseen}", [evidence], "compute")
 
 
 def decide(everyone: list[Worker], is_whole: bool) -> Finding:
@@ -218,18 +276,12 @@ def decide(everyone: list[Worker], is_whole: bool) -> Finding:
         return unknown("no profile could be read", "again")
     if not (workers := [worker for worker in everyone if worker["steps"]]):
         return without_steps(everyone)
+    workers = [it for it in workers if not it["task"].startswith("evaluator-")] or workers  # it keeps its own pace
     if found := stragglers(workers, is_whole) or shared_cause(workers, is_whole) or reason_not_healthy(workers):
         return found
     best = max(workers, key=lambda worker: share(worker, "compute"))
     if share(best, "compute") >= HEALTHY and best["split_ms"]["compute"] > 0:
-        figure = f"{share(best, 'compute'):.0%} of each step goes to the model's operations"
-        figure += f", on {best['task']}" * (len(workers) > 1 or not is_whole)
-        if not is_whole:
-            return unknown(f"{figure}, but not every worker is seen", "all")
-        rest = ", ".join(f"{name} {share(best, name):.0%}" for name in BLAME)
-        return Finding(
-            "compute", f"The run is healthy: {figure}.", [f"The rest of a step on {best['task']}: {rest}."], "compute"
-        )
+        return mostly_compute(best, workers, is_whole)
     if (idle := min(share(worker, "idle") for worker in workers)) >= BLAME["host"]:
         if place := place_of(best, "idle", best["split_ms"]["idle"], []):
             why = f"{idle:.0%} of each step is a wait for a result{where(place)}, while no operation is seen to run"

@@ -46,10 +46,12 @@ class Timeline:
     """A byte for each tick, which names one of PARTS. Where two things go on at once, the later layer counts."""
 
     def __init__(self, profile: Profile, device: Track) -> None:
-        host = profile.host
+        host, self.is_served = profile.host, profile.is_served()
         layers = [  # a device that idles while the framework is busy waits for the host
             ("idle", host, ("blocked",)),
             ("host" if device else "compute", host, ("call", "function", "running")),
+            ("communication", host if self.is_served else {}, ("function",)),  # while nothing runs, it waits for a ps
+            ("host" if device else "compute", host if self.is_served else {}, ("running",)),
             ("compile", host, ("compile",)),
             ("host", host, ("python",)),
             ("compute", device, ("module", "running")),
@@ -67,7 +69,7 @@ class Timeline:
         self.end = max((spans[-1][1] for spans in known if spans), default=0.0)
         self.tick = max(self.end - self.start, 1) / TICKS
         # With no sign of Python, another task hands out the steps, as with parameter servers.
-        self.has_python = bool(select(host, "call", "function"))
+        self.has_python = bool(select(host, "call", "function")) and not self.is_served
         self.ticks = bytearray([PARTS.index("host" if self.has_python else "idle")]) * (TICKS + 1)
         origin, tick, ticks = self.start, self.tick, self.ticks
         for part, spans in painted:

@@ -77,7 +77,7 @@ def make_verdict(files: Files, expected: Iterable[str] = ()) -> dict[str, Any]:
         if isinstance(profile, str):
             unreadable.append({"file": name, "fault": profile})
             continue
-        worker, own = summarise(profile)
+        worker, own = summarise(profile, may_step=not task_of(name).startswith("ps-"))
         framework = framework or profile.framework or None
         workers_in_run = max(workers_in_run, profile.workers_in_run())
         del profile
@@ -95,7 +95,10 @@ def make_verdict(files: Files, expected: Iterable[str] = ()) -> dict[str, Any]:
     stepping = [worker for worker in workers if worker["step_ms"]]
     notes = []
     if finding.topic in ("host", "input") and not any(worker["functions"] for worker in workers):
-        notes.append("The profile has no samples of Python, so it cannot name a function.")
+        notes.append("The profile has no samples of Python, so it cannot name a function, or see a loader in Python.")
+    elif finding.cause == "input" and framework == "jax" and finding.place and not finding.place["waits"]:
+        # JAX starts a step too quickly for the samples to show from where.
+        notes.append("That is time in a generator or iterator. If it is the training loop itself, the cause is `host`.")
     after_setup = ", and not on the set-up that the capture also holds" * any(it["has_setup"] for it in stepping)
     return {
         "format": 1,

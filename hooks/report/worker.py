@@ -7,7 +7,7 @@ from typing import Any
 
 from hooks.report.events import Profile, total
 from hooks.report.places import Places
-from hooks.report.steps import find_steps
+from hooks.report.steps import Steps, find_steps
 from hooks.report.timeline import OPERATIONS, PARTS, Timeline, select
 
 
@@ -22,13 +22,13 @@ def operations_in(profile: Profile, start: float, end: float, steps: int) -> Cou
     return found
 
 
-def summarise(profile: Profile) -> tuple[dict[str, Any], Counter[str]]:
+def summarise(profile: Profile, may_step: bool) -> tuple[dict[str, Any], Counter[str]]:
     """The worker's entry in the verdict, and its operations. With no steps, the whole profile stands for one."""
     device = max(
         profile.devices, key=lambda track: sum(map(total, select(track, "compute", "single").values())), default={}
     )
     timeline = Timeline(profile, device)
-    steps = find_steps(profile, device, timeline)
+    steps = find_steps(profile, device, timeline) if may_step else Steps([], None, [], False)
     edges, marked = steps.edges or [timeline.start, timeline.end], steps.marked
     places = Places(profile.host, timeline, edges[0], edges[-1])
     splits = [places.correct(timeline.split(*span)) for span in zip(edges, edges[1:])]
@@ -38,6 +38,7 @@ def summarise(profile: Profile) -> tuple[dict[str, Any], Counter[str]]:
     return {
         "device": profile.device,
         "devices": max(len(profile.devices), 1),
+        "is_served": timeline.is_served,
         "profile_ms": round((timeline.end - timeline.start) / 1e9, 3),
         "steps": len(splits) if steps.edges else 0,
         "steps_from": steps.source,
@@ -49,4 +50,5 @@ def summarise(profile: Profile) -> tuple[dict[str, Any], Counter[str]]:
         "samples": sum(places.looks.values()),
         "functions": places.functions(split),
         "busy": places.busy(),
+        "loading": places.loading_meanwhile(),
     }, operations_in(profile, edges[0], edges[-1], len(splits))

@@ -2,6 +2,7 @@
 
 worker-0 and worker-1 are one capture of tf-distributed's example program. In jax-setup and keras-setup, a program makes
 layers of one shape, one after another. In tensorflow-eager, one trains with no tf.function and no markers.
+served-worker and served-ps are one capture of a run whose steps mostly wait for its parameter server.
 """
 
 import lzma

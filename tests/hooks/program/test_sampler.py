@@ -11,7 +11,7 @@ from tools.paths import BIN, ROOT
 
 TRACER = """
 import time
-is_on, questions, seen = False, 0, set()
+is_on, questions, seen, arguments_of = False, 0, set(), {}
 
 def traceme_enabled():
     global questions
@@ -21,7 +21,8 @@ def traceme_enabled():
 class TraceMe:
     def __init__(self, name):
         name, _, arguments = name.partition("#")
-        seen.add(name.replace(" calls ", " syncs ") if arguments == "blocked=1#" else name)
+        arguments_of.setdefault(name, set()).add(arguments)
+        seen.add(name.replace(" calls ", " syncs ") if "blocked=1" in arguments else name)
 
 def execute(function):
     function()
@@ -128,6 +129,24 @@ def test_a_wait_for_a_result_is_not_taken_for_the_python_around_it(run):
         ("Main", "syncs", "both", "train.py", "13"),
         ("Main", "runs", "both", "train.py", "14"),
     }
+
+
+def test_a_sample_says_how_many_iterators_it_is_in_and_whether_a_loader_only_waits(run):
+    assert run("""
+        import multiprocessing
+        def batches():
+            while not is_seen_waiting(): other_end.poll(0.1)
+            yield
+        def loop():
+            next(batches())
+            framework.wait(lambda: saw("Main calls loop"))
+            yield
+        def is_seen_waiting():
+            return "blocked=1,depth=2#" in framework.arguments_of.get("Main loads batches (train.py:9)", ())
+        framework.is_on, (other_end, _) = True, multiprocessing.Pipe()
+        next(loop())
+        assert "depth=1#" in framework.arguments_of["Main calls loop (train.py:13)"]
+    """)
 
 
 def test_a_profile_is_told_how_many_workers_the_run_has(run):

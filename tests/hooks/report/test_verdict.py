@@ -363,7 +363,7 @@ def test_the_command_takes_a_session_or_finds_the_newest(tmp_path):
     assert (verdict["cause"], verdict["session"], verdict["against"]["ratio"]) == ("host", str(new), 2)
     assert verdict["unreadable"] == [{"file": "folder.xplane.pb", "fault": "not readable: Is a directory"}]
     assert f"newest session, {new}" in result.stderr
-    assert command(old).stdout.startswith("The run is healthy")
+    assert command(old).stdout.startswith("No fault is seen")
 
 
 def test_the_command_fails_where_there_is_nothing_to_read(tmp_path):

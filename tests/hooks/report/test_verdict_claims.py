@@ -7,7 +7,7 @@ import pytest
 from hooks.report.comparison import compare
 from hooks.report.text import render
 from hooks.report.verdict import make_verdict, verdict_on_folder
-from tests.hooks.report.test_verdict import AUGMENT, LOOP, outcome, verdict_on, worker
+from tests.hooks.report.test_verdict import AUGMENT, LOOP, READ, outcome, verdict_on, worker
 from tools.profiles import stored, write_session
 from tools.profiles.made import Event, plane
 
@@ -204,3 +204,97 @@ def test_every_verdict_and_comparison_says_what_it_rests_on():
         "This rests on 8 to 11 steps of worker-0 and worker-1, against 11 steps of worker-0 to worker-8 before."
     )
     assert verdict_on(worker(steps=2, compute=250))["basis"] == "This rests on no steps, in 0.5 s of worker-0."
+
+
+def sampled(name, first, last, **stats):
+    """That sample, for that part of each step."""
+    samples = [Event(name, at + ms, 0, stats) for at in STARTS for ms in range(first + 1, last, 2)]
+    return plane("/host:CPU", {"sampler": samples})
+
+
+@pytest.mark.parametrize(
+    ("doing", "stats", "expected"),
+    [
+        ("loads", {"blocked": 1}, ("input", None)),
+        ("waits", {}, ("unknown", None)),
+        ("loads", {}, ("straggler", "worker-0")),
+    ],
+)
+def test_a_worker_that_waits_for_a_loader_that_is_not_seen_may_only_be_last_in_line(doing, stats, expected):
+    last = worker("jax", 10, sampled=False, pause=58, compute=40, wait=2)
+    verdict = verdict_on(last + sampled(f"Main {doing} {READ}", 0, 58, **stats), WAITING)
+    assert (verdict["cause"], verdict["culprit"]) == expected
+    assert "worker-0" in verdict["sentence"] and "`read`" in verdict["sentence"]
+
+
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        sampled(f"Thread loads {READ}", 0, 90),
+        plane("/host:CPU", {"tf_data_map": [Event("Iterator::Root::Map", at, 90) for at in STARTS]}),
+    ],
+    ids=["python", "tf.data"],
+)
+def test_a_model_that_shares_its_cpus_with_a_busy_pipeline_is_not_called_healthy(pipeline):
+    verdict = verdict_on(worker(steps=10, compute=100) + pipeline)
+    assert verdict["cause"] == "unknown"
+    assert "input is being prepared for 90% of that time" in verdict["sentence"]
+    gpu = plane("/device:GPU:0", {"Stream #1": [Event("gemm", at, 99, {"hlo_op": "dot"}) for at in STARTS]})
+    assert verdict_on(gpu + pipeline)["sentence"].startswith("The run is healthy")
+
+
+def test_a_verdict_on_a_cpu_says_that_it_does_not_see_other_work():
+    verdict = verdict_on(worker(steps=10, compute=100) + sampled(f"Thread loads {READ}", 0, 20))
+    assert verdict["cause"] == "compute"
+    assert verdict["sentence"].endswith("Whether other work takes their CPUs was not looked at.")
+
+
+@pytest.mark.parametrize("sign", ["sample", "event"])
+@pytest.mark.parametrize(("loop", "work", "cause"), [(1, 1, "host"), (1, 2, "input"), (0, 1, "input")])
+def test_a_generator_from_which_the_model_is_run_is_no_loader(sign, loop, work, cause):
+    data = worker("jax", 10, sampled=False, pause=60, compute=40) + sampled(f"Main loads {AUGMENT}", 0, 60, depth=work)
+    if sign == "sample":
+        data += sampled(f"Main calls {LOOP}", 60, 100, depth=loop)
+    else:
+        data += sampled(f"Main {'loads' if loop else 'runs'} {LOOP}", 60, 100, depth=loop)
+        data += plane("/host:CPU", {"python": [Event("PjitFunction(step)", at + 60, 40) for at in STARTS]})
+    assert outcome(data) == (cause, None, "augment")
+
+
+def test_a_loader_that_works_while_the_model_runs_is_still_a_loader():
+    data = worker("jax", 10, sampled=False, pause=60, compute=40) + sampled(f"Main loads {READ}", 0, 100, depth=1)
+    verdict = verdict_on(data)
+    assert verdict["cause"] == "input"
+    assert "If it is the training loop itself" in verdict["evidence"][-1]
+
+
+def served(compute, wait):
+    starts = range(0, 3000, compute + wait)
+    names = "EagerService:Enqueue", "EagerExecute", "EagerLocalExecute: __inference_step_41"
+    calls = [Event(name, at, compute + wait) for at in starts for name in names]
+    return plane("/host:CPU", {"calls": calls, "pool": [Event("matmul:MatMul", at + wait, compute) for at in starts]})
+
+
+def test_with_parameter_servers_a_slow_worker_is_found_by_its_longer_steps():
+    verdict = verdict_on(served(30, 20), served(130, 20), served(30, 20))
+    assert (verdict["cause"], verdict["culprits"]) == ("straggler", ["worker-1"])
+    assert verdict["sentence"] == "worker-1 takes 3.0 x as long for a step as worker-0, which does not wait."
+    assert outcome(served(30, 25), served(80, 10))[0] == "compute"  # one waits more, but not for the other
+
+
+def test_a_wait_for_a_parameter_server_is_not_the_models_time():
+    verdict = verdict_of(worker_0=stored("served-worker"), ps_0=stored("served-ps"))
+    assert verdict["cause"] == "communication"
+    assert "waiting for the parameter servers" in verdict["sentence"]
+    assert "ps-0" not in verdict["basis"]
+    assert verdict["top_ops"][0]["name"] == "mul"
+
+
+def test_workers_that_share_nothing_and_differ_widely_are_not_called_healthy():
+    verdict = verdict_on(worker(compute=40), worker(compute=120))
+    assert verdict["sentence"].startswith("No verdict: worker-1 takes 3.0 x as long")
+
+
+def test_an_evaluator_is_no_straggler_for_joining_no_collective():
+    busy = worker(compute=60, wait=30)
+    assert verdict_of(worker_0=busy, worker_1=busy, evaluator_0=worker(compute=200))["cause"] == "compute"

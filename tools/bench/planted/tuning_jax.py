@@ -1,6 +1,9 @@
 """The JAX programs on which the verdict's rules were settled."""
 
+import multiprocessing
 import queue
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -81,6 +84,36 @@ def prefetched(part: Part, seconds: float) -> None:
         float(loss)
 
 
+def from_a_process(part: Part, seconds: float) -> None:
+    """Each worker's loader is as slow as the other's, and worker 1's is behind."""
+    ours, theirs = multiprocessing.Pipe()
+    program = f"""import time, multiprocessing.connection as connection
+pipe = connection.Connection({theirs.fileno()})
+for _ in range({0 if part.rank else 50}): pipe.send(0)
+while True: time.sleep({seconds}), pipe.send(0)"""
+
+    def received() -> Iterator[Any]:
+        while True:
+            yield np.full([1, 2048, 128], ours.recv(), np.float32)
+
+    train, weights = dense()
+    with subprocess.Popen([sys.executable, "-c", program], pass_fds=[theirs.fileno()]) as loader:
+        for _, batch in zip(part, received(), strict=False):
+            weights, loss = train(weights, batch)
+            loss.block_until_ready()
+        loader.kill()
+
+
+def yielding(part: Part) -> None:
+    def losses(train: Any, weights: Any) -> Iterator[float]:
+        for _ in part:
+            augment(0.05)
+            weights, loss = train(weights, np.ones([1, 2048, 128], np.float32))
+            yield float(loss)
+
+    sum(losses(*dense(is_shared=False)))
+
+
 def recompiled(part: Part) -> None:
     train, weights = dense(is_shared=False)
     for step in part:
@@ -98,6 +131,8 @@ CASES = {
     ),
     "input-generator": Case(partial(piped, work=fetch, seconds=0.25), "input", None, "fetch"),
     "input-queue": Case(partial(prefetched, seconds=0.2), "input", None, "fetch", True, is_alone=True),
+    "input-process": Case(partial(from_a_process, seconds=0.4), "input", None, "received"),
+    "host-generator": Case(yielding, "host", None, "augment", is_alone=True),
     "host": Case(partial(loop, work=augment, seconds=(0.05, 0.05)), "host", None, "augment"),
     "host-async": Case(partial(loop, work=fetch, seconds=(0.2, 0.2), waits=False), "host", None, "fetch"),
     "communication": Case(partial(loop, rows=64, ballast=2_000_000), "communication", has_markers=True),

@@ -74,6 +74,16 @@ def piped(part: Part, work: Any, seconds: Any, is_generator: bool = True, **mode
         train(next(source))
 
 
+def yielding(part: Part) -> None:
+    def results(train: Any) -> Iterator[Any]:
+        for _ in part:
+            augment(0.05)
+            yield train(tf.ones([2048, 128]))
+
+    for _ in results(dense(is_shared=False)):
+        pass
+
+
 def retraced(part: Part) -> None:
     train = dense(is_shared=False)
     for step in part:
@@ -129,6 +139,7 @@ CASES = {
     "host-short": Case(
         partial(loop, work=augment, seconds=(0.003,), rows=(64,), is_shared=False), "host", None, "augment", **ALONE
     ),
+    "host-generator": Case(yielding, "host", None, "augment", **ALONE),
     "host-keras": Case(partial(fitted, seconds=0.08), "host", None, "fetch", **ALONE),
     "communication": Case(partial(loop, rows=(64, 64), ballast=2_000_000), "communication"),
     "compile": Case(retraced, "compile", **ALONE),
