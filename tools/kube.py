@@ -1,5 +1,6 @@
 """One namespace of a cluster, for the demo, the benchmarks and the e2e tests."""
 
+import io
 import json
 import re
 import subprocess
@@ -8,8 +9,11 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
+
+import kubernetes
 
 from tools.helm import Helm, Values
 from tools.paths import BIN, KUBECONFIG, LOCAL, VALUES
@@ -33,9 +37,15 @@ def wait_for(what: str, condition: Callable[[], T | None], timeout: float = 240)
     return result
 
 
+@cache
+def api_of(kubeconfig: Path) -> Any:
+    """For what is polled: a call costs a fiftieth of the CPU that starting kubectl does."""
+    return kubernetes.config.new_client_from_config(str(kubeconfig))
+
+
 class Namespace:
     def __init__(self, name: str, kubeconfig: Path = KUBECONFIG) -> None:
-        self.name = name
+        self.name, self.kubeconfig = name, kubeconfig
         self.command = [str(BIN / "kubectl"), "--kubeconfig", str(kubeconfig), "--namespace", name]
         self.helm = Helm(4, kubeconfig, name)
         self.helm3 = Helm(3, kubeconfig, name)
@@ -64,7 +74,14 @@ class Namespace:
     def find(self, kind: str, **labels: str) -> list[Object]:
         """Objects by their app.kubernetes.io/ labels: find("pods", instance="train", component="worker")."""
         selector = ",".join(f"app.kubernetes.io/{key}={value}" for key, value in labels.items())
-        return list(self.get(kind, "--selector", selector)["items"])
+        api = api_of(self.kubeconfig)
+        lists: dict[str, Any] = {
+            "pods": kubernetes.client.CoreV1Api(api).list_namespaced_pod,
+            "jobs": kubernetes.client.BatchV1Api(api).list_namespaced_job,
+        }
+        if kind not in lists:
+            return list(self.get(kind, "--selector", selector)["items"])
+        return list(json.loads(lists[kind](self.name, label_selector=selector, _preload_content=False).data)["items"])
 
     def claim_folder(self, name: str) -> Path:
         """Where the embedded cluster keeps a claim's files on this machine."""
@@ -73,6 +90,15 @@ class Namespace:
     def logs(self, target: str, *flags: str) -> str:
         """Empty while the container has not started."""
         return self.kubectl("logs", target, *flags, check=False)
+
+    def container_log(self, pod: str, container: str) -> str:
+        """Empty while the container has not started."""
+        read: Any = kubernetes.client.CoreV1Api(api_of(self.kubeconfig)).read_namespaced_pod_log
+        try:
+            answer = read(pod, self.name, container=container, _preload_content=False)
+        except kubernetes.client.ApiException:
+            return ""
+        return io.TextIOWrapper(io.BytesIO(answer.data), errors="replace").read()
 
     def install(self, release: str, chart: str, *values: Values, flags: tuple[str, ...] = (), helm: int = 4) -> str:
         """Install or upgrade with the embedded cluster's values, and `values` over them."""
@@ -83,7 +109,8 @@ class Namespace:
         """Wait for a Job to end, and return `Complete` or `Failed`."""
 
         def outcome() -> str | None:
-            conditions = self.get("job", name)["status"].get("conditions", [])
+            (job,) = (job for job in self.find("jobs") if job["metadata"]["name"] == name)
+            conditions = job["status"].get("conditions", [])
             return next((c["type"] for c in conditions if c["type"] in ("Complete", "Failed")), None)
 
         return wait_for(f"job {name} to end", outcome, timeout)

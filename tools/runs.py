@@ -50,9 +50,9 @@ class Run:
     def pod_name(self, task: str) -> str:
         return str(wait_for(f"a pod for {task}", lambda: self.pod(task))["metadata"]["name"])
 
-    def log(self, task: str = "worker-0", *flags: str) -> str:
+    def log(self, task: str = "worker-0") -> str:
         pod = self.pod(task)
-        return self.namespace.logs(pod["metadata"]["name"], "--container=tensorflow", *flags) if pod else ""
+        return self.namespace.container_log(pod["metadata"]["name"], "tensorflow") if pod else ""
 
     def wait_for_log(self, pattern: str, task: str = "worker-0", timeout: float = 240) -> re.Match[str]:
         def match() -> re.Match[str] | None:

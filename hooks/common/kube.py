@@ -69,6 +69,11 @@ def content_type(verb: str) -> str:
     return "application/merge-patch+json" if verb == "patch" else "application/json"
 
 
+def condition(item: Object, *kinds: str, status: str = "True") -> Object:
+    conditions = item.get("status", {}).get("conditions", [])
+    return next((found for found in conditions if found["type"] in kinds and found["status"] == status), {})
+
+
 class Cluster:
     """A resource is named as in a Role: `pods`, `configmaps`, `jobs`.
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
-from hooks.common.kube import Cluster, Object
+from hooks.common.kube import Cluster, Object, condition
 
 JOB = "batch.kubernetes.io"
 INDEX = f"{JOB}/job-completion-index"
@@ -14,11 +14,6 @@ PODS_ASKED_FOR = 10  # pods mostly wait for one reason, and each takes some 15 k
 QUOTA = re.compile(r"exceeded quota: .*, requested: (\S+), used: (\S+), limited: (\S+)")
 UNITS = {"": 1, "m": 1e-3} | {f"{unit}i": 1024**n for n, unit in enumerate("KMGTPE", 1)}
 UNITS |= {unit: 1000**n for n, unit in enumerate("kMGTPE", 1)}
-
-
-def condition(item: Object, *kinds: str, status: str = "True") -> Object:
-    conditions = item["status"].get("conditions", [])
-    return next((found for found in conditions if found["type"] in kinds and found["status"] == status), {})
 
 
 def ending(job: Object) -> Object:

@@ -14,7 +14,7 @@ import threading
 import time
 
 from hooks.common.errors import EXIT_FAILED_TOGETHER, EXIT_STOPPED
-from hooks.common.kube import ApiError, Cluster, Object, now
+from hooks.common.kube import ApiError, Cluster, Object, condition, now
 from hooks.control import applied_rules, history, job_status, status_text
 from hooks.control.job_status import INDEX, ROLE
 from hooks.control.listener import Listener
@@ -56,13 +56,13 @@ class Reporter:
 
     def ending_of(self, job: Object) -> tuple[Outcome, str]:
         """From the pods' messages or else the Job's, for when the leader's last brief never came."""
-        condition = job_status.ending(job)
-        outcome = Outcome.FAILED if condition["type"].startswith("Fail") else Outcome.SUCCEEDED
+        ended = job_status.ending(job)
+        outcome = Outcome.FAILED if ended["type"].startswith("Fail") else Outcome.SUCCEEDED
         pods = job_status.pods_of(self.cluster, job, f"{INDEX}=0")
         pods += job_status.pods_of(self.cluster, job, fields="status.phase=Failed")
         reasons = (each.reason for each in map(history.ending_of, pods) if each and each.outcome == outcome)
         # As in the summary, the program's output stays out: reading this needs no right to read logs.
-        reason = next(reasons, condition.get("message", "")).partition("\n")[0].removesuffix(" Its last output:")
+        reason = next(reasons, ended.get("message", "")).partition("\n")[0].removesuffix(" Its last output:")
         return outcome, reason
 
     def brief(self, tasks: list[Object], leading: Object | None) -> tuple[ShortBrief, bool]:
@@ -71,7 +71,7 @@ class Reporter:
         if brief.has_ended and brief.launch != launch:  # the run has started again
             brief, live = ShortBrief(), False
         if not live and leading and not brief.has_ended:
-            failed = [job for job in tasks if job_status.condition(job, "FailureTarget", "Failed")]
+            failed = [job for job in tasks if condition(job, "FailureTarget", "Failed")]
             deciding = (job for job in [leading, *failed] if job["metadata"]["labels"][ROLE] != role_of(EVALUATOR))
             if ended := next(filter(job_status.ending, deciding), None):
                 outcome, reason = self.ending_of(ended)

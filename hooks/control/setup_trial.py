@@ -15,9 +15,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from hooks.common.errors import EXIT_FAILED
-from hooks.common.kube import Cluster, Object
+from hooks.common.kube import Cluster, Object, condition
 from hooks.control import trial
-from hooks.control.job_status import condition
 
 IMAGE_ERRORS = ("ErrImage", "ImagePull", "InvalidImageName")
 NO_FAULT_OF_THE_SET_UP = re.compile(r"OOMKilled|OOM-killed|MemoryError|exec format error|exited with code -9")
@@ -112,7 +111,7 @@ class SetupTrial:
                 return result
             if (error := trial.error_of(self.cluster, pod)).startswith(IMAGE_ERRORS):
                 return error
-            if error and waited > trial.PATIENCE_SECONDS:  # a parent chart may be about to make that Secret
+            if error and waited > trial.WAIT_SECONDS:  # a parent chart may be about to make that Secret
                 return ""
         return None
 

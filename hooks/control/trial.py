@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 import time
 
-from hooks.common.kube import ApiError, Cluster, Object
-from hooks.control.job_status import condition, last_event
+from hooks.common.kube import ApiError, Cluster, Object, condition
+from hooks.control.job_status import last_event
 
 LABEL = "tf-distributed/trial"
-PATIENCE_SECONDS = 30
+WAIT_SECONDS = 30
 CANNOT_START = ("ErrImagePull", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError")
 # A busy registry or kubelet, or a node of another kind than the tasks may get.
 MAY_PASS = re.compile(r"(?i)timeout|timed out|deadline exceeded|canceled|too ?many ?requests|QPS|: 5\d\d |for platform")
@@ -81,7 +81,7 @@ def moved_tag(cluster: Cluster, name: str, task: Object, run_dir: str, seconds: 
 
 
 def objection(cluster: Cluster, name: str, claims: list[str]) -> str:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + WAIT_SECONDS
     try:
         found = missing_claim(cluster, claims) or outcome(cluster, name)
         while found is None and time.monotonic() < deadline:

@@ -12,12 +12,12 @@ import time
 from hooks.common.kube import Cluster, Object, now
 from hooks.control import job_status, trial, upgrade
 
-PATIENCE_SECONDS = 15
+WAIT_SECONDS = 15
 
 
 def wait_for_the_hook(cluster: Cluster, name: str) -> str | None:
     """None once its pod has started. Otherwise that pod's error, or nothing if it is only late."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + WAIT_SECONDS
     while not (job := cluster.get("jobs", name)) or time.monotonic() < deadline:
         for pod in job_status.pods_of(cluster, job) if job else []:
             if pod["status"]["phase"] != "Pending":

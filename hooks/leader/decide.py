@@ -98,8 +98,8 @@ def hear(state: State, task: str, message: Message) -> Effects:
         member.calls, member.save = message.calls, SaveState.HELD if message.calls else SaveState.FREE
     elif isinstance(message, messages.Saved):
         member.save = SaveState.SAVED
-    elif isinstance(message, messages.Deaf):
-        member.deaf = message.why
+    elif isinstance(message, messages.IgnoresSigterm):
+        member.why_no_save = message.why
 
 
 def adopt(state: State, rules: dict[str, Any]) -> Effects:

@@ -20,7 +20,7 @@ PEER_SECONDS = 3
 
 def exited(state: State, task: str, message: Exited) -> Effects:
     member = state.members[task]
-    member.program, member.save, member.calls, member.deaf = ProgramState.IDLE, SaveState.UNKNOWN, 0, ""
+    member.program, member.save, member.calls, member.why_no_save = ProgramState.IDLE, SaveState.UNKNOWN, 0, ""
     if message.asked or message.code in PREEMPTION_CODES:
         yield ProgramExited(task, Outcome.STOPPED, message)
     else:

@@ -27,7 +27,7 @@ class Member:
     leaving_since: float | None = None
     save: SaveState = SaveState.UNKNOWN
     calls: float = 0  # of `tf_distributed.step`, when it was held
-    deaf: str = ""  # why its program, which is being stopped, will not save
+    why_no_save: str = ""  # if its program, which is being stopped, ignores SIGTERM
 
     @property
     def is_busy(self) -> bool:

@@ -53,12 +53,14 @@ def agree_on_the_last_call(state: State) -> Effects:
 
 def interrupt_if_none_will_save(state: State) -> Effects:
     """Until then, a peer that is saving may need a program that cannot hear SIGTERM to keep stepping."""
-    deaf = {task: member for task, member in state.members.items() if member.deaf}
-    if not deaf or not all(member.deaf or member.serves for member in state.members.values() if member.is_busy):
+    ignoring = {task: member for task, member in state.members.items() if member.why_no_save}
+    if not ignoring or not all(
+        member.why_no_save or member.serves for member in state.members.values() if member.is_busy
+    ):
         return
-    unsaved = next((task for task, member in deaf.items() if not member.serves), None)
+    unsaved = next((task for task, member in ignoring.items() if not member.serves), None)
     if unsaved and not state.ending and not state.unfinished:
-        yield Warn(f"{unsaved} was stopped with no save, because {deaf[unsaved].deaf}")
-    for member in deaf.values():
-        member.deaf = ""
-    yield Send(list(deaf), Interrupt())
+        yield Warn(f"{unsaved} was stopped with no save, because {ignoring[unsaved].why_no_save}")
+    for member in ignoring.values():
+        member.why_no_save = ""
+    yield Send(list(ignoring), Interrupt())

@@ -102,7 +102,7 @@ class Saved(Message, kind="saved"):
 
 
 @dataclass
-class Deaf(Message, kind="deaf"):
+class IgnoresSigterm(Message, kind="ignores_sigterm"):
     """Nothing in the program will answer SIGTERM."""
 
     why: str

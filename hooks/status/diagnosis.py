@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
-from hooks.common.kube import Object
+from hooks.common.kube import Object, condition
 
 NEVER_PULLED = ("InvalidImageName", "ErrImageNeverPull")
 NOT_PULLED = ("ErrImagePull", "ImagePullBackOff", *NEVER_PULLED)
@@ -42,10 +42,6 @@ def is_rolled_out(workload: Object) -> bool:
     )
 
 
-def condition(item: Object, kind: str) -> Object:
-    return next((found for found in item.get("status", {}).get("conditions", []) if found["type"] == kind), {})
-
-
 def last_warning(item: Object, warnings: list[Object]) -> Object:
     own = [event for event in warnings if event["involvedObject"].get("uid") == item["metadata"]["uid"]]
     return max(own, key=lambda event: event.get("lastTimestamp") or "", default={})
@@ -69,9 +65,9 @@ def container_problem(pod: str, status: Object, since: str) -> Problem | None:
 
 
 def pod_problem(pod: Object, warnings: list[Object], since: str) -> Problem:
-    name, scheduled = f"pod {pod['metadata']['name']}", condition(pod, "PodScheduled")
-    if scheduled.get("status") == "False":
-        message = scheduled.get("message", "")
+    name = f"pod {pod['metadata']['name']}"
+    if unplaced := condition(pod, "PodScheduled", status="False"):
+        message = unplaced.get("message", "")
         return Problem("storage" if "persistentvolume" in message.lower() else "scheduling", f"{name}: {message}")
     for status in pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", []):
         if problem := container_problem(name, status, since):
@@ -104,7 +100,7 @@ def workload_problem(workload: Object, pods: list[Object], warnings: list[Object
     if refusal and is_current:
         return admission_problem(workload, refusal["message"])
     for pod in own:
-        if condition(pod, "Ready").get("status") != "True":
+        if not condition(pod, "Ready"):
             problem = pod_problem(pod, warnings, since)
             # An older pod may be of the broken revision that this upgrade replaces.
             return problem if pod is own[0] else replace(problem, final=False)

@@ -25,7 +25,7 @@ from hooks.run.states import Cut
 from hooks.task import devices
 from hooks.task.environment import program_environment, serves_coordinator_job
 from hooks.task.leftovers import Leftovers
-from hooks.task.processes.sigterm_check import why_deaf
+from hooks.task.processes.sigterm_check import why_ignored
 from hooks.task.processes.step_channel import StepChannel
 from hooks.task.processes.stop import POLL_SECONDS, Stage
 from hooks.task.program import Program
@@ -59,7 +59,7 @@ class Follower:
         self.program: Program | None = None
         self.monitor: Monitor | None = None
         self.running: asyncio.Task[None] | None = None
-        self.errands: set[asyncio.Task[None]] = set()
+        self.background: set[asyncio.Task[None]] = set()
         self.warnings: set[str] = set()
         self.has_timed_out = self.was_welcome = False
         self.leaving_since: float | None = None
@@ -70,9 +70,9 @@ class Follower:
         if self.wire:
             self.wire.send(message)
 
-    def meanwhile(self, errand: Coroutine[None, None, None]) -> None:
-        self.errands.add(task := asyncio.create_task(errand))
-        task.add_done_callback(self.errands.remove)
+    def meanwhile(self, job: Coroutine[None, None, None]) -> None:
+        self.background.add(task := asyncio.create_task(job))
+        task.add_done_callback(self.background.remove)
 
     def obey(self, message: Message) -> None:
         if isinstance(message, (messages.Welcome, messages.Rules)):
@@ -117,7 +117,7 @@ class Follower:
             self.send(messages.CannotStart(f"cannot start {self.starter.command[0]}: {error.strerror}"))
         else:
             if serves_coordinator_job(self.plan, self.task):
-                self.program.accompany(BUNDLED_SERVER, env)
+                self.program.start_beside(BUNDLED_SERVER, env)
             self.running = asyncio.create_task(self.report_exit(self.program, self.monitor))
 
     def warn(self, text: str) -> None:
@@ -154,21 +154,21 @@ class Follower:
         if program is self.program:
             self.send(messages.OnlyWaiting())
 
-    async def report_deafness(self, program: Program) -> None:
+    async def report_ignored_sigterm(self, program: Program) -> None:
         """The leader decides what follows: a peer that is saving may need this program to keep stepping."""
         while program is self.program:
             if program.stop.stage is not Stage.SIGNALLING:
                 await asyncio.sleep(POLL_SECONDS)
                 continue
-            if why := await in_background(why_deaf, program.family.alive()):
-                return self.send(messages.Deaf(why)) if program is self.program else None
+            if why := await in_background(why_ignored, program.family.alive()):
+                return self.send(messages.IgnoresSigterm(why)) if program is self.program else None
             await asyncio.sleep(ASK_AGAIN_SECONDS)
 
     def stop(self, save: bool) -> None:
         if self.program and not save:
             self.program.stop.kill()
         elif self.program and not self.program.stop.has_begun:
-            self.meanwhile(self.report_deafness(self.program))
+            self.meanwhile(self.report_ignored_sigterm(self.program))
             self.program.stop.ask(self.leaving_since)
 
     async def idle(self) -> None:
@@ -181,10 +181,10 @@ class Follower:
     async def connect(self, since: float) -> Wire | Ending:
         host = self.hello.address if self.task == self.plan.leader else self.plan.leader_host
         can_hurry = self.hello.failure and not self.was_welcome and role_of(self.task) == role_of(self.plan.leader)
-        patience, next_look = REPORT_SECONDS if can_hurry else self.plan.start_deadline_seconds, 0.0
+        most_seconds, next_look = REPORT_SECONDS if can_hurry else self.plan.start_deadline_seconds, 0.0
         if self.plan.may_be_in_the_queue(self.plan.leader, [self.task]):
-            patience = math.inf
-        while (waited := time.monotonic() - since) < patience:
+            most_seconds = math.inf
+        while (waited := time.monotonic() - since) < most_seconds:
             # Until kube-proxy knows the leader's pod, a call gets no answer, and TCP would try again only after 1 s.
             timeout = min(0.1 + waited / 4, 3)
             with contextlib.suppress(OSError, asyncio.TimeoutError):

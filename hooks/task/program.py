@@ -67,14 +67,14 @@ class Program:
         self.family = Family(process.pid)
         self.work = work.Work(self.family)
         self.stop = Stop(self.family, self.step_channel, self.work.writes, plan)
-        self.companion: subprocess.Popen[bytes] | None = None
+        self.side_process: subprocess.Popen[bytes] | None = None
         self.earlier_kills_for_memory = memory.kills()
         self.relay = Relay(process, monitor.see)
 
-    def accompany(self, command: Sequence[str], env: Mapping[str, str]) -> None:
+    def start_beside(self, command: Sequence[str], env: Mapping[str, str]) -> None:
         """Run a command beside the program, until that has ended."""
-        self.companion = subprocess.Popen(command, env=env, start_new_session=True)
-        APART.add(self.companion.pid)
+        self.side_process = subprocess.Popen(command, env=env, start_new_session=True)
+        APART.add(self.side_process.pid)
 
     async def keep_watch(self) -> None:
         """Often at first, so that a log which it opens at its start is known for one."""
@@ -109,10 +109,10 @@ class Program:
         watching.cancel()
         self.work.is_over = True
         (self.state / pipelines.FILE).unlink(missing_ok=True)
-        if self.companion:
-            self.companion.kill()
-            await in_background(self.companion.wait)
-            APART.remove(self.companion.pid)
+        if self.side_process:
+            self.side_process.kill()
+            await in_background(self.side_process.wait)
+            APART.remove(self.side_process.pid)
         await in_background(self.relay.join, 5)
 
         code = code if code >= 0 else 128 - code

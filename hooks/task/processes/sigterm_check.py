@@ -21,7 +21,7 @@ def ask(pid: int) -> str:
         return ""
 
 
-def why_deaf(processes: Iterable[Process]) -> str | None:
+def why_ignored(processes: Iterable[Process]) -> str | None:
     """None unless it is certain that every process which catches the signal will do nothing about it."""
     answers = {ask(process.pid) for process in processes if process.handles_sigterm and process.state != "Z"}
     return min(answers, default="") or None

@@ -78,19 +78,19 @@ class StepChannel:
     def let_exit(self) -> None:
         self.give_order(steps.EXIT)
 
-    async def ask(self, patience: float) -> None:
+    async def ask(self, seconds: float) -> None:
         """Return when every process has had the answer True.
 
-        With no word from the leader in `patience`, go on alone. One that is behind has as long again to catch up.
+        With no word from the leader in `seconds`, go on alone. One that is behind has as long again to catch up.
         """
         if self.alive():
             self.give_order(steps.HOLD)
             await asyncio.sleep(POLL_SECONDS)  # by now, a process that missed the order has counted its call
         self.send(Held(calls := max((numbers[steps.CALLS] for numbers in self.alive()), default=0)))
         if calls:
-            await until(lambda: self.order != steps.HOLD, patience)
+            await until(lambda: self.order != steps.HOLD, seconds)
             self.stop_after(calls)
-            await until(lambda: self.order == steps.EXIT or not self.any_in(steps.TRAINING), patience)
+            await until(lambda: self.order == steps.EXIT or not self.any_in(steps.TRAINING), seconds)
             if self.order == steps.STOP:
                 self.give_order(steps.HURRY)
             await until(lambda: self.order == steps.EXIT or not self.any_in(steps.TRAINING))

@@ -18,7 +18,7 @@ from hooks.task.processes.writes import Writes
 
 INTERRUPT_SECONDS = 3
 POLL_SECONDS = 0.05
-LATE_PATIENCE = 5  # a program that was asked to save, and has begun to, gets the benefit of more doubt
+LATE_LEEWAY = 5  # a program that was asked to save, and has begun to, gets the benefit of more doubt
 PASSIVE_CPU = 0.01
 
 
@@ -80,9 +80,9 @@ class Stop:
             self.family.signal(signal.SIGKILL)
             await asyncio.sleep(POLL_SECONDS / 5)
 
-    async def is_saving(self, patience: float = 1) -> bool:
+    async def is_saving(self, leeway: float = 1) -> bool:
         await self.writes.look(timeout=1)
-        return self.writes.is_saving(patience)
+        return self.writes.is_saving(leeway)
 
     async def kill_between_saves(self) -> None:
         while self.family.alive():
@@ -116,7 +116,7 @@ class Stop:
 
     async def ask_through_step(self) -> None:
         grace = self.plan.stop_grace_seconds
-        asking = asyncio.create_task(self.step_channel.ask(patience=grace / 4))
+        asking = asyncio.create_task(self.step_channel.ask(seconds=grace / 4))
         await asyncio.wait([asking], timeout=max(self.began_at + grace - time.monotonic(), POLL_SECONDS))
         # Past the grace, one that has yet to reach its next call may be in a save of its own, or its peers in theirs.
         while not (asking.done() or self.is_overdue) and (
@@ -147,7 +147,7 @@ class Stop:
                 process.signal(signal.SIGTERM)
             await asyncio.sleep(POLL_SECONDS)
             if self.is_hopeless or self.is_overdue or waited > grace:
-                is_saving = await self.is_saving(1 if self.is_hopeless else LATE_PATIENCE)
+                is_saving = await self.is_saving(1 if self.is_hopeless else LATE_LEEWAY)
                 if self.is_overdue or not is_saving:
                     if self.family.alive() and (is_saving or not self.is_hopeless):
                         self.cut = Cut.WHILE_SAVING if is_saving else Cut.BEFORE_SAVING

@@ -123,12 +123,12 @@ class Writes:
         is_kept_open = file.opened_at < began and (is_from_the_start or now - file.opened_at > TRICKLE_SECONDS)
         return file.steps < 2 and not is_kept_open
 
-    def is_saving(self, patience: float = 1) -> bool:
-        """As of the last look. `patience` stretches the time for which a save may seem to stand still."""
+    def is_saving(self, leeway: float = 1) -> bool:
+        """As of the last look. `leeway` stretches the time for which a save may seem to stand still."""
         now = self.looked_at
         if self.is_looking and time.monotonic() - now > GAP_SECONDS:  # the storage is busy with an open file
             return True
-        if any(now - f.changed_at < IDLE_SECONDS * patience and self.is_save(f, now) for f in self.files.values()):
+        if any(now - f.changed_at < IDLE_SECONDS * leeway and self.is_save(f, now) for f in self.files.values()):
             return True
         is_over = self.stepped_at > self.saved_at or self.saves_again
-        return now - self.saved_at < GAP_SECONDS * patience and not is_over
+        return now - self.saved_at < GAP_SECONDS * leeway and not is_over

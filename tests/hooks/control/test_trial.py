@@ -11,7 +11,7 @@ PULL = 'failed to pull and unpack image "example.com/timeout:1": failed to resol
 
 @pytest.fixture
 def api(monkeypatch):
-    monkeypatch.setattr(trial, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(trial, "WAIT_SECONDS", 0)
     api = Api()
     api.add("replicasets", "trial", status={})
     return api
