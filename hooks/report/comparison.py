@@ -97,6 +97,8 @@ def compare(now: Verdict, before: Verdict) -> Verdict:
         which = (
             "the earlier capture" if now["step_ms"] else "the later capture" if before["step_ms"] else "each capture"
         )
+        against["basis"] = f"The later capture holds {extent(now['workers'])}. "
+        against["basis"] += f"The earlier one holds {extent(before['workers'])}."
         return {**now, "against": {**against, "sentence": f"No comparison: {which} holds too few steps."}}
     old, new = stepping(before), stepping(now)
     against["workers"] = changes(*({task: it[task]["step_ms"] for task in new if task in old} for it in (old, new)))

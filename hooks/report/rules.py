@@ -143,7 +143,7 @@ def stragglers_sentence(lags: list[Lag]) -> str:
     else:
         each = [names(tasks) + reason.removeprefix(",") for reason, tasks in reasons.items()]
         why = ": " + "; ".join(each[:MOST_EVIDENCE] + ["the rest elsewhere"] * (len(each) > MOST_EVIDENCE))
-    verb = "hold the others up for up to" if lags[1:] else "holds the others up for"
+    verb = "hold the others up for as much as" if lags[1:] else "holds the others up for"
     return f"{names(lag.worker['task'] for lag in lags)} {verb} {lags[0].held:.0%} of each step{why}."
 
 

@@ -9,7 +9,7 @@ from hooks.report.verdict import files_in, make_verdict
 from tests.hooks.viewer import servers
 from tests.hooks.viewer.servers import HOSTILE, write_note
 from tools.browser import new_page
-from tools.profiles import profile, write_session
+from tools.profiles import profile, stored, write_session
 
 pytestmark = pytest.mark.xdist_group("report-page")
 
@@ -20,6 +20,8 @@ RUN = f"{HOSTILE}/1"
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     logs = tmp_path_factory.mktemp("logs")
+    write_session(logs, "gap/1", **{"worker-0": profile(0), "worker-2": profile(1)})
+    write_session(logs, "setup/1", w0=stored("keras-setup"))
     plain = write_session(logs, "plain/1", w0=profile(0), w1=profile(1))
     write_note(write_session(logs, RUN, **{HOSTILE: profile()}), HOSTILE * 9)
     write_session(logs, "many/1", w0=b"")
@@ -89,6 +91,14 @@ def test_text_from_a_label_a_file_name_or_a_profile_stays_text(page, report):
     page.goto(f"{report}?run=many/1")
     assert page.locator("main").text_content().count(MARKUP) == 4
     assert page.locator("img, b").count() == 0
+
+
+def test_a_missing_worker_has_a_row_and_a_refused_comparison_says_what_to_try(page, report):
+    page.goto(f"{report}?run=gap/1")
+    expect(page.get_by_role("row", name="Left out")).to_contain_text("worker-1 (file missing)")
+    page.goto(f"{report}?run=setup/1&against=gap/1")
+    expect(page.locator("h1")).to_contain_text("No comparison")
+    expect(page.get_by_text("Capture again once the program trains.")).to_be_visible()
 
 
 def test_markup_that_got_in_all_the_same_could_not_run(browser, report):

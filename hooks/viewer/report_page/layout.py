@@ -12,6 +12,9 @@ from typing import Union
 
 from hooks.viewer.web.messages import Reply
 
+TASK = r"worker-\d+"
+WORDS = f"(`[^`]+`|{TASK})"
+
 
 class Html(str):
     """Markup that `tag` made. Any other string is text."""
@@ -37,6 +40,15 @@ def tag(selector: str, *content: Content, **attributes: str | None) -> Html:
 def prose(text: str) -> Content:
     """A verdict's text has names of code between backticks."""
     return [tag("code", part) if index % 2 else part for index, part in enumerate(re.split("`([^`]+)`", text))]
+
+
+def headline(text: str) -> Html:
+    """The first sentence stands out, and no line ends inside a task's name."""
+    first, *rest = (
+        [tag("span.whole", word) if re.fullmatch(TASK, word) else prose(word) for word in re.split(WORDS, part)]
+        for part in re.split(r"(?<=\. )(?=[A-Z])", text, maxsplit=1)
+    )
+    return tag("h1", first, tag("span.more", rest) if rest else None)
 
 
 def allowing(code: str) -> str:

@@ -7,8 +7,8 @@ from statistics import median
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
-from hooks.report.basis import names
-from hooks.viewer.report_page.layout import Content, Html, prose, tag
+from hooks.report.basis import lacking, names
+from hooks.viewer.report_page.layout import Content, Html, headline, prose, tag
 from hooks.viewer.report_page.verdict_client import Verdict
 from hooks.viewer.storage.catalog import Note
 from hooks.viewer.storage.sessions import Session
@@ -112,6 +112,8 @@ def steps(run: str, verdict: Verdict, full: float) -> Content:
             cells = tag("td", bar(worker["split_ms"], full)), tag("td.number", ms(worker["step_ms"]))
             row = "tr.culprit" if worker["task"] in verdict["culprits"] else "tr"
             rows.append(tag(row, tag("th", link, scope="row"), cells))
+        if gaps := verdict["left_out"]:
+            rows.append(tag("tr", tag("th", "Left out", scope="row"), tag("td.gap", lacking(gaps), colspan="2")))
         return table(kind, {"Worker": "task", "Where the time goes": "", "Step": "number"}, rows)
 
     seen = (part for part in PARTS if any(worker["split_ms"].get(part, 0) > full / 500 for worker in workers))
@@ -171,7 +173,7 @@ def one(entry: Entry, verdict: Verdict) -> Content:
     lead = tag(
         "section.lead",
         tag("div.line", badge(verdict["cause"]), tag("strong", entry.name), about(entry)),
-        tag("h1", prose(verdict["sentence"])),
+        headline(verdict["sentence"]),
         tag("p.muted", verdict["basis"]),
         tag("nav.line", tools(run, verdict), compare, aria_label="Open in XProf, or compare"),
     )
@@ -202,10 +204,11 @@ def two(before: tuple[Entry, Verdict], after: tuple[Entry, Verdict], difference:
         name = tag("h2", f"{side}: ", tag("a", entry.name, href=address(run=run)))
         said = tag("p", badge(verdict["cause"]), " ", prose(verdict["sentence"]))
         head = tag("section.lead", tag("div", name, about(entry)), said)
-        columns.append(tag("div.side", head, tag("div.lead", unread(verdict), steps(run, verdict, full))))
+        body = steps(run, verdict, full) or points("What to try", verdict["advice"])
+        columns.append(tag("div.side", head, tag("div.lead", body, unread(verdict))))
     swap = tag("a.button", "Swap", href=address(run=before[0].session.run, against=after[0].session.run))
     other = tag("a.button", "Compare with another…", href=address(against=before[0].session.run))
-    said = tag("h1", prose(difference["sentence"]))
+    said = headline(difference["sentence"])
     lead = tag("section.lead", said, tag("p.muted", difference["basis"]), tag("nav.line", swap, other))
     culprits = {*before[1]["culprits"], *after[1]["culprits"]} if difference["parts"] else set()
     whose = f"The parts and functions are {'the means' if len(culprits) > 1 else 'those'} of {names(culprits)}."

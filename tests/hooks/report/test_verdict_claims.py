@@ -129,14 +129,16 @@ def test_a_function_is_shown_as_fixed_only_by_a_capture_that_could_have_seen_it(
 )
 def test_every_slow_worker_is_named(slow, named):
     verdict = verdict_on(*(SLOW if index in slow else WAITING for index in range(4)))
-    assert verdict["sentence"] == f"{named} hold the others up for up to 58% of each step, in `augment` (train.py:88)."
+    assert verdict["sentence"] == (
+        f"{named} hold the others up for as much as 58% of each step, in `augment` (train.py:88)."
+    )
     assert (verdict["cause"], verdict["culprits"]) == ("straggler", [f"worker-{index}" for index in slow])
 
 
 def test_workers_that_are_slow_in_different_ways_are_each_named_with_their_own():
     verdict = verdict_on(WAITING, worker(input=35, compute=40, wait=25), SLOW, WAITING)
     assert verdict["sentence"] == (
-        "worker-1 and worker-2 hold the others up for up to 58% of each step: "
+        "worker-1 and worker-2 hold the others up for as much as 58% of each step: "
         "worker-2 in `augment` (train.py:88); worker-1 in `read` (data.py:7)."
     )
     assert (verdict["culprit"], verdict["culprits"]) == ("worker-2", ["worker-1", "worker-2"])
