@@ -155,7 +155,8 @@ def test_a_revoked_id_is_replaced_despite_a_500_and_a_malformed_reply(module_nam
     wait_for("a new URL", lambda: site.url(prod) not in (None, old))
     assert site.runs(prod) == ["run/session"]
     assert site.control()["registrations"] == before["registrations"] + 3
-    assert "sent no usable backendID" in module_namespace.logs(f"{prod}-proxy-0", "-c", "register", "--previous")
+    last_log = wait_for("the restart", lambda: module_namespace.logs(f"{prod}-proxy-0", "-c", "register", "--previous"))
+    assert "sent no usable backendID" in last_log
 
 
 def test_an_agent_of_another_namespace_is_kept_off_the_node(site, prod, namespace):

@@ -13,6 +13,7 @@ OBSERVER = """
 import os, sys, time
 os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
 os.environ["KERAS_HOME"] = "/tmp/own-keras"
+del os.environ["TF_DISTRIBUTED_SHARED_MEMORY"]  # each start has its own
 early = "absl" in sys.modules, "tensorflow" in sys.modules
 import json, random, signal, threading
 import numpy as np
