@@ -9,13 +9,13 @@ from hooks.pod.folder import Pod
 from hooks.run.plan import Plan
 
 # The kubelet can take two minutes to show a changed ConfigMap, and may show one in between first. If it does not
-# show the same by then, the upgrade failed after its hook.
+# show the same by then, the upgrade has failed halfway.
 TRUST_SECONDS = 180
 LOOK_SECONDS = 1
 
 
 class CurrentRules:
-    """rules.json has the last word. The upgrade hook tells of the next one ahead of it."""
+    """rules.json has the last word. The reporter tells of the next one ahead of it."""
 
     def __init__(self, plan: Plan, pod: Pod) -> None:
         self.plan, self.pod = plan, pod

@@ -12,7 +12,7 @@ from hooks.common.errors import EXIT_FAILED, EXIT_FAILED_TOGETHER, EXIT_REPLACE,
 from hooks.leader import deadlines, exits, retries, sizing
 from hooks.leader.effects import Effect, Effects, Interrupted, Log, RunEnded, Send, TrustRules
 from hooks.leader.events import BoundsChecked, Disconnected, Event, Heard, SetUpObstacle, Stalled
-from hooks.leader.rounds import end_round, end_run, lose, start_programs
+from hooks.leader.rounds import end_round, end_run, lose, start_round
 from hooks.leader.state import Member, State
 from hooks.leader.stops import stop_programs
 from hooks.run import endings, messages
@@ -178,7 +178,7 @@ def tick(state: State) -> Effects:
     if state.round:
         yield from retries.earn_back(state, seconds)
     if state.is_open and state.now >= state.not_before:
-        yield from start_programs(state)
+        yield from start_round(state)
     if state.phase in (Phase.ENDING, Phase.LEAVING):
         yield from close(state)
 

@@ -26,7 +26,7 @@ class StartPrograms:
 
 @dataclass
 class TrustRules:
-    """Helm has applied these, although the mounted rules.json may not show it yet."""
+    """The leader obeys these, although the mounted rules.json may not show them yet."""
 
     rules: dict[str, Any]
 

@@ -124,7 +124,7 @@ class Leader:
                 self.recorder.note_progress(task, message.report)
         elif isinstance(message, messages.Stacks):
             self.stalls.hear(task, None if self.state.members[task].serves else message.places)
-        elif isinstance(message, messages.RuleWarning):
+        elif isinstance(message, messages.CommonWarning):
             if is_own:
                 self.recorder.warn(message.text)
         elif isinstance(message, messages.TaskWarning):

@@ -9,7 +9,7 @@ from hooks.run.endings import Ending
 from hooks.run.states import EventKind, Phase, ProgramState
 
 
-def start_programs(state: State) -> Effects:
+def start_round(state: State) -> Effects:
     """A round starts only when no program of the last is running, so that two never meet."""
     counts = state.counts
     if not state.round and not state.is_busy() and all(map(state.can_start, state.tasks)):

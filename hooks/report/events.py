@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from hooks.common import protowire
 from hooks.report import xplane
-from hooks.report.messages import parse
+from hooks.report.profile_fields import parse
 
 # What an event means, by the start of its name. The first match counts. Anything else is an operation, or is dropped.
 MEANINGS = {

@@ -70,7 +70,7 @@ class Stacks(Message, kind="stacks"):
 
 
 @dataclass
-class RuleWarning(Message, kind="warning"):
+class CommonWarning(Message, kind="warning"):
     """Every task finds the same."""
 
     text: str

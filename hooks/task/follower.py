@@ -32,6 +32,7 @@ from hooks.task.program import Program
 from hooks.task.progress.kept_log import KeptLog
 from hooks.task.progress.monitor import Monitor, seconds_between_reports
 from hooks.task.warm import Starter
+from hooks.task.working_folder import ImageFolder
 
 BUNDLED_SERVER = ["python3", str(Path(__file__).parent.parent), "task.server"]
 # How long a task that has already failed tries to tell a leader in its own Job, which its exit would end anyway.
@@ -47,6 +48,7 @@ class Equipment:
     starter: Starter
     kept_log: KeptLog
     leftovers: Leftovers | None
+    image_folder: ImageFolder | None = None
 
 
 class Follower:
@@ -144,6 +146,8 @@ class Follower:
         log(f"the program {exited.how}")
         if exited.cut is not Cut.NO and not self.hello.serves:
             self.warn(endings.cut_short(self.plan, self.task, exited.cut))
+        if self.equipment.image_folder:
+            await in_background(self.equipment.image_folder.keep)
         if self.equipment.leftovers:
             await in_background(self.equipment.leftovers.remove)
         self.program = None

@@ -37,7 +37,7 @@ from hooks.task.progress.kept_log import KeptLog
 from hooks.task.warm import Starter
 
 
-def make_ready(options: argparse.Namespace, plan: Plan) -> str | None:
+def make_ready(options: argparse.Namespace, plan: Plan, equipment: Equipment) -> str | None:
     """Return why the program cannot start, if it cannot."""
     pod, command, run_dir = options.pod, options.command[0], Path(plan.run_dir)
     for folder in (run_dir, Path(os.environ.get("RUN_DIR", ""))):
@@ -47,7 +47,7 @@ def make_ready(options: argparse.Namespace, plan: Plan) -> str | None:
         return str(failure)
     try:
         if os.access(run_dir, os.W_OK):
-            working_folder.enter(pod, run_dir, options.scratch)
+            equipment.image_folder = working_folder.enter(pod, run_dir, options.scratch)
         else:
             log(f"WARNING: {run_dir} cannot be written, so nothing that the program saves in {Path.cwd()} is kept")
         outside_tpu_hosts(plan, pod)
@@ -58,8 +58,8 @@ def make_ready(options: argparse.Namespace, plan: Plan) -> str | None:
     return None
 
 
-def introduce(options: argparse.Namespace, plan: Plan) -> Hello:
-    failure, serves = make_ready(options, plan), options.server or role_of(options.task) == "ps"
+def introduce(options: argparse.Namespace, plan: Plan, equipment: Equipment) -> Hello:
+    failure, serves = make_ready(options, plan, equipment), options.server or role_of(options.task) == "ps"
     known = facts.collect(options.pod) | {"working_folder": str(Path.cwd())}
     return Hello(plan.generation, options.task, options.address, serves, known, options.pod.get("last_pod"), failure)
 
@@ -114,7 +114,7 @@ async def launch(options: argparse.Namespace, run: Plan, equipment: Equipment) -
     if task == plan.leader and (ending := await in_background(stored_ending, run_dir, launch_id)):
         return ending
 
-    hello = await in_background(introduce, options, plan)
+    hello = await in_background(introduce, options, plan, equipment)
     follower = Follower(plan, hello, equipment, run_dir)
     if task == plan.leader:
         leader = Leader(pod, await open_record(plan, pod, store), store)

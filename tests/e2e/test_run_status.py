@@ -78,7 +78,8 @@ def test_the_status_follows_a_run_from_its_wait_to_after_its_pods(namespace):
     assert namespace.job_outcome(namespace.find("jobs", component="status")[0]["metadata"]["name"]) == "Complete"
 
 
-@pytest.mark.parametrize("storage", ["claim", *(pytest.param(s, marks=pytest.mark.slow) for s in ("existing", "host"))])
+@pytest.mark.slow
+@pytest.mark.parametrize("storage", ["claim", "existing", "host"])
 def test_one_command_copies_the_results_and_leaves_no_pod(namespace, tmp_path, storage):
     values = {"claim": {}, "existing": {"existingClaim": "mine"}, "host": {"hostPath": str(tmp_path / "host")}}[storage]
     if storage == "existing":

@@ -38,7 +38,7 @@ def wait_for_log(text, of="worker-0"):
 class Launchers:
     def __init__(self, folder):
         self.folder, self.launchers, self.started = folder, {}, []
-        self.hosts = itertools.count(2)
+        self.hosts, self.launch = itertools.count(2), "first"
         self.plan = plan(control_port=free_port(), metrics_port=free_port(), run_dir=str(folder))
 
     def configure(self, **changes):
@@ -77,7 +77,7 @@ class Launchers:
             address = "127.0.0.1" if task == self.plan.leader else f"127.0.0.{next(self.hosts)}"
             write_json(self.folder / f"{task}.pod/run/plan.json", dataclasses.asdict(self.plan))
             write_json(self.folder / f"{task}.pod/hooks/rules.json", self.rules())
-            self.hand_over(task, launch="first")
+            self.hand_over(task, launch=self.launch)
             (self.folder / f"{task}.py").write_text(PRELUDE + textwrap.dedent(program))
             launcher = [*within, BIN / "python3.9", ROOT / "hooks", "task.launcher"]
             launcher += [f"--pod={self.folder / task}.pod", *flags]

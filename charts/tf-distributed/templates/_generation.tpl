@@ -8,7 +8,7 @@ Usage: include "tf-distributed.generation" .
 {{- if .draft }}draft{{ else if .knownGeneration }}{{ .knownGeneration }}{{ else }}
   {{- /*
   The protocol number stands for the hooks' code. After an upgrade, a replaced pod runs the new code beside pods that
-  run the old. Raise the number when the two could not work together: when a message of hooks/leader/wire.py, a field
+  run the old. Raise the number when the two could not work together: when a message of hooks/run/messages.py, a field
   of plan.json, rules.json or setup.json, or a file that tasks share changes its meaning. Raising it restarts every run.
   */}}
   {{- $protocol := 2 }}

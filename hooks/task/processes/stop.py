@@ -1,4 +1,4 @@
-"""Stop a program, by asking it to save or by killing it. Neither ends one that is in the middle of a save."""
+"""Stop a program, by asking it to save or by killing it. Both wait for a save, for as long as the pod may."""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from hooks.common.log import log
-from hooks.run.messages import Message, Progress, RuleWarning, Stacks
+from hooks.run.messages import CommonWarning, Message, Progress, Stacks
 from hooks.run.plan import Plan
 from hooks.run.step_report import StepReport
 from hooks.task.processes import stacks
@@ -57,7 +57,7 @@ class Monitor:
             try:
                 compiled = re.compile(self.pattern) if self.pattern else None
             except (re.error, OverflowError) as error:
-                self.send(RuleWarning(f"run.progressPattern is ignored, as it is no regular expression: {error}"))
+                self.send(CommonWarning(f"run.progressPattern is ignored, as it is no regular expression: {error}"))
             self.reader = Reader(self.reader.memo, compiled)
 
     @contextlib.contextmanager

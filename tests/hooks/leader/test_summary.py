@@ -77,6 +77,12 @@ def test_a_programs_own_summary_is_left_alone(lead, tmp_path, own, is_first):
     assert (tmp_path / "summary.json").read_text() == own
 
 
+def test_a_summary_that_the_program_writes_as_it_ends_is_left_alone_too(cluster):
+    cluster.start("pathlib.Path('summary.json').write_text('{}')")
+    assert cluster.codes() == [0, 0]
+    assert (cluster.text("summary.json"), cluster.summary()["outcome"]) == ("{}", "succeeded")
+
+
 def test_what_a_newer_chart_wrote_is_kept(lead, tmp_path):
     newer = lead(size(2))
     for part in (newer, newer["retries"], newer["timeline"]):

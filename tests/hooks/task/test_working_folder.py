@@ -1,6 +1,7 @@
 """What a program saves by a relative path is kept with the run, and every relative path still leads where it did."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -102,4 +103,23 @@ def test_every_worker_starts_in_one_kept_copy_of_an_images_folder(cluster):
     assert cluster.codes() == [0, 0]
     kept = cluster.folder / "run/working-folder" / image.relative_to("/")
     assert [path.read_text() for path in kept.glob("out-*")] == ["kept", "kept"]
-    assert list(contents(image)) == ["train.py"]
+
+
+def test_what_is_written_into_an_images_folder_by_its_absolute_path_is_kept_and_there_for_a_new_pod(cluster):
+    program = """
+import pathlib
+here = pathlib.Path(__file__).parent
+(here / "new").mkdir(exist_ok=True)
+for file in here / "new/count", here / "out/count":
+    file.write_text(file.read_text() + "+" if file.exists() else "1")
+"""
+    cluster.configure(run_dir=str(cluster.folder / "run"), replicas={"worker": 1})
+    for launch in ("first", "second"):
+        shutil.rmtree(cluster.folder / "app", ignore_errors=True)
+        image = fill(cluster.folder / "app", {"train.py": program, "out/README": ""})
+        scratch = next(folder for folder in image.parents if folder.is_mount())
+        cluster.launch = launch
+        cluster.start("", command=[sys.executable, image / "train.py"], cwd=image, flags=[f"--scratch={scratch}"])
+        assert cluster.codes() == [0]
+    kept = contents(cluster.folder / "run/working-folder" / image.relative_to("/"))
+    assert (kept["new/count"], kept["out/count"]) == ("1+", "1+")

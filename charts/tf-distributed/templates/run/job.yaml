@@ -40,7 +40,7 @@ metadata:
     kueue.x-k8s.io/queue-name: {{ quote . }}
     {{- end }}
   annotations:
-    {{- /* From this, the upgrade hook tells whether a finished run should start again. */}}
+    {{- /* The reporter passes these on to the leader, and the upgrade hook tells from them whether a finished run should start again. */}}
     tf-distributed/rules: {{ include "tf-distributed.rules" $ | fromYaml | toJson | include "tf-distributed.text" }}
 spec:
   {{- if $.Values.run.suspend }}
