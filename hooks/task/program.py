@@ -34,6 +34,8 @@ LOST_PEER = re.compile(
     r"|JAX distributed service detected"
 )
 
+WEB_CLIENT = re.compile(r'File ".*/(http/client\.py|ssl\.py|urllib3?/|requests/|botocore/|httpx/|aiohttp/|google/)')
+
 
 def spawn(command: Sequence[str], env: Mapping[str, str], descriptors: Sequence[int] = ()) -> subprocess.Popen[bytes]:
     pipe = subprocess.PIPE
@@ -47,8 +49,9 @@ def out_of_memory() -> str:
 
 
 def has_lost_a_peer(stderr: str) -> bool:
-    """By its last exception, if it has printed one: an earlier one may have been handled."""
-    return bool(LOST_PEER.search(stderr.rpartition("Traceback (most recent call last)")[2]))
+    """By its last exception, if it has printed one: an earlier one may have been handled. A web server is no peer."""
+    last = stderr.rpartition("Traceback (most recent call last)")[2]
+    return bool(LOST_PEER.search(last)) and not WEB_CLIENT.search(last)
 
 
 def code_dropped_by_a_pipeline(state: Path) -> int:

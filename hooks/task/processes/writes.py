@@ -17,13 +17,14 @@ from pathlib import Path
 
 from hooks.common.background import in_background
 from hooks.task.processes.family import Family, Process
+from hooks.task.processes.usage import SAMPLE_SECONDS, Usage
 
 NOT_KEPT = re.compile(r"^/(dev|proc|sys)/| \(deleted\)$|(?i:[/._-](lock|pid))$")
 LOG = re.compile(r"([/._-](log|wandb)|\.(out|err)|tfevents[^/]*)$", re.IGNORECASE)
 FAST_BYTES = 2**19  # in a second: more than a log takes
-IDLE_SECONDS = 10  # after which an open file is no longer being written
+IDLE_SECONDS = 10  # after which an open file is no longer being written, unless the steps have stopped for it
 TRICKLE_SECONDS = 60  # after which a file that grows slowly is a log
-GAP_SECONDS = 2
+GAP_SECONDS, BUSY_GAP_SECONDS = 2, 30  # between two files; the second for a program that computes meanwhile
 Versions = dict[str, tuple[int, int]]  # by path, the size and the time of the last change
 
 
@@ -65,6 +66,7 @@ class Writes:
         self.files: dict[str, OpenFile] = {}
         self.logs: Versions = {}
         self.written: dict[int, int] = {}  # by pid
+        self.usage, self.busy_at = Usage([]), float("-inf")
         self.stepped_at = 0.0
         self.has_stepped = False  # since the last look
         self.wrote_at = self.saved_at = float("-inf")  # when it last wrote anything, and last wrote like a save
@@ -90,6 +92,8 @@ class Writes:
     async def read(self) -> None:
         processes = self.family.alive()
         versions, logs = await in_background(open_files, processes)
+        if self.usage.busy(processes):
+            self.busy_at = time.monotonic()
         if logs != self.logs:
             self.logs, self.wrote_at = logs, time.monotonic()
         # The kernel's count has the files too that were opened and closed between two looks.
@@ -128,7 +132,11 @@ class Writes:
         now = self.looked_at
         if self.is_looking and time.monotonic() - now > GAP_SECONDS:  # the storage is busy with an open file
             return True
-        if any(now - f.changed_at < IDLE_SECONDS * leeway and self.is_save(f, now) for f in self.files.values()):
+        idle = TRICKLE_SECONDS if self.stepped_at else IDLE_SECONDS * leeway
+        if any(now - file.changed_at < idle and self.is_save(file, now) for file in self.files.values()):
             return True
-        is_over = self.stepped_at > self.saved_at or self.saves_again
-        return now - self.saved_at < GAP_SECONDS * leeway and not is_over
+        if self.stepped_at > self.saved_at or self.saves_again:
+            return False
+        is_busy = now - self.busy_at < GAP_SECONDS + SAMPLE_SECONDS
+        since = min(self.saved_at, self.stop_began_at or now)  # so that one which saves often is not waited for again
+        return now - self.saved_at < GAP_SECONDS * leeway or (is_busy and now - since < BUSY_GAP_SECONDS)

@@ -25,6 +25,10 @@ def has_crashed():
 SAVES = {
     "one file": "write_slowly('model', has_crashed)",
     "several files": "write_slowly('weights', has_crashed); time.sleep(0.5); write_slowly('model', has_crashed)",
+    "computing between two files": "write_slowly('weights', has_crashed); end = time.monotonic() + 5\n"
+    "while time.monotonic() < end: pass\nwrite_slowly('model', has_crashed)",
+    "waiting for its state": "for n in range(10): print('step', n, 'loss 0.5', flush=True); time.sleep(0.1)\n"
+    "time.sleep(2); write_slowly('model', lambda: has_crashed() and not time.sleep(12), more=1)",
     "a thread": "import threading; threading.Thread(target=write_slowly, args=('model', has_crashed)).start()",
     "a child": "os.fork() or (write_slowly('model', has_crashed), os._exit(0))",
 }

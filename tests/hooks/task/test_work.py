@@ -50,6 +50,20 @@ def test_a_worker_that_has_only_lost_its_peer_at_the_end_does_not(cluster, first
     assert agreed_reason(cluster, "succeeded").endswith("worker-1 had only lost its peers")
 
 
+def test_a_connection_that_a_web_server_resets_at_the_end_is_no_lost_peer(cluster):
+    cluster.configure(backoff_limit=0)
+    cluster.start("""
+        import threading, urllib.request
+        if task == "worker-1":
+            wait_for_log("worker-0 has finished")
+            server = socket.create_server(("127.0.0.1", 0))
+            threading.Timer(0.2, server.close).start()
+            urllib.request.urlopen(f"http://127.0.0.1:{server.getsockname()[1]}/upload")
+    """)
+    assert agreed_reason(cluster, "failed").startswith("worker-1 exited with code 1")
+    assert "ConnectionResetError" in cluster.text("worker-1.log")
+
+
 def test_the_worker_that_crashed_is_blamed_and_not_the_one_that_lost_it_and_exited_sooner(cluster):
     cluster.configure(backoff_limit=0)
     cluster.start("""
