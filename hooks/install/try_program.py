@@ -34,12 +34,22 @@ def try_packages(checks: Checks, pod: Pod) -> None:
         pod.put("has_every_package", seen == specs)
 
 
+def try_script(path: Path) -> None:
+    try:
+        compile(path.read_bytes(), path, "exec", dont_inherit=True)
+    except (OSError, SyntaxError, ValueError) as error:
+        raise HookError(f"Python cannot run {path.name} of `code`: {error}") from None
+
+
 def try_command(checks: Checks, pod: Pod) -> None:
     if (packed := pod.folder / "hooks/code.b64").exists():
         with setup_steps.step(pod, "code", str(folder := pod.folder / "code")):
             code.unpack(packed.read_bytes(), folder)
         if Path(checks.working_dir).is_relative_to(folder) and not Path(checks.working_dir).is_dir():
             raise HookError(f"workingDir: there is no folder {checks.working_dir} in `code`")
+        for script in (Path(os.path.normpath(Path(checks.working_dir, name))) for name in checks.scripts):
+            if script.is_relative_to(folder) and not checks.names_unseen(str(script)):
+                try_script(script)
     path = os.pathsep.join([str(pod.state / "packages/bin"), os.environ.get("PATH", os.defpath)])
     sees_path = not checks.names_unseen(path) and (not checks.setup["packages"] or pod.get("has_every_package"))
     for command in checks.commands:

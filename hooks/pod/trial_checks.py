@@ -6,7 +6,7 @@ import argparse
 import os
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ class Checks:
     unseen: list[str]  # folders that a task has and the trial has not, since it mounts no claim and keeps no download
     # By check: "download N", "repository N", "packages", "program". The hook leaves out those that the run has passed.
     fingerprints: dict[str, str]
+    scripts: list[str] = field(default_factory=list)  # what a role gives Python to run, if there is `code`
 
     @classmethod
     def add_argument(cls, parser: argparse.ArgumentParser) -> None:

@@ -101,7 +101,7 @@ class Follower:
         elif isinstance(message, messages.LastCall):
             program.step_channel.stop_after(message.call)
         elif isinstance(message, messages.MayExit):
-            program.step_channel.let_exit()
+            program.stop.let_exit()
 
     async def prepare(self, recipe: str, cluster: ClusterSpec) -> None:
         await self.starter.prepare(program_environment(self.plan, self.pod, self.task, cluster), recipe)

@@ -58,7 +58,7 @@ def code_dropped_by_a_pipeline(state: Path) -> int:
     with contextlib.suppress(OSError, ValueError):
         pid, code = map(int, (state / pipelines.FILE).read_text().split())
         if code and not is_alive(pid):
-            log("the shell's exit code is 0, but the last Python in its pipeline has failed")
+            log("the shell's exit code is 0, but its last Python has failed, in a pipeline or in the background")
             return code
     return 0
 
@@ -72,7 +72,12 @@ class Program:
         self.stop = Stop(self.family, self.step_channel, self.work.writes, plan)
         self.side_process: subprocess.Popen[bytes] | None = None
         self.earlier_kills_for_memory = memory.kills()
-        self.relay = Relay(process, monitor.see)
+        self.monitor = monitor
+        self.relay = Relay(process, self.see)
+
+    def see(self, stream: int, chunk: bytes) -> None:
+        self.work.note_output(chunk)
+        self.monitor.see(stream, chunk)
 
     def start_beside(self, command: Sequence[str], env: Mapping[str, str]) -> None:
         """Run a command beside the program, until that has ended."""

@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import itertools
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -33,6 +34,11 @@ def wait_for_log(text, of="worker-0"):
     while text not in pathlib.Path(f"{of}.log").read_text():
         time.sleep(0.02)
 """
+
+
+def hear_sigint():
+    """As in a pod, also if a shell has started the tests in the background."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class Launchers:
@@ -87,7 +93,7 @@ class Launchers:
             env = {**os.environ, "TRAIN": f"{sys.executable} -u {task}.py", "TERMINATION_LOG": message}
             with (self.folder / f"{task}.log").open("a") as log:
                 self.launchers[task] = subprocess.Popen(
-                    launcher, cwd=cwd or self.folder, env=env, stdout=log, stderr=log
+                    launcher, cwd=cwd or self.folder, env=env, stdout=log, stderr=log, preexec_fn=hear_sigint
                 )
             self.started.append(self.launchers[task])
 

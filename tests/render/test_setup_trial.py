@@ -1,6 +1,7 @@
 """The pod that tries an upgrade's set-up, and what the upgrade hook hands it."""
 
 import base64
+import gzip
 import json
 
 import pytest
@@ -17,6 +18,15 @@ SET_UP = {"setup": {"downloads": [{"url": "https://example.com/a?signature=1"}],
 
 def checks(manifests):
     return json.loads(base64.b64decode(manifests.named("Secret", "train-setup-trial")["data"]["checks.json"]))
+
+
+@pytest.mark.parametrize(
+    ("command", "scripts"),
+    [(["python3", "-u", "a.py", "b.py"], ["a.py"]), (["python3", "-m", "a.py"], []), (["python3"], []), (["a.py"], [])],
+)
+def test_it_is_told_the_file_that_python_is_to_run(render, command, scripts):
+    code = base64.b64encode(gzip.compress(bytes(1024))).decode()
+    assert checks(render(CHART, {"code": code, "command": command}, flags=UPGRADE))["scripts"] == scripts
 
 
 def test_it_has_the_tasks_account_images_and_variables_and_none_of_their_claims_or_gpus(render):

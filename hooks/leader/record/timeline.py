@@ -98,7 +98,8 @@ class Timeline(StoredTimeline):
         self.has_warned = True
         return (
             f"{lost} steps were lost although the program was asked to stop ({event.cause}). To lose none, save "
-            "when tf_distributed.step() returns True or on SIGTERM, or give `fit` a tf_distributed.KerasCallback."
+            "on SIGTERM, or call tf_distributed.step() in every process and save when it returns True, or give `fit` a "
+            "tf_distributed.KerasCallback."
         )
 
     def follow(self, report: SeenReport) -> None:

@@ -26,14 +26,27 @@ def carrying_output(processes: Collection[Process]) -> set[int]:
     return needed
 
 
+def can_save(process: Process) -> bool:
+    return process.handles_sigterm and process.executable not in SHELLS
+
+
 def helpers(processes: Collection[Process], passive: Collection[int]) -> set[int]:
     """Those that a possible saver owns, such as a data loader's workers. A shell's trap makes no saver."""
-    owners = [each for each in processes if each.handles_sigterm and each.executable not in SHELLS]
+    owners = [each for each in processes if can_save(each)]
     found: set[int] = set()
     for owner in owners:
         if owner.pid not in found and owner.pid not in passive:
             found.update(helper.pid for helper in below(owner.pid, processes))
     return found
+
+
+def wrappers(processes: Collection[Process], savers: Collection[int]) -> list[Process]:
+    """Those above the savers that cannot save, and would go on to their next command once a saver has ended."""
+    by_pid, found = {process.pid: process for process in processes}, {}
+    for pid in savers:
+        while pid in by_pid and (pid := by_pid[pid].parent) in by_pid:
+            found[pid] = by_pid[pid]
+    return [process for pid, process in found.items() if pid not in savers and not can_save(process)]
 
 
 def next_to_ask(

@@ -67,6 +67,9 @@ class StepChannel:
         crashed = self.crashed()
         return [numbers for pid, numbers in self.all().items() if pid not in crashed and is_alive(pid)]
 
+    def waiting_to_exit(self) -> list[int]:
+        return [int(numbers[steps.PID]) for numbers in self.alive() if numbers[steps.PHASE] == steps.EXITING]
+
     def any_in(self, *phases: int) -> bool:
         return any(numbers[steps.PHASE] in phases for numbers in self.alive())
 

@@ -6,12 +6,13 @@ import asyncio
 import enum
 import signal
 import time
+from collections.abc import Collection
 
 from hooks.program import steps
 from hooks.run.plan import Plan
 from hooks.run.states import Cut
-from hooks.task.processes.family import Family
-from hooks.task.processes.signal_order import next_to_ask
+from hooks.task.processes.family import Family, Process
+from hooks.task.processes.signal_order import can_save, next_to_ask, wrappers
 from hooks.task.processes.step_channel import StepChannel, until
 from hooks.task.processes.usage import Usage
 from hooks.task.processes.writes import Writes
@@ -38,6 +39,7 @@ class Stop:
         self.stage, self.cut = Stage.RUNNING, Cut.NO
         self.under_way: asyncio.Task[None] | None = None
         self.began_at = 0.0
+        self.paused: dict[int, Process] = {}  # wrappers that get SIGTERM when the savers below them have ended
         self.is_hopeless = False  # the leader has found that no program will save
 
     @property
@@ -65,6 +67,12 @@ class Stop:
     def kill(self) -> None:
         """A save that was asked for is never cut short by this."""
         self.begin(Stage.KILLING, None)
+
+    def let_exit(self) -> None:
+        """All that call `step` have saved. Their wrappers end first, or they would take the work for done."""
+        for wrapper in wrappers(self.family.alive(), self.step_channel.waiting_to_exit()):
+            wrapper.signal(signal.SIGTERM)
+        self.step_channel.let_exit()
 
     def give_up_asking(self) -> None:
         if self.has_begun:
@@ -100,7 +108,7 @@ class Stop:
     async def wind_down(self) -> None:
         """A program that calls `step` is asked through that, and only what is left of it afterwards gets SIGTERM."""
         await self.ask_through_step()
-        self.step_channel.let_exit()
+        self.let_exit()
         if self.step_channel.all() and self.cut is Cut.NO:  # a supervisor such as torchrun is about to end by itself
             await until(lambda: not self.family.alive(), 1)
         # SIGTERM would end a save that the program had begun by itself. Half the time is left for the one asked for.
@@ -108,6 +116,7 @@ class Stop:
             await asyncio.sleep(POLL_SECONDS)
         self.stage = Stage.SIGNALLING
         await self.signal_in_turn()
+        self.end_wrappers(but=())
         self.stage = Stage.INTERRUPTING
         self.family.signal(signal.SIGINT)
         await until(lambda: not self.family.alive(), INTERRUPT_SECONDS)
@@ -131,6 +140,11 @@ class Stop:
         if saving.cancel() and self.step_channel.any_in(steps.SAVING):
             self.cut = Cut.WHILE_SAVING
 
+    def end_wrappers(self, but: Collection[int]) -> None:
+        for pid in self.paused.keys() - but:
+            self.paused[pid].signal(signal.SIGTERM)
+            self.paused.pop(pid).signal(signal.SIGCONT)
+
     async def signal_in_turn(self) -> None:
         """Return when all have gone, or have had their time."""
         start, grace, processes = time.monotonic(), self.plan.stop_grace_seconds, self.family.alive()
@@ -141,10 +155,16 @@ class Stop:
             waited = time.monotonic() - start
             if passive is None and waited > grace / 2:
                 passive = asked - usage.busy(processes, PASSIVE_CPU) if self.writes.saved_at < start else set()
-            for process in next_to_ask(processes, unasked, self.family.first, passive or ()) if unasked else []:
+            # A wrapper's end would interrupt a saver: torch's spawn passes it on, and a shell runs its EXIT trap.
+            needed = {each.pid for each in wrappers(processes, [each.pid for each in processes if can_save(each)])}
+            self.end_wrappers(but=needed)
+            running = [process for process in processes if process.pid not in self.paused]
+            for process in next_to_ask(running, unasked, self.family.first, passive or ()) if unasked else []:
                 unasked.remove(process.pid)
                 asked.add(process.pid)
-                process.signal(signal.SIGTERM)
+                if process.pid in needed:
+                    self.paused[process.pid] = process
+                process.signal(signal.SIGSTOP if process.pid in needed else signal.SIGTERM)
             await asyncio.sleep(POLL_SECONDS)
             if self.is_hopeless or self.is_overdue or waited > grace:
                 is_saving = await self.is_saving(1 if self.is_hopeless else LATE_LEEWAY)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import time
 from collections.abc import Callable
 
 from hooks.common.log import log
+from hooks.program.pipelines import SHELLS
 from hooks.run.plan import Plan
 from hooks.run.step_report import StepReport
 from hooks.task.processes.family import Family
@@ -14,6 +16,7 @@ from hooks.task.processes.usage import SAMPLE_SECONDS, Usage
 from hooks.task.processes.writes import Writes
 
 POLL_SECONDS = 0.1
+TAIL_BYTES = 4096
 STARTER_SECONDS = 60  # a command that ends sooner, with no step, may only have started the work
 
 
@@ -25,6 +28,17 @@ class Work:
         self.is_over = False  # from then on, the launcher's processes are another start's
         self.step: int | None = None
         self.reported_at = 0.0  # when its output last showed work of any kind
+        self.tail, self.wordings = b"", set[bytes]()
+
+    def note_output(self, chunk: bytes) -> None:
+        self.tail = (self.tail + chunk[-TAIL_BYTES:])[-TAIL_BYTES:]
+
+    def has_said_something_new(self) -> bool:
+        """A heartbeat differs from the last one only in its numbers."""
+        wording = re.sub(rb"\w*\d\w*|\W", b"", self.tail.rpartition(b"\n")[0].rpartition(b"\n")[2])
+        is_new = wording not in self.wordings
+        self.wordings.add(wording)
+        return is_new
 
     def note_progress(self, report: StepReport) -> None:
         """`report` is the one that the leader gets, with ages."""
@@ -40,6 +54,8 @@ class Work:
             await asyncio.sleep(SAMPLE_SECONDS / 4)
             if usage.busy(self.family.alive()) or self.writes.is_saving():
                 worked_at = time.monotonic()
+            if not is_a_server and self.has_said_something_new():
+                worked_at = time.monotonic()
             lighter = () if is_a_server else (self.reported_at, self.writes.wrote_at)
             worked_at = max(worked_at, self.writes.stepped_at, *lighter)
 
@@ -47,7 +63,8 @@ class Work:
         """The command has ended well. Wait for the work that it has left running, and return that work's exit code.
 
         A process is at work once it is busy, or a Python once there are steps. After a command that only started
-        things, any Python is. Whatever else is left, such as a monitor that prints for ever, is not waited for.
+        things, any Python is. Other Pythons and scripts have run.stopGraceSeconds to begin, and their logs are no work,
+        since a monitor writes one for ever. Whatever else is left is not waited for.
         """
         left = self.family.alive()
         ended_at = worked_at = time.monotonic()
@@ -61,11 +78,12 @@ class Work:
                 worked_at = time.monotonic()
             elif is_working:
                 worked_at = max(worked_at, self.reported_at, self.writes.wrote_at)
-            if time.monotonic() - worked_at > max(is_working * plan.stop_grace_seconds, 1.5 * SAMPLE_SECONDS):
+            may_work = is_working or bool(pythons) or any(process.executable in SHELLS for process in left)
+            if time.monotonic() - worked_at > max(may_work * plan.stop_grace_seconds, 1.5 * SAMPLE_SECONDS):
                 log(f"stopping what the command has left idle: {', '.join(sorted({p.executable for p in left}))}")
                 break
-            if is_working and not has_said and time.monotonic() - ended_at > SAMPLE_SECONDS:
-                log("the command has ended; waiting for the work that it has left running")
+            if may_work and not has_said and time.monotonic() - ended_at > SAMPLE_SECONDS:
+                log("the command has ended; waiting for what it has left running")
                 has_said = True
             await asyncio.sleep(POLL_SECONDS)
             left = self.family.alive()

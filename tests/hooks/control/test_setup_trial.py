@@ -22,9 +22,11 @@ def pod(tmp_path):
     return Pod(str(tmp_path))
 
 
-def objection(pod, command, working_dir="", packages=()):
+def objection(pod, command, working_dir="", packages=(), scripts=()):
     try:
-        try_program.try_command(Checks({"packages": packages}, [command], str(working_dir), ["/shared"], {}), pod)
+        try_program.try_command(
+            Checks({"packages": packages}, [command], str(working_dir), ["/shared"], {}, scripts), pod
+        )
     except HookError as error:
         return str(error)
     return ""
@@ -37,6 +39,14 @@ def test_a_command_is_missed_only_where_the_trial_sees_all_that_a_task_would(pod
         assert objection(pod, *arguments) == ""
     monkeypatch.setenv("PATH", f"/shared/bin:{os.environ['PATH']}")
     assert objection(pod, "train") == ""
+
+
+def test_the_script_must_be_in_the_code_and_be_python(pod):
+    packed, folder = tar_of(("train.py", b"print(1)"), ("bad.py", b"\nprint(1")), pod.folder / "code"
+    (pod.folder / "hooks/code.b64").write_bytes(base64.b64encode(packed))
+    assert objection(pod, "sh", folder, scripts=["train.py", "/shared/other.py"]) == ""
+    assert "cannot run trian.py of `code`" in objection(pod, "sh", folder, scripts=["trian.py"])
+    assert "(bad.py, line 2)" in objection(pod, "sh", folder, scripts=["bad.py"])
 
 
 def test_code_must_be_whole_and_hold_the_working_folder_and_the_command(pod):

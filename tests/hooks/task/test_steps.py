@@ -67,12 +67,18 @@ def test_a_program_that_ignores_the_answer_gets_sigterm_instead(cluster):
         cluster.wait_for_file(f"{task}.saved")
 
 
-def test_a_wrapper_does_not_go_on_to_its_next_stage(cluster):
+DRIVER = "import pathlib, subprocess, sys; subprocess.run(sys.argv[1:]); pathlib.Path('went-on').touch()"
+
+
+@pytest.mark.parametrize("shell", ["$TRAIN; >went-on", "$TRAIN | tee log; >went-on", f'python3 -c "{DRIVER}" $TRAIN'])
+def test_a_wrapper_does_not_go_on_to_its_next_stage(cluster, shell):
     cluster.configure(stop_grace_seconds=600)
-    cluster.start(TRAIN, shell="$TRAIN; sleep 600; touch went-on")
-    cluster.wait_for_file("worker-1.training")
+    cluster.start(TRAIN, shell=shell)
+    for task in cluster.plan.tasks:
+        cluster.wait_for_file(f"{task}.training")
     cluster.launchers["worker-1"].terminate()
     assert cluster.launchers["worker-1"].wait(60) == 143
+    assert (bool(cluster.text("worker-1.stopped")), (cluster.folder / "went-on").exists()) == (True, False)
 
 
 def test_a_stop_before_all_have_made_a_first_call_waits_for_no_save(cluster):

@@ -45,6 +45,22 @@ WRAPPERS = {
 }
 
 
+SPAWNER = """import ctypes, subprocess, sys
+subprocess.run(sys.argv[1:], preexec_fn=lambda: ctypes.CDLL(None).prctl(1, 2))"""  # as torch.multiprocessing.spawn
+WRAPPERS["a parent whose end interrupts it"] = f"python3 -c '{SPAWNER}' $TRAIN; touch next-command"
+
+
+def test_a_wrappers_exit_trap_runs_after_the_save(cluster):
+    cluster.configure(replicas={"worker": 1})
+    cluster.start(SAVER, shell="trap 'cp worker-0.saved copied' EXIT; $TRAIN; touch next-command")
+    cluster.wait_for_file("worker-0.ready")
+    cluster.launchers["worker-0"].terminate()
+    cluster.wait_for_file("worker-0.saving")
+    cluster.touch("may-finish")
+    assert cluster.codes() == [143]
+    assert [(cluster.folder / name).exists() for name in ("copied", "next-command")] == [True, False]
+
+
 def is_alive(pid):
     return Path(f"/proc/{pid}").exists()
 

@@ -24,6 +24,13 @@ def test_a_worker_that_is_still_at_work_is_waited_for(cluster, work):
     assert (cluster.folder / "result").exists()
 
 
+def test_a_worker_that_tells_of_new_work_in_words_is_waited_for(cluster):
+    cluster.configure(stop_grace_seconds=3)
+    cluster.start("", "worker-0")
+    cluster.start("for name in 'abcdefghijkl': print('scored task', name, flush=True); time.sleep(0.5)", "worker-1")
+    assert agreed_reason(cluster, "succeeded") == "the run has succeeded"
+
+
 def test_a_worker_that_only_waits_is_stopped_and_named(cluster):
     cluster.configure(stop_grace_seconds=1, stall_seconds=1)
     cluster.start("print('step 1 loss 1'); print('step 2 loss 1')", "worker-0")
@@ -83,9 +90,19 @@ def test_a_trainer_that_a_wrapper_has_left_in_the_background_is_waited_for(clust
     assert (cluster.folder / "result").exists()
 
 
-def test_the_crash_of_such_a_trainer_is_the_programs(cluster):
+@pytest.mark.parametrize("left", ["(sleep 3; $TRAIN) &", "PAUSE=3 $TRAIN &"])
+def test_what_is_left_quiet_has_the_grace_to_begin_its_work(cluster, left):
+    cluster.configure(replicas={"worker": 1})
+    program = "time.sleep(int(os.environ.get('PAUSE', 0))); touch('result')"
+    cluster.start(program, shell=f"for n in 1 2 3 4 5; do echo step $n loss 1; sleep 0.2; done; {left}")
+    assert cluster.codes() == [0]
+    assert (cluster.folder / "result").exists()
+
+
+@pytest.mark.parametrize("then", ["", "while kill -0 $!; do sleep 0.1; done"])
+def test_the_crash_of_such_a_trainer_is_the_programs(cluster, then):
     cluster.configure(replicas={"worker": 1}, backoff_limit=0)
-    cluster.start("time.sleep(1); sys.exit(7)", shell="nohup $TRAIN > train.log 2>&1 &")
+    cluster.start("time.sleep(1); sys.exit(7)", shell=f"nohup $TRAIN > train.log 2>&1 & {then}")
     assert agreed_reason(cluster, "failed").startswith("worker-0 exited with code 7")
 
 
@@ -109,6 +126,8 @@ def test_a_crash_in_a_pipeline_is_a_crash(cluster, program, code):
         ("while True: print('line')", "$TRAIN | head -1"),
         ("1 / (attempt - 1)", "$TRAIN | grep found; $TRAIN; true"),
         ("1 / 0", "$TRAIN || true"),
+        ("1 / 0", "$TRAIN | tee log || true"),
+        ("1 / 0", "$TRAIN & wait $! || true"),
     ],
 )
 def test_a_pipeline_that_ends_well_is_none_and_nor_is_a_failure_that_the_shell_has_handled(cluster, program, shell):
@@ -117,8 +136,8 @@ def test_a_pipeline_that_ends_well_is_none_and_nor_is_a_failure_that_the_shell_h
     assert cluster.codes() == [0]
 
 
-def test_monitors_and_servers_that_a_wrapper_leaves_do_not_hold_the_ending_up(cluster):
-    cluster.configure(replicas={"worker": 1}, stop_grace_seconds=600)
+def test_monitors_that_a_wrapper_leaves_hold_the_ending_up_only_for_the_grace(cluster):
+    cluster.configure(replicas={"worker": 1}, stop_grace_seconds=2)
     monitor = "python3 -uc 'import time\nwhile True: print(time.time()); time.sleep(0.2)' > gpu.log"
     steps = "for n in range(10): print('step', n, 'loss 0.5'); time.sleep(0.2)"
     cluster.start(steps, shell=f"{monitor} & (while date; do sleep 0.3; done) & $TRAIN")
