@@ -19,7 +19,7 @@ PROGRAMS = Path(__file__).with_name("fit")
 WHEELS = {
     "hooks": {"env": {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "http://wheels:8080/", "PIP_TRUSTED_HOST": "wheels"}}
 }
-OBSERVED = {"command": ["python3", "observed.py", "train.py", "4"]}
+OBSERVED = {"command": ["python3", "train.py", "4"]}
 
 
 def block(language):
@@ -31,7 +31,9 @@ TF_KERAS = "\n".join(line[1:] for line in block("diff").splitlines() if not line
 
 def packed(folder, program):
     shutil.copytree(PROGRAMS, folder / "src")
-    (folder / "src/train.py").write_text(program)
+    # The lines above the framework's import stay as they are, since they decide whether a restart is warm.
+    observed = program.replace("\nhistory = ", "\nimport observed\nobserved.begin()\nhistory = ")
+    (folder / "src/train.py").write_text(f"{observed}\nobserved.end(history)\n")
     subprocess.run(["bash", "-ec", block("console").splitlines()[0]], cwd=folder, check=True)
     return {"code": (folder / "code.b64").read_text()}
 

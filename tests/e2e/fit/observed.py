@@ -1,15 +1,10 @@
-"""Run a `fit` program as it is, but slowly, and print what tests/e2e/disturbed.py looks for."""
+"""Slow a `fit` down, and print what tests/e2e/disturbed.py looks for."""
 
 import json
 import os
 import pathlib
-import runpy
 import sys
 import time
-
-import tf_distributed
-
-KerasCallback = tf_distributed.KerasCallback
 
 
 def observe(history, batch, logs=None):
@@ -22,16 +17,14 @@ def observe(history, batch, logs=None):
     time.sleep(0 if pathlib.Path(os.environ["HURRY"]).exists() else 0.4)
 
 
-def callback_and_observer():
+def begin():
     """By now the program has imported its Keras, whose every `fit` has a History."""
     keras = sys.modules.get("tf_keras") or sys.modules["keras"]
     keras.callbacks.History.on_train_batch_begin = observe
-    return KerasCallback()
 
 
-tf_distributed.KerasCallback = callback_and_observer
-sys.argv.pop(0)
-losses = runpy.run_path(sys.argv[0], run_name="__main__")["history"].history["loss"]
-assert len(losses) == int(sys.argv[1]) and losses[-1] < losses[0] / 2, losses
-if json.loads(os.environ["TF_CONFIG"])["task"]["index"] == 0:
-    pathlib.Path(os.environ["METRICS_FILE"]).write_text(json.dumps({"loss": losses[-1]}))
+def end(history):
+    losses = history.history["loss"]
+    assert len(losses) == int(sys.argv[1]) and losses[-1] < losses[0] / 2, losses
+    if json.loads(os.environ["TF_CONFIG"])["task"]["index"] == 0:
+        pathlib.Path(os.environ["METRICS_FILE"]).write_text(json.dumps({"loss": losses[-1]}))
