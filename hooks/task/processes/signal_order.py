@@ -50,14 +50,13 @@ def wrappers(processes: Collection[Process], savers: Collection[int]) -> list[Pr
 
 
 def next_to_ask(
-    processes: Collection[Process], unasked: Collection[int], group: int, passive: Collection[int] = ()
+    alive: Collection[Process], unasked: Collection[int], group: int, passive: Collection[int] = ()
 ) -> list[Process]:
     """Which of `unasked` get SIGTERM now. `passive` have had it, and have neither acted on it nor passed it on.
 
     The program's own process group comes first. What has left it is a daemon that a save may need, or the child of
     a supervisor such as torchrun, which passes the signal on: a second one would interrupt the save.
     """
-    alive = [process for process in processes if process.state != "Z"]
     needed = carrying_output(alive) | helpers(alive, passive)
     free = [process for process in alive if process.pid not in needed]
     due = [process for process in free if process.pid in unasked]

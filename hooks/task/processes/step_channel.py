@@ -35,7 +35,6 @@ class StepChannel:
         self.memory.write(bytes(steps.RECORD.size))
         self.variables = {SHARED_MEMORY: f"/proc/{os.getpid()}/fd/{self.memory.fileno()}"}
         self.order = steps.TRAIN
-        self.known = False  # whether any process has called
 
     def records(self) -> list[Numbers]:
         size = os.fstat(self.memory.fileno()).st_size // steps.RECORD.size * steps.RECORD.size
@@ -50,9 +49,7 @@ class StepChannel:
 
     def all(self) -> dict[int, Numbers]:
         """By pid, those that have ended too."""
-        found = {int(numbers[steps.PID]): numbers for numbers in self.records()[1:] if numbers[steps.CALLS]}
-        self.known = bool(found)
-        return found
+        return {int(numbers[steps.PID]): numbers for numbers in self.records()[1:] if numbers[steps.CALLS]}
 
     def crashed(self) -> dict[int, int]:
         """By pid, the record of each process that waits to be ended: see hooks/program/crashes.py."""
