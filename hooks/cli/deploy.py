@@ -1,12 +1,16 @@
 """Get a folder and its values into the cluster, in the order that costs a run the least."""
 
 import contextlib
+import functools
+import json
 import time
 from collections.abc import Callable, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from hooks.cli import claim_note
 from hooks.cli.cluster import RefusedError, UnreachableError
+from hooks.cli.helm import TRAINER, Helm, Values
+from hooks.cli.notice import give_notice
 from hooks.cli.output import TfdError, say, working
 from hooks.cli.project.snapshot import Snapshot
 from hooks.cli.release import Release, Tasks
@@ -47,6 +51,13 @@ def delete_jobs(release: Release, tasks: Tasks) -> None:
         release.cluster.delete("jobs", name, propagation="Foreground")
     while any(release.cluster.get("jobs", name) for name in names):
         time.sleep(LOOK_SECONDS)
+
+
+def apply_values(release: Release, layers: Sequence[Values | Path], settings: Sequence[str] = ()) -> None:
+    apply = functools.partial(Helm(release.cluster).apply, release.name, TRAINER, layers, settings)
+    is_running = (tasks := release.tasks_if_any()) and tasks.leading["status"].get("ready")
+    has_notice = is_running and give_notice(release, json.loads(apply("--dry-run=client", "--output=json")))
+    apply(*["--no-hooks"] if has_notice else [])
 
 
 def deploy(

@@ -4,6 +4,7 @@ import contextlib
 import socket
 import socketserver
 import threading
+from collections.abc import Iterator
 
 from hooks.cli.cluster import Cluster, Object
 from hooks.cli.output import TfdError, say
@@ -29,22 +30,26 @@ def relay(source: socket.socket, destination: socket.socket) -> None:
         destination.shutdown(socket.SHUT_RDWR)
 
 
-def forwarder(cluster: Cluster, service: Object, port: int) -> socketserver.ThreadingTCPServer:
+@contextlib.contextmanager
+def tunnel(cluster: Cluster, pod: str, port: int) -> Iterator[socket.socket]:
     from kubernetes.stream.ws_client import PortForward
 
+    ports = PortForward(cluster.websocket(f"pods/{pod}/portforward", [("ports", port)]), [port])
+    with contextlib.closing(ports):
+        yield ports.socket(port)
+
+
+def forwarder(cluster: Cluster, service: Object, port: int) -> socketserver.ThreadingTCPServer:
     class Connection(socketserver.BaseRequestHandler):
         def handle(self) -> None:
             try:
                 if not (endpoint := endpoint_of(cluster, service)):
                     raise TfdError("the viewer has no pod that is ready")
-                pod, number = endpoint
-                tunnel = PortForward(cluster.websocket(f"pods/{pod}/portforward", [("ports", number)]), [number])
+                with tunnel(cluster, *endpoint) as inner:
+                    threading.Thread(target=relay, args=(self.request, inner), daemon=True).start()
+                    relay(inner, self.request)
             except TfdError as error:
-                return say(f"A request failed: {error}")
-            with contextlib.closing(tunnel):
-                inner = tunnel.socket(number)
-                threading.Thread(target=relay, args=(self.request, inner), daemon=True).start()
-                relay(inner, self.request)
+                say(f"A request failed: {error}")
 
     server = socketserver.ThreadingTCPServer(("127.0.0.1", port), Connection)
     server.daemon_threads = True

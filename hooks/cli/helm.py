@@ -86,14 +86,16 @@ class Helm:
         flags = [f"--revision={revision.number}"] if revision else []
         return json.loads(self.run("get", "values", release, "--output=json", *flags)) or {}
 
-    def apply(self, release: str, chart: str, layers: Sequence[Values | Path], settings: Sequence[str] = ()) -> None:
+    def apply(
+        self, release: str, chart: str, layers: Sequence[Values | Path], settings: Sequence[str] = (), *more: str
+    ) -> str:
         """Install, or upgrade. A layer wins over the release's values and earlier layers, and `settings` over all."""
         with tempfile.TemporaryDirectory() as folder:
-            flags = []
+            flags = [TIMEOUT, *more]
             for number, layer in enumerate(layers):
                 path = layer if isinstance(layer, Path) else Path(folder, f"{number}.yaml")
                 if not isinstance(layer, Path):
                     path.write_text(json.dumps(layer, ensure_ascii=False), "utf-8")
                 flags += ["--values", os.fspath(path)]
             flags += [f"--set={setting}" for setting in settings]
-            self.run("upgrade", "--install", "--reset-then-reuse-values", TIMEOUT, release, CHARTS / chart, *flags)
+            return self.run("upgrade", "--install", "--reset-then-reuse-values", release, CHARTS / chart, *flags)

@@ -95,6 +95,7 @@ def test_a_run_is_left_edited_rolled_back_resized_and_suspended(tfd, namespace):
     pod = run.pod_name("worker-0")
     assert "requirements: requirements.txt" in tfd("run", "--detach", "--print-values", *flags)
     run.wait_for_log("this is two")
+    assert "train-upgrade" not in namespace.kubectl("get", "events")  # tfd has told the leader itself
     namespace.helm.run("rollback", "train", "1")
     run.wait_for_log("this is two.*this is one")
     assert run.pod_name("worker-0") == pod
@@ -110,6 +111,27 @@ def test_a_run_is_left_edited_rolled_back_resized_and_suspended(tfd, namespace):
     assert tfd("ls").split()[5:8] == ["train", "suspended", "2"]
     tfd("resume")
     run.wait_for_log("this is one")
+
+
+def test_an_edit_runs_even_if_the_program_ends_as_helm_applies_it(namespace, tmp_path):
+    ends = "import os, time\nprint('the first')\nwhile not os.path.exists('/shared/train/enough'): time.sleep(0.1)"
+    tfd, run = Tfd(namespace, write(tmp_path / "p", {"train.py": ends})), Run(namespace)
+    tfd("run", *LOCAL, "--detach", "python3", "train.py")
+    run.wait_for_log("the first")
+    wait_for("a ready pod", lambda: run.jobs()["worker"]["status"].get("ready"))
+    log = f"{' '.join(map(str, namespace.command))} logs {run.pod_name('worker-0')}"
+    slow_helm = f"""#!/bin/sh
+        case "$*" in *--no-hooks*)
+            touch {namespace.claim_folder("train-shared")}/train/enough
+            until {log} | grep -q "exited with code 0"; do sleep 0.1; done
+        esac
+        exec {BIN}/helm "$@"
+    """
+    tfd.programs = write(tmp_path / "bin", {"helm": slow_helm})
+    (tfd.programs / "helm").chmod(0o755)
+    write(tfd.folder, {"train.py": "print('the second')"})
+    assert "the second\n" in tfd("run", "python3", "train.py")
+    assert (namespace.claim_folder("train-shared") / "train/enough").exists()
 
 
 @pytest.mark.slow

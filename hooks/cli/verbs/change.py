@@ -6,17 +6,17 @@ import typer
 
 from hooks.cli import options
 from hooks.cli.cluster import Cluster
-from hooks.cli.helm import TRAINER, Helm, Values
+from hooks.cli.deploy import apply_values
+from hooks.cli.helm import Helm, Values
 from hooks.cli.output import say, working
 from hooks.cli.release import Release
 
 
 def upgrade(release: Release, values: Values, news: str) -> None:
-    helm = Helm(release.cluster)
-    if not helm.revision_to_upgrade(release.name):
+    if not Helm(release.cluster).revision_to_upgrade(release.name):
         raise release.missing()
     with working(f"Upgrading {release.name} in {release.cluster.namespace}"):
-        helm.apply(release.name, TRAINER, [values])
+        apply_values(release, [values])
     say(f"{news} {release.command('status')} shows how far that is.")
 
 

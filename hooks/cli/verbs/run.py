@@ -9,9 +9,9 @@ import typer
 
 from hooks.cli import options, values
 from hooks.cli.cluster import Cluster
-from hooks.cli.deploy import check_project, deploy
+from hooks.cli.deploy import apply_values, check_project, deploy
 from hooks.cli.follow import Follower, follow, pod_to_show
-from hooks.cli.helm import TRAINER, Helm
+from hooks.cli.helm import Helm
 from hooks.cli.output import EXIT_INTERRUPTED, say, some_of, working
 from hooks.cli.project import snapshot as snapshots
 from hooks.cli.release import Release
@@ -71,7 +71,7 @@ def run(
     given = values.Given(earlier, files or [], settings or [])
     first = values.defaults(snapshot, command, given, named, is_new=not revision)
     last = values.chosen(snapshot, command, given, workers, gpus, image, named)
-    apply = functools.partial(helm.apply, name, TRAINER, [first, *(files or []), last], settings or [])
+    apply = functools.partial(apply_values, release, [first, *(files or []), last], settings or [])
     follower = Follower(release.cluster, hidden=WAITING)
     if not detach and (before := release.tasks_if_any()):
         follower.pass_over(pod_to_show(release, before))
