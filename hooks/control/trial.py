@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import re
 import time
 
 from hooks.common.kube import ApiError, Cluster, Object, condition
 from hooks.control.job_status import last_event
 
-LABEL = "tf-distributed/trial"
+LABEL, RESOURCES = "tf-distributed/trial", "tf-distributed/resources"
 WAIT_SECONDS = 30
 CANNOT_START = ("ErrImagePull", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError")
 # A busy registry or kubelet, or a node of another kind than the tasks may get.
@@ -42,11 +43,25 @@ def missing_object(cluster: Cluster, required: list[str]) -> str:
     return ""
 
 
+def give_resources(cluster: Cluster, trial: Object) -> bool:
+    """To a pod that was refused, perhaps for having none. Return whether that changes it."""
+    if not (resources := trial["metadata"].get("annotations", {}).get(RESOURCES)):
+        return False
+    (container,) = trial["spec"]["template"]["spec"]["containers"]
+    template = {"spec": {"containers": [container | {"resources": json.loads(resources)}]}}
+    change = {"metadata": {"annotations": {RESOURCES: None}}, "spec": {"template": template}}
+    cluster.patch("replicasets", trial["metadata"]["name"], change)
+    return True
+
+
 def pods_of(cluster: Cluster, name: str) -> list[Object] | None:
     """Those of this upgrade's ReplicaSet, and not of an earlier one's. None if it may have none."""
     trial = cluster.get("replicasets", name)
-    if not trial or condition(trial, "ReplicaFailure"):
+    if not trial:
         return None
+    if condition(trial, "ReplicaFailure"):
+        is_current = trial["status"].get("observedGeneration") == trial["metadata"].get("generation")
+        return None if is_current and not give_resources(cluster, trial) else []
     pods, uid = cluster.find("pods", f"{LABEL}={name}"), trial["metadata"]["uid"]
     return [pod for pod in pods if any(owner["uid"] == uid for owner in pod["metadata"].get("ownerReferences", []))]
 

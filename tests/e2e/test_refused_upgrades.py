@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from tests.e2e import policies
 from tests.e2e.test_run_status import ONE, STEPS
 from tests.e2e.test_setup import web  # noqa: F401
 from tests.hooks.setup.stages import tar_of
@@ -150,6 +151,25 @@ def test_a_full_quota_is_no_reason_to_refuse(namespace, helm):
     assert_replaced_by(run, "podLabels.NEW=1", helm)
     wait_for("the new pod", lambda: "NEW" in str(run.pod("worker-0")))
     run.wait_for_log("step 1\n")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("helm", [3, 4])
+def test_an_upgrade_is_checked_and_applied_where_the_tasks_alone_fill_a_quota(namespace, helm):
+    limits = {"cpu": "1", "memory": "1Gi"}
+    namespace.apply(policies.quota(**limits))
+    namespace.kubectl("wait", "quota/team", "--for=jsonpath={.status.used}")
+    resources = {"requests": limits | {"cpu": "20m"}, "limits": limits}
+    run = started(namespace, {"status": {"enabled": False}, "resources": resources}, helm=helm)
+    refusal(run, "storage.existingClaim=data", helm)
+    assert_replaced_by(run, "podLabels.NEW=1", helm)
+
+
+@pytest.mark.slow
+def test_the_image_is_tried_where_a_limit_range_wants_resources(namespace):
+    run = started(namespace)
+    namespace.apply(policies.limit_range(min={"cpu": "1m"}))
+    assert "localhost/python:absent" in refusal(run, "image.tag=absent")
 
 
 @pytest.mark.slow

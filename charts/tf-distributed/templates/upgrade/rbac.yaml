@@ -49,6 +49,11 @@ rules:
     verbs: [get, patch]
     resourceNames:
       - {{ include "tf-distributed.upgrade.job" . }}
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [patch]
+    resourceNames:
+      - {{ $name }}-upgrade
   {{- /* For the set-up trial. */}}
   - apiGroups: [""]
     resources: [secrets, configmaps]

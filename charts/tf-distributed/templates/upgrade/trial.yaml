@@ -2,14 +2,19 @@
 A small pod with the new tasks' image, Secrets and ConfigMaps, so that the kubelet itself says whether they could start.
 It is a ReplicaSet's because Helm waits for a Job or a Pod, and must not wait for a slow pull. It mounts no claim, which
 might tie that to the wrong zone.
+It asks for no CPU and no memory, so that a full quota admits it and it can stand in for the hook. If a LimitRange or a
+policy refuses that, the hook gives it the resources in the annotation.
 */}}
 {{- if and (include "tf-distributed.hasUpgradeHook" .) .Release.IsUpgrade }}
 {{- $name := include "tf-distributed.fullname" . }}
 {{- $needs := include "tf-distributed.upgrade.needs" . | fromJson }}
+{{- $small := include "tf-distributed.resources.small" . | fromYaml }}
+{{- $nothing := dict "cpu" "0" "memory" "0" }}
 apiVersion: apps/v1
 kind: ReplicaSet
 metadata:
   {{- include "tf-distributed.upgrade.metadata" . | nindent 2 }}
+    tf-distributed/resources: {{ toJson $small | quote }}
 spec:
   selector:
     matchLabels:
@@ -46,7 +51,7 @@ spec:
             {{- list (merge (dict "prefix" "TRIAL_") .) | include "tf-distributed.yaml" | nindent 12 }}
             {{- end }}
           {{- end }}
-          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (include "tf-distributed.resources.small" . | fromYaml)) | nindent 10 }}
+          {{- include "tf-distributed.containerSettings" (dict "root" $ "resources" (dict "requests" $nothing "limits" $nothing | mergeOverwrite $small)) | nindent 10 }}
           volumeMounts:
             {{- include "tf-distributed.hooks.mounts" . | nindent 12 }}
             {{- range $i, $_ := $needs.volumes }}
