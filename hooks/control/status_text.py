@@ -69,7 +69,8 @@ def rows(status: Status) -> Iterator[tuple[str, list[str]]]:
     yield "Waiting", [*status.waiting, *[f"{returned}: there, and waiting for the run to grow"] * bool(returned)]
     yield "Step", [step(brief.progress, state == "running")]
     if brief.divergence:
-        yield "Loss", [brief.divergence.words(brief.checkpoint_before)]
+        words = brief.divergence.words(brief.checkpoint_before)
+        yield "Loss", [] if words in (status.reason or "") else [words]
     elif brief.progress and brief.progress.loss is not None:
         yield "Loss", [f"{brief.progress.loss:.4g}"]
     yield "Metrics", [figures(brief.metrics)] if brief.metrics else []

@@ -11,6 +11,7 @@ import time
 from collections.abc import Sequence
 from datetime import datetime, timezone
 
+from hooks.leader import edits
 from hooks.leader.record.goodput import goodput_of, is_later_stage, settled, steps_ahead
 from hooks.run import fields
 from hooks.run.brief import Goodput, RunEvent, RunProgress, Slowdown
@@ -106,6 +107,8 @@ class Timeline(StoredTimeline):
         if not (lost and event and event.kind is not EventKind.FAILURE) or self.has_warned:
             return None
         self.has_warned = True
+        if event.cause == edits.CAUSE and (report.first or 0) <= 1:  # a changed program may mean to begin afresh
+            return None
         return (
             f"{lost} steps were lost although the program was asked to stop ({event.cause}). To lose none, save "
             "on SIGTERM, or call tf_distributed.step() in every process and save when it returns True, or give `fit` a "

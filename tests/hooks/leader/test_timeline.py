@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from hooks.leader import culprit
+from hooks.leader import culprit, edits
 from hooks.leader.record import timeline as module
 from hooks.leader.record.timeline import Timeline
 from hooks.run import fields
@@ -64,6 +64,21 @@ def test_goodput_matches_the_programs_own_record_through_any_faults_and_leaders(
     assert goodput.share == pytest.approx(sum(done[step] for step in range(1, last + 1)) / wall, abs=0.01)
     assert sum(goodput.seconds.values()) == pytest.approx(wall, abs=1)
     assert len(timeline.events) == 100 and len(timeline.stretches) <= 100
+
+
+@pytest.mark.parametrize(
+    ("cause", "first", "warns"), [(edits.CAUSE, 1, False), (edits.CAUSE, 41, True), ("a suspension", 1, True)]
+)
+def test_a_stop_that_lost_steps_is_warned_of_unless_an_edit_began_afresh(clock, cause, first, warns):
+    timeline = Timeline(clock.now)
+    timeline.round_starts()
+    timeline.see("worker-0", report(1, 1001, 50, 1050))
+    clock.now = 1051
+    timeline.note(EventKind.STOP, cause, None)
+    timeline.round_ends()
+    clock.now = 1060
+    timeline.round_starts()
+    assert bool(timeline.see("worker-0", report(first, 1061, first + 1, 1062))) == warns
 
 
 def test_events_in_one_gap_share_its_pause_and_the_first_has_the_lost_steps(clock):
