@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import threading
 import time
 from pathlib import Path
 
@@ -11,21 +10,14 @@ from hooks.common.files import read_json, write_json
 from hooks.control.listener import Listener
 from hooks.run.slowdown_captures import APART_SECONDS, due, time_of
 
-TRIES = 5
+ANSWER_SECONDS = 10  # a new pod's network may take a moment
 LAST = ".slowdown"  # among the records: the time of the last one that was captured
 
 
 def claim(leader: str, generation: str, records: Path | None) -> str:
     """The capture's label, or nothing. A slowdown is claimed once, even if its capture then fails."""
-    listener = Listener(leader, generation)
-    for _ in range(TRIES):  # a new pod's network may take a moment
-        (listening := threading.Thread(target=listener.listen, daemon=True)).start()
-        while listening.is_alive() and not listener.heard[0]:
-            listening.join(0.05)
-        if listener.heard[0]:
-            break
-        time.sleep(1)
-    if not ((event := due(listener.heard[0], time.time())) and event.slowdown):
+    brief = Listener(leader, generation).wait_for(bool, ANSWER_SECONDS)
+    if not ((event := due(brief, time.time())) and event.slowdown):
         return ""
     if records:
         with contextlib.suppress(OSError):  # then the run's own events bound the rate

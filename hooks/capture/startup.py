@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from collections.abc import Callable
 from datetime import datetime
@@ -45,31 +44,17 @@ def has_a_rate_to_come(brief: ShortBrief) -> bool:
 
 def those_that_train(targets: list[str], leader: str, generation: str, seconds: float) -> list[str]:
     """For an elastic run, once it has begun a round. If it does not, all of them."""
-    listener, deadline = Listener(leader, generation), time.monotonic() + seconds
-    threading.Thread(target=listener.run, daemon=True).start()
-    while time.monotonic() < deadline:
-        brief, is_live = listener.heard
-        if is_live and brief.state != "pending":
-            return [target for target in targets if pod_of(target) not in brief.absent]
-        time.sleep(TICK_SECONDS)
-    return targets
+    brief = Listener(leader, generation).wait_for(lambda brief: brief.state != "pending", seconds)
+    return [target for target in targets if pod_of(target) not in brief.absent]
 
 
 def wait_for_steps(
     leader: str, generation: str, seconds: float, wants_rate: bool, ask_a_worker: Callable[[], float | None]
 ) -> float | None:
     """Return how many seconds a step takes, if that is known. A worker may know of steps that the leader does not."""
-    listener, done = Listener(leader, generation), threading.Event()
-
-    def listen() -> None:
-        while not done.is_set():
-            listener.listen()
-            done.wait(1)
-
-    threading.Thread(target=listen, daemon=True).start()
     began, first, has_said = time.monotonic(), None, False
     stepping_since = 0.0
-    try:
+    with Listener(leader, generation).listening() as listener:
         while not (known := ask_a_worker()):
             brief, is_live = listener.heard
             first = first or brief
@@ -86,5 +71,3 @@ def wait_for_steps(
                 has_said = True
             time.sleep(TICK_SECONDS)
         return known
-    finally:
-        done.set()

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,6 +28,17 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
 def write_json(path: Path, value: Any) -> None:
     with whole_file(path) as file:
         file.write(json.dumps(value, indent=2).encode())
+
+
+def remove(path: Path) -> None:
+    """A file, a link or a whole folder, as far as that is allowed. Folders in it may have been made read-only."""
+    with contextlib.suppress(OSError):
+        if path.is_symlink() or not path.is_dir():
+            return path.unlink()
+        for folder, _, _ in os.walk(path):
+            with contextlib.suppress(OSError):
+                Path(folder).chmod(0o755)
+        shutil.rmtree(path, ignore_errors=True)
 
 
 def refresh(folder: Path) -> None:

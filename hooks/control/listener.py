@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import json
 import socket
+import threading
 import time
+from collections.abc import Callable, Iterator
 
 from hooks.run import fields
 from hooks.run.brief import Brief
@@ -13,6 +15,7 @@ from hooks.run.protocol import Watch
 from hooks.run.status import ShortBrief, shortened
 
 SILENT_SECONDS = 30  # a leader sends a brief every few seconds
+LOOK_SECONDS = 0.05
 
 
 class Listener:
@@ -34,10 +37,31 @@ class Listener:
                 self.heard = shortened(fields.read(Brief, json.loads(line)).brief), True
         self.heard = self.heard[0], False
 
-    def run(self) -> None:
-        while True:
-            self.listen()
-            time.sleep(1)
+    @contextlib.contextmanager
+    def listening(self) -> Iterator[Listener]:
+        """In the background, to one leader after another."""
+        done = threading.Event()
+
+        def keep_listening() -> None:
+            while not done.is_set():
+                self.listen()
+                done.wait(1)
+
+        threading.Thread(target=keep_listening, daemon=True).start()
+        try:
+            yield self
+        finally:
+            done.set()
+
+    def wait_for(self, is_wanted: Callable[[ShortBrief], object], seconds: float) -> ShortBrief:
+        """The first such brief, or an empty one."""
+        deadline = time.monotonic() + seconds
+        with self.listening():
+            while time.monotonic() < deadline:
+                if (brief := self.heard[0]) and is_wanted(brief):
+                    return brief
+                time.sleep(LOOK_SECONDS)
+        return ShortBrief()
 
     def news(self) -> object:
         """What should not wait for the next renewal when it changes."""

@@ -14,8 +14,8 @@ import time
 
 from hooks.common.kube import ApiError, Cluster, Object
 from hooks.control.history import ALIVE, ended_containers, ending_of, is_stranded
+from hooks.control.job_status import ROLE
 
-ROLE = "app.kubernetes.io/component"
 TRACKING = "batch.kubernetes.io/job-tracking"
 NO_EXIT_SEEN = ("Unknown", "ContainerStatusUnknown")  # as containerd and the kubelet say it
 

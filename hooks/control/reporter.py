@@ -194,7 +194,7 @@ def main() -> int:
     reporter.switch = options.on_slowdown and CaptureSwitch(reporter.cluster, options.on_slowdown)
     reporter.replacer = options.replacer
     signal.signal(signal.SIGTERM, lambda *_: setattr(reporter, "is_stopping", True))
-    threading.Thread(target=listener.run, daemon=True).start()
     run = options.selector, options.jobs[0], options.leader, options.generation
     threading.Thread(target=applied_rules.pass_on, args=(reporter.cluster, *run), daemon=True).start()
-    return reporter.run()
+    with listener.listening():
+        return reporter.run()

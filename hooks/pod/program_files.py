@@ -11,11 +11,10 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import time
 from pathlib import Path
 
-from hooks.common.files import read_json
+from hooks.common.files import read_json, remove
 from hooks.pod.folder import Pod
 from hooks.run.plan import LONE_LEADER, role_of
 
@@ -52,7 +51,7 @@ class ProgramFiles:
         """While nothing runs that could read them."""
         for path in (pod.folder / "run").iterdir():
             if path.name not in self.files:
-                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+                remove(path)
         for name, content in self.files.items():
             (draft := pod.folder / "run" / f".{name}").write_bytes(content)
             draft.replace(draft.with_name(name))

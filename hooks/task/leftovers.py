@@ -6,9 +6,9 @@ import contextlib
 import ctypes
 import os
 import re
-import shutil
 from pathlib import Path
 
+from hooks.common import files
 from hooks.task.processes.family import descendants
 
 LOCK = re.compile(r"(?i)(lock(file)?|\.pid)$")
@@ -44,9 +44,8 @@ class Leftovers:
         if new := self.entries() - self.from_before:
             used = in_use()
             for path in new:
-                with contextlib.suppress(OSError):
-                    if not any(Path(each).is_relative_to(path) for each in used):
-                        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+                if not any(Path(each).is_relative_to(path) for each in used):
+                    files.remove(path)
         if self.memory == Path("/dev/shm"):
             remove_system_v_segments()
 

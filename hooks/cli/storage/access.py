@@ -9,7 +9,7 @@ from hooks.cli.cluster import Object
 from hooks.cli.output import News, TfdError, working
 from hooks.cli.release import PROGRAM, Release, Tasks, claim_of
 from hooks.cli.storage.channel import Container
-from hooks.cli.storage.place import Place
+from hooks.cli.storage.place import Place, pod_of
 from hooks.common.kube import condition
 from hooks.control import job_status
 
@@ -72,7 +72,7 @@ def node_that_holds(release: Release, claim: str | None) -> str | None:
 @contextlib.contextmanager
 def copy_container(release: Release, place: Place, writes: bool = False) -> Iterator[Container]:
     """If tfd is killed, the pod ends by itself two minutes later."""
-    pod = place.copy["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    pod = pod_of(place.copy)
     pod["containers"][0]["volumeMounts"][0]["readOnly"] = not writes
     if node := node_that_holds(release, claim_of(pod)):
         term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}

@@ -17,6 +17,11 @@ class Place:
     copy: Object  # the CronJob, whose pod mounts them
 
 
+def pod_of(cron_job: Object) -> Object:
+    pod: Object = cron_job["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    return pod
+
+
 def in_the_release(release: Release, tasks: Tasks | None) -> Place | None:
     if not (copy := release.part("cronjobs", "copy")):
         return None

@@ -7,18 +7,14 @@ from typing import Annotated
 import typer
 
 from hooks.cli import claim_note, options
-from hooks.cli.cluster import Cluster, Object, RefusedError
+from hooks.cli.cluster import Cluster, RefusedError
 from hooks.cli.helm import TRAINER, VIEWER, Helm
 from hooks.cli.output import TfdError, say, working
 from hooks.cli.release import INSTANCE, OF_THE_CHART, Release, Tasks, claim_of, volume_of
 from hooks.cli.standing import Standing
-from hooks.cli.storage.place import Place, in_the_release
+from hooks.cli.storage.place import Place, in_the_release, pod_of
 from hooks.cli.verbs.viewer import own_viewer
 from hooks.control.job_status import ROLE
-
-
-def pod_of(cron_job: Object) -> Object:
-    return dict(cron_job["spec"]["jobTemplate"]["spec"]["template"]["spec"])
 
 
 def in_words(place: Place) -> str:
@@ -37,7 +33,6 @@ def leave_a_note(release: Release, place: Place, tasks: Tasks | None) -> None:
     if pod.get("serviceAccountName") in accounts:  # it goes with the release
         del pod["serviceAccountName"]
         pod.pop("serviceAccount", None)
-    template["spec"]["template"]["spec"] = pod
     copy = {"metadata": {"name": place.copy["metadata"]["name"]}, "spec": {"jobTemplate": template}}
     status = Standing.read(release, tasks).text if tasks else f"{release.name}: without Jobs\n"
     project = next((note.project for note in claim_note.notes(release)), "")

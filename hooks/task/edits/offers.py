@@ -7,8 +7,6 @@ launcher that expects an edit fails one probe. That needs no right in the API, a
 from __future__ import annotations
 
 import asyncio
-import contextlib
-import shutil
 import tempfile
 import time
 from collections.abc import Callable
@@ -17,6 +15,7 @@ from pathlib import Path
 
 from hooks.common.background import in_background
 from hooks.common.errors import HookError
+from hooks.common.files import remove
 from hooks.install import code, packages
 from hooks.pod import program_files
 from hooks.pod.folder import Pod
@@ -32,15 +31,6 @@ AGAIN_SECONDS = 10
 class Offer:
     files: ProgramFiles
     code: Path | None = None  # its `code`, laid out, unless the pod has the same in place
-
-
-def remove(folder: Path) -> None:
-    """Some of its folders may have been made read-only."""
-    for each in [folder, *folder.rglob("*")]:
-        with contextlib.suppress(OSError):
-            if each.is_dir() and not each.is_symlink():
-                each.chmod(0o755)
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 class Offers:

@@ -6,9 +6,10 @@ import os
 from pathlib import Path
 
 from hooks.common.background import in_background
+from hooks.common.files import remove
 from hooks.pod.program_files import reader_of
 from hooks.task import defaults, working_folder
-from hooks.task.edits.offers import Offer, Offers, remove
+from hooks.task.edits.offers import Offer, Offers
 from hooks.task.warm import Starter
 
 
