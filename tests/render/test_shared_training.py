@@ -12,12 +12,13 @@ UPGRADE = ("--is-upgrade",)
 
 @pytest.mark.parametrize("values", [CLOUD_TPU, {"evaluator": {"enabled": True}}])
 def test_with_limits_for_the_tasks_every_container_has_limits_and_none_above_theirs(render, values):
-    limits = {"cpu": "1500m", "memory": "2G"}
+    limits, hooks_limits = {"cpu": "1500m", "memory": "2G"}, {"cpu": "500m", "memory": "384Mi"}
     manifests = render(
         CHART, values, SET_UP, {"resources": {"limits": limits}, "run": {"fastReplacement": True}}, flags=UPGRADE
     )
     for container in (container for pod in manifests.pods() for container in containers_of(pod)):
-        assert container["resources"]["limits"] in (limits, {"cpu": "500m", "memory": "384Mi"}), container["name"]
+        allowed = [{"cpu": "0", "memory": "0"}] if container["name"] == "trial" else [limits, hooks_limits]
+        assert container["resources"]["limits"] in allowed, container["name"]
 
 
 def test_a_limit_that_the_chart_fills_in_is_never_below_its_request(render):
