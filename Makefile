@@ -12,7 +12,7 @@ GENERATED := charts/*/values.schema.json charts/*/README.md
 MAKEFLAGS += --no-print-directory
 .SILENT:
 .NOTPARALLEL:
-.PHONY: help demo test e2e e2e-slow lint bench generate lock images package cluster-up cluster-down cluster-check copies-check
+.PHONY: help demo test e2e e2e-slow test-gpu lint bench generate lock images package cluster-up cluster-down cluster-check copies-check
 
 help: ## List the targets
 	awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -36,6 +36,9 @@ e2e-slow: cluster-up ## Test every framework and the rarer faults, and train thr
 	$(IMAGES) --load
 	$(IMAGES) --load pytorch pytorch-trainers
 	$(PYTEST) -v -n 2 -m slow tests/hooks tests/e2e
+
+test-gpu: ## Test the hooks on this machine's NVIDIA GPU, with the libraries of the python3 at hand; no cluster
+	python3 -m pytest $(PYTEST_ARGS) -q -n 6 --maxschedchunk 1 tests/gpu
 
 lint: copies-check ## Check style, types, shell scripts, the charts, and that generated files are current
 	$(INSTALL) cli lint

@@ -5,36 +5,24 @@ import json
 import re
 import subprocess
 import tempfile
-import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import kubernetes
 
 from tools.helm import Helm, Values
 from tools.paths import BIN, KUBECONFIG, LOCAL, VALUES
+from tools.waiting import wait_for as wait_for
 
-T = TypeVar("T")
 Object = dict[str, Any]
 
 
 class KubectlError(Exception):
     pass
-
-
-def wait_for(what: str, condition: Callable[[], T | None], timeout: float = 240) -> T:
-    """Return the first true result of `condition`."""
-    deadline, pause = time.monotonic() + timeout, 0.2
-    while not (result := condition()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {timeout:g} s for {what}")
-        time.sleep(pause)
-        pause = min(pause * 1.3, 1)  # each look costs CPU that the cluster could use
-    return result
 
 
 @cache

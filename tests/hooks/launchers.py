@@ -17,9 +17,9 @@ from hooks.pod.folder import Pod
 from hooks.run.messages import Notice, Rules
 from hooks.run.plan import LONE_LEADER
 from tests.hooks.plans import plan
-from tools.kube import wait_for
 from tools.paths import BIN, ROOT
 from tools.ports import free_port
+from tools.waiting import wait_for
 
 PRELUDE = """
 import json, os, pathlib, signal, socket, subprocess, sys, time
@@ -45,7 +45,8 @@ def hear_sigint():
 
 
 class Launchers:
-    def __init__(self, folder):
+    def __init__(self, folder, own_python=BIN / "python3.9"):
+        self.own_python = own_python
         self.folder, self.launchers, self.started = folder, {}, []
         self.hosts, self.launch, self.python = itertools.count(2), "first", sys.executable
         self.plan = plan(control_port=free_port(), metrics_port=free_port(), run_dir=str(folder))
@@ -89,13 +90,13 @@ class Launchers:
             write_json(self.folder / f"{task}.pod/hooks/rules.json", self.rules())
             self.hand_over(task, launch=self.launch)
             (self.folder / f"{task}.py").write_text(PRELUDE + textwrap.dedent(program))
-            launcher = [*within, BIN / "python3.9", ROOT / "hooks", "task.launcher"]
+            launcher = [*within, self.own_python, ROOT / "hooks", "task.launcher"]
             launcher += [f"--pod={self.folder / task}.pod", *flags]
             launcher += [f"--task={task}", f"--address={address}", f"--listen={address}", "--"]
             if program_files.latest_version(pod := Pod(f"{self.folder / task}.pod")):
                 program_files.take_the_first(pod)
                 launcher[len(within) : len(within)] = [
-                    BIN / "python3.9",
+                    self.own_python,
                     ROOT / "hooks",
                     "install.code",
                     f"--pod={pod.folder}",
