@@ -14,6 +14,7 @@ import sys
 import time
 
 from . import failure_note, pipelines
+from .profiling import looks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,10 +70,8 @@ class Watcher:
             pass
 
     def is_joining(self) -> bool:
-        frame = sys._current_frames().get(self.main)
-        while frame and (os.path.basename(frame.f_code.co_filename), frame.f_code.co_name) not in JOINS:
-            frame = frame.f_back
-        return frame is not None
+        codes = [frame.f_code for frame in looks.outwards(looks.frames().get(self.main))]
+        return any((os.path.basename(code.co_filename), code.co_name) in JOINS for code in codes)
 
     def exit_code(self) -> int:
         """Of the main thread, once it has ended."""

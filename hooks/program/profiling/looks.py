@@ -7,12 +7,16 @@ import gc
 import sys
 from _functools import partial
 from _operator import methodcaller
+from itertools import accumulate, repeat, takewhile
 from time import monotonic, sleep  # as they are before gevent or a mock replaces them
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from types import FrameType
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
 
 REST, AIM, SWITCH = 0.02, 0.005, 0.0002  # seconds
 IS_POSSIBLE = "t" not in sys.abiflags  # free-threaded: reading another thread's frames could crash it
@@ -22,21 +26,31 @@ alone = _thread.allocate_lock()  # a second look would take the first one's inte
 call = methodcaller("__call__")
 
 
-def frames() -> dict[int, FrameType]:
-    """Python 3.11 can deadlock if it collects garbage in the middle of this.
+def without_collecting(native: Callable[[], T]) -> T:
+    """Python 3.11 may collect garbage as it makes a frame's object, and a finalizer may then let that frame's thread
+    run on. That ends in a deadlock, or in a crash over a frame that has gone.
 
     So the collector is turned off and on again, with no Python in between at which the program could see or change it.
     """
-    if not IS_POSSIBLE:
-        return {}
     was_on: list[bool] = []
     note = partial(was_on.extend, map(call, [gc.isenabled]))
     restore = partial(list, map(call, map({True: gc.enable, False: gc.disable}.get, was_on)))
     try:
-        found: dict[int, FrameType] = list(map(call, (note, gc.disable, sys._current_frames, restore)))[2]
+        result: T = list(map(call, (note, gc.disable, native, restore)))[2]
     finally:
         restore()  # which has nothing left to do, unless an audit hook has refused
-    return found
+    return result
+
+
+def frames() -> dict[int, FrameType]:
+    return without_collecting(sys._current_frames) if IS_POSSIBLE else {}
+
+
+def outwards(frame: FrameType | None) -> list[FrameType]:
+    """A frame and its callers. Never read `f_back` of another thread's frame in any other way."""
+    callers: Iterator[Any] = accumulate(repeat("f_back"), getattr, initial=frame)
+    walk: Callable[[], list[FrameType]] = partial(list, takewhile(bool, callers))
+    return without_collecting(walk)
 
 
 def relax() -> None:

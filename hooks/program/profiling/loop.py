@@ -45,7 +45,7 @@ class Loop:
         """Of the slowest source that is still at work, by the middle of its last three. 0 if that is not known."""
         times = list(self.times.copy().values())
         latest = max((each[-1] for each in times), default=0)
-        gaps = [(each[-1], sorted(b - a for a, b in zip(each, each[1:]))) for each in times if len(each) > 1]
+        gaps = [(each[-1], sorted(b - a for a, b in zip(each, each[1:]))) for each in times if len(each) > 2]
         middles = [(last, gap[(len(gap) - 1) // 2]) for last, gap in gaps]
         return max((gap for last, gap in middles if latest - last <= 2 * gap), default=0)
 

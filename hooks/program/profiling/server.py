@@ -26,7 +26,7 @@ listening: dict[int, _socket.socket] = {}  # by the pid that opened it
 
 
 def main_stack() -> list[Any]:
-    return list(stack.outwards(looks.frames().get(recorder.main)))
+    return stack.outwards(looks.frames().get(recorder.main))
 
 
 def greeting() -> dict[str, Any]:

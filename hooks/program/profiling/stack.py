@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 from types import FunctionType
 
+from .looks import outwards as outwards
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable
     from types import CodeType, FrameType
 
 FRAMEWORK = ("tensorflow/", "keras/", "tf_keras/", "jax/", "jaxlib/", "torch/")
@@ -29,12 +31,6 @@ GENERATOR = 0x20  # in a code object's flags
 blocking_calls: dict[CodeType, set[int]] = {}
 
 
-def outwards(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame:
-        yield frame
-        frame = frame.f_back
-
-
 def is_standard(path: str) -> bool:
     return path.startswith(STANDARD) and "-packages/" not in path
 
@@ -50,7 +46,7 @@ def place_of(frame: FrameType) -> str:
     return place.replace("#", "_").replace("\n", " ")  # TraceMe takes what follows a # for arguments
 
 
-def best_place(frames: Iterator[FrameType]) -> str | None:
+def best_place(frames: Iterable[FrameType]) -> str | None:
     """The innermost in the user's code, or else in a library's, or else in the framework's."""
     library = framework = None
     for frame in frames:
@@ -146,9 +142,9 @@ def describe(innermost: FrameType, is_main: bool) -> str | None:
 
 def describe_loader(innermost: FrameType) -> str | None:
     """Nothing while it waits for an order. Beyond the worker's loop stand the frames of the parent that forked it."""
-    frames = list(outwards(innermost))
+    frames = outwards(innermost)
     names = [frame.f_code.co_name for frame in frames]
     inside = frames[: names.index("_worker_loop")] if "_worker_loop" in names else []
     if not inside or inside[-1].f_code.co_filename.endswith(WAITING):
         return None
-    return f"Loader runs {place}#bar=1#" if (place := best_place(iter(inside))) else None
+    return f"Loader runs {place}#bar=1#" if (place := best_place(inside)) else None

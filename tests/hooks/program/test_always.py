@@ -3,6 +3,7 @@
 import asyncio
 import os
 import subprocess
+import sys
 import textwrap
 
 import pytest
@@ -106,6 +107,32 @@ COUNTS_LOOKS = """
 @pytest.mark.parametrize("switch", ["off", ""])
 def test_it_can_be_turned_off(run, switch):
     run(COUNTS_LOOKS + f"    assert bool(looks) == {switch != 'off'}", set(), **{always.SWITCH: switch})
+
+
+def test_a_collection_in_the_middle_of_a_look_corrupts_no_frame():
+    program = """
+        import gc, sys, threading, time
+        from hooks.program.profiling import looks
+
+        main = threading.get_ident()
+        def hold_up(phase, _):
+            # As a finalizer does that gives up Python's lock, such as a tensor's.
+            if phase == "start" and threading.get_ident() != main:
+                time.sleep(0.0005)
+        def down(depth):
+            return down(depth - 1) if depth else time.sleep(0)
+        def other(a=1, b=2, c=3, d=4, e=5, f=6, g=7, depth=9):
+            return other(depth=depth - 1) if depth else time.sleep(0)
+        def sample():
+            print({looks.outwards(looks.frames()[main])[-1].f_code.co_name for _ in range(300)})
+        gc.callbacks.append(hold_up)
+        gc.set_threshold(1)
+        (sampler := threading.Thread(target=sample)).start()
+        while sampler.is_alive():
+            down(20), other()
+    """
+    command = [sys.executable, "-c", textwrap.dedent(program)]
+    assert subprocess.check_output(command, cwd=ROOT, text=True, timeout=120) == "{'<module>'}\n"
 
 
 def test_it_leaves_the_program_its_collector_its_forks_and_its_descriptors(run):
