@@ -107,7 +107,8 @@ class Timeline(StoredTimeline):
         if not (lost and event and event.kind is not EventKind.FAILURE) or self.has_warned:
             return None
         self.has_warned = True
-        if event.cause == edits.CAUSE and (report.first or 0) <= 1:  # a changed program may mean to begin afresh
+        # A changed program may mean to begin afresh, and a trainer says itself why it does.
+        if (event.cause == edits.CAUSE or report.batch) and (report.first or 0) <= 1:
             return None
         return (
             f"{lost} steps were lost although the program was asked to stop ({event.cause}). To lose none, save "

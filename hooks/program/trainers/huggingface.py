@@ -14,6 +14,7 @@ from ..frameworks.base import SAVED_AND_STOPPED
 from . import Optional, guarded, say, wrap
 from .saves import Saves, is_wanted
 
+KEPT = "_earlier-"
 SHORT_EVALUATION = 20  # batches. A stop waits for that many; a longer evaluation is done again after the restart
 
 
@@ -54,7 +55,8 @@ class Training:
 
     def __init__(self, trainer: Any) -> None:
         self.trainer, self.optional = trainer, Optional("transformers")
-        self.saves = Saves(os.path.abspath(trainer.args.output_dir))
+        self.folder = os.path.abspath(trainer.args.output_dir)
+        self.saves = Saves(self.folder)
         self.is_stopping = self.is_over = False
         self.evaluated = self.logged_at = 0
         self.checkpoint: Any = None
@@ -75,14 +77,25 @@ class Training:
             is_overwritten, self.saves.record = bool(self.saves.record.get("checkpoints")), {}
             if is_overwritten and is_first and given is None:
                 say("this call begins at step 0 again, since its checkpoints have been deleted or written over")
-            elif is_first and given is None:
-                self.saves.say_what_is_left("resume_from_checkpoint")
+            elif is_first and given is None and (earlier := self.saves.of_an_earlier_program(self.folder)):
+                self.keep(earlier)
+                earlier.say_that_it_is_left("resume_from_checkpoint")
         elif given is None and is_first:
             say(f"resuming from {own}")
         chosen = own if given is None else given
         if own and chosen and Path(chosen).absolute() == Path(own):
             wrap(self.trainer, "set_initial_training_values")(self.count_passes)
         return chosen
+
+    def keep(self, earlier: Saves) -> None:
+        """Rename its checkpoint, so that this call neither deletes it, nor writes over it, nor sends it to the hub.
+
+        Only one that is further than any before is kept, or a day of edits would fill the disk.
+        """
+        path, source = Path(earlier.paths[0]), getattr(self.trainer.model, "name_or_path", None) or ""
+        is_further = step_of(path) > max(map(step_of, Path(self.folder).glob(f"{KEPT}*")), default=0)
+        if is_further and path.parent == Path(self.folder) and path != Path(source).absolute():
+            earlier.add(path.rename(path.with_name(KEPT + path.name)))
 
     def count_passes(self, usual: Any, args: Any, loader: Any, *given: Any, **named: Any) -> Any:
         epochs, steps_each, *rest = usual(args, loader, *given, **named)

@@ -82,8 +82,12 @@ class Fit:
         for saver in self.savers if own and folder else ():  # or it would take a new folder, and forget its best model
             if not saver.dirpath or OF_A_START.sub("", str(saver.dirpath)) == OF_A_START.sub("", str(folder)):
                 saver.dirpath = folder
-        if self.trainer.is_global_zero and (own or not given):
-            say(f"resuming from {own}") if own else self.saves.say_what_is_left("ckpt_path")
+        if self.trainer.is_global_zero and own:
+            say(f"resuming from {own}")
+        elif self.trainer.is_global_zero and not given:
+            folders = filter(None, [self.trainer.default_root_dir, *(saver.dirpath for saver in self.savers)])
+            if earlier := self.saves.of_an_earlier_program(*map(os.path.abspath, folders)):
+                earlier.say_that_it_is_left("ckpt_path")
         wrap(self.trainer._checkpoint_connector, "_restore_modules_and_callbacks")(self.restore)
         return own or given
 

@@ -6,6 +6,7 @@ are starts of the user's, where a script that does not ask to resume begins agai
 
 from __future__ import annotations
 
+import copy
 import json
 import os
 import sys
@@ -65,15 +66,21 @@ class Saves:
         except OSError as error:
             say(f"a restart will not find this checkpoint by itself: cannot write {self.file}: {error.strerror}")
 
-    def say_what_is_left(self, argument: str) -> None:
-        """Of a call like it in an earlier program or install, when this one is about to begin again."""
-        alike = self.file.parent.parent.glob(f"*/{self.call.kind}*.json")
-        earlier = sorted((file for file in alike if file.parent != self.file.parent), key=os.path.getmtime)
-        for path, _ in read(earlier[-1]).get("checkpoints", [])[:1] if earlier and not self.record else ():
-            say(
-                f"training begins at step 0, because {path} was saved before the program was changed or installed "
-                f"again. To go on from it, give it as {argument}"
-            )
+    def of_an_earlier_program(self, *folders: object) -> Saves | None:
+        """The call that last saved under one of these folders, before the program was changed or installed again."""
+        files = [file for file in self.file.parent.parent.glob("*/*.json") if file.parent != self.file.parent]
+        for file in () if self.record else sorted(files, key=os.path.getmtime, reverse=True):
+            earlier = copy.copy(self)
+            earlier.file, earlier.record = file, read(file)
+            if any(Path(path).is_relative_to(str(folder)) for path in earlier.paths[:1] for folder in folders):
+                return earlier
+        return None
+
+    def say_that_it_is_left(self, argument: str) -> None:
+        say(
+            f"training begins at step 0, because {self.paths[0]} was saved before the program was changed or installed "
+            f"again. To go on from it, give it as {argument}"
+        )
 
 
 def written_at(path: str) -> int:

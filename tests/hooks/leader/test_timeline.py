@@ -67,9 +67,12 @@ def test_goodput_matches_the_programs_own_record_through_any_faults_and_leaders(
 
 
 @pytest.mark.parametrize(
-    ("cause", "first", "warns"), [(edits.CAUSE, 1, False), (edits.CAUSE, 41, True), ("a suspension", 1, True)]
+    ("cause", "first", "batch", "warns"),
+    [(edits.CAUSE, 1, None, False), (edits.CAUSE, 41, 8, True), ("a stop", 1, None, True), ("a stop", 1, 8, False)],
 )
-def test_a_stop_that_lost_steps_is_warned_of_unless_an_edit_began_afresh(clock, cause, first, warns):
+def test_a_stop_that_lost_steps_is_warned_of_unless_an_edit_or_a_trainer_began_afresh(
+    clock, cause, first, batch, warns
+):
     timeline = Timeline(clock.now)
     timeline.round_starts()
     timeline.see("worker-0", report(1, 1001, 50, 1050))
@@ -78,7 +81,7 @@ def test_a_stop_that_lost_steps_is_warned_of_unless_an_edit_began_afresh(clock, 
     timeline.round_ends()
     clock.now = 1060
     timeline.round_starts()
-    assert bool(timeline.see("worker-0", report(first, 1061, first + 1, 1062))) == warns
+    assert bool(timeline.see("worker-0", report(first, 1061, first + 1, 1062, batch=batch))) == warns
 
 
 def test_events_in_one_gap_share_its_pause_and_the_first_has_the_lost_steps(clock):

@@ -99,6 +99,24 @@ def test_a_changed_program_begins_again_and_so_does_a_run_that_has_succeeded(tra
     assert training.logs().count("was saved before the program was changed") == 1
 
 
+def test_the_checkpoint_of_a_stop_outlasts_a_changed_program_and_a_rollback_resumes_from_it(training):
+    cluster = training.cluster
+    for request, place in ("first", "step-13"), ("edited", "step-28"):
+        cluster.configure(request=request)
+        cluster.launch = request
+        training.start(f"python with_trainer.py stop:{place}")
+        training.wait_for(f"{place}.reached")
+        if request == "edited":  # it has saved at step 25, and keeps only one checkpoint
+            assert "out/_earlier-checkpoint-13 was saved before the program was changed" in training.logs()
+        cluster.close()
+    before = len(steps(training))
+    cluster.configure(request="first")
+    cluster.launch = "rolled back"
+    training.start("python with_trainer.py stop:step-13")
+    training.result()
+    assert steps(training)[before] == 14
+
+
 @pytest.mark.parametrize("program", TRAINERS)
 def test_a_resize_says_what_it_did_to_the_batch_and_the_epoch(training, program):
     training.start(f"python {program} stop:step-3")
