@@ -88,9 +88,9 @@ def react(state: State, event: Event) -> Effects:
 
 def disconnect(state: State, event: Disconnected) -> Effects:
     task, member = event.task, state.members.pop(event.task)
-    where = f": its node {member.node} has gone silent" if event.was_silent and member.node else ""
+    where = f": the leader has lost touch with its node {member.node}" if event.was_silent and member.node else ""
     yield from lose(state, task, f"{task} is gone{where}", save=False)
-    if member.is_busy:
+    if member.is_busy and state.plan.is_elastic:
         yield from wait_for_strays(state, fence.NOTICE_SECONDS * event.was_silent)
 
 

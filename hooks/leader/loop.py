@@ -34,7 +34,7 @@ from hooks.run import messages
 from hooks.run.endings import NAMED, Ending
 from hooks.run.messages import Message
 from hooks.run.plan import Plan, role_of
-from hooks.run.states import Outcome, Phase
+from hooks.run.states import Phase
 
 TICK_SECONDS = 0.05
 
@@ -61,7 +61,7 @@ class Leader:
         self.checking: asyncio.Task[None] | None = None
         self.fence = fence.Fence(Path(self.plan.run_dir))
         if number := pod.get("leader_number"):
-            self.handle(events.TookTheLead(number, was_left=recorder.summary.outcome is Outcome.STOPPED))
+            self.handle(events.TookTheLead(number, was_left=recorder.was_left))
 
     def now(self) -> float:
         return self.epoch + time.monotonic()
@@ -205,6 +205,7 @@ class Leader:
             self.handle(events.Slowed(slow))
         self.handle(events.Tick())
         self.recorder.summary.waiting_for = self.state.missing[:NAMED]
+        self.recorder.summary.absent = workers.absent(self.state, self.recorder.summary.absent)
         self.recorder.summary.returned = workers.returned(self.state)[:NAMED]
 
     async def run(self) -> Ending | None:

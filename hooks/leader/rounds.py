@@ -49,11 +49,10 @@ def end_round(state: State, save: bool) -> Effects:
 
 
 def wait_for_strays(state: State, seconds: float) -> Effects:
-    """An elastic run starts without the tasks that it has lost, so it must learn that their programs have gone."""
-    if state.plan.is_elastic:
-        state.tickets += 1
-        state.strays.add(state.tickets)
-        yield WaitForStrays(state.tickets, seconds)
+    """A round that starts without the pods of the last must learn that their programs have gone."""
+    state.tickets += 1
+    state.strays.add(state.tickets)
+    yield WaitForStrays(state.tickets, seconds)
 
 
 def lose(state: State, task: str, cause: str, save: bool) -> Effects:

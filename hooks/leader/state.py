@@ -87,10 +87,11 @@ class State:
     held_ending: Ending | None = None  # which stands if the expected edit does not come
     next_refresh: float = 0
     refresh_pause: float = FIRST_REFRESH_PAUSE
-    # The rest is an elastic run's.
+    # These are for elastic/fence.py.
     strays: set[int] = field(default_factory=set)  # each WaitForStrays that has had no answer
     tickets: int = 0
-    leader_number: int = 0  # see elastic/fence.py
+    leader_number: int = 0
+    # The rest is an elastic run's.
     spare_since: float | None = None  # since when it could grow
     round_ended_at: float = 0
     pause_seconds: float = 0  # from then to this round's first step

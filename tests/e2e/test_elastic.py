@@ -71,7 +71,8 @@ def test_it_goes_on_without_a_lost_node_and_has_its_pod_replaced(namespace, faul
         run.wait_for_size(3)
         getattr(node, fault)()
         run.wait_for_size(2)
-        assert run.summary()["events"][0]["cause"] == f"worker-0 is gone: its node {node.name} has gone silent"
+        cause = run.summary()["events"][0]["cause"]
+        assert cause == f"worker-0 is gone: the leader has lost touch with its node {node.name}"
         run.place("worker-0")
         run.wait_for_size(3)
         node.start() if fault == "kill" else node.reconnect()

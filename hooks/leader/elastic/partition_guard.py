@@ -1,4 +1,4 @@
-"""A launcher's side of fence.py. In a run of a fixed size only the leader's needs it, as the rest stop with that."""
+"""A launcher's side of fence.py. In a run of a fixed size only the leader's watches it, as the rest stop with that."""
 
 from __future__ import annotations
 
@@ -45,12 +45,12 @@ class PartitionGuard:
 
     async def say_that_it_stops(self, running: asyncio.Task[None], send_signal: Callable[[int], None]) -> None:
         """Until a program that has lost its leader has gone. It may finish a save, which the next round waits for."""
-        if not self.plan.is_elastic:
+        if not (self.plan.is_elastic or self.plan.has_shared_storage):
             return
         name = f"{self.task}-{os.urandom(4).hex()}"
         for count in itertools.takewhile(lambda _: not running.done(), itertools.count()):
             saying = in_background(self.fence.say_stopping, name, count)
-            if not (await asyncio.wait([saying], timeout=STALE_SECONDS / 2))[0]:
+            if not (await asyncio.wait([saying], timeout=STALE_SECONDS / 2))[0] and self.plan.is_elastic:
                 send_signal(signal.SIGKILL)  # or its save would go on when the storage is back
             await asyncio.wait([running], timeout=LOOK_SECONDS)
         await in_background(self.fence.say_stopping, name, None)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from hooks.leader import sizing
 from hooks.leader.effects import Effects, Interrupted, Log, Warn
 from hooks.leader.rounds import end_round
 from hooks.leader.state import FIRST_WAIT_SECONDS, State
+from hooks.run.plan import index_of
 from hooks.run.states import EventKind, ProgramState
 
 GATHER_SECONDS = 10  # for which one worker that has come back waits for others, so that the run grows once
@@ -29,6 +32,11 @@ def ready(state: State) -> list[str]:
     tasks = [task for task in present if state.members[task].program is not ProgramState.PREPARING]
     good = [task for task in tasks if not is_on_a_bad_node(state, task)]
     return (good if len(good) >= fewest(state) else tasks)[: fewest(state) if state.size_fixed_by else None]
+
+
+def absent(state: State, at_the_start: Sequence[str]) -> list[str]:
+    """Without those that a resize has taken away since."""
+    return [task for task in at_the_start if index_of(task) < state.plan.replicas["worker"]]
 
 
 def returned(state: State) -> list[str]:

@@ -33,6 +33,7 @@ class Recorder:
         self.plan = plan
         self.summary = summary = fields.read(Summary, earlier) if earlier else Summary(started_at=now())
         summary.stall, summary.waiting_for = None, []
+        self.was_left = not earlier or summary.outcome is Outcome.STOPPED  # see events.TookTheLead
         if summary.launch != launch:  # an upgrade brings a new budget of retries; a new pod does not
             summary.launch, summary.retries, summary.tasks = launch, Counts(), {}
         self.counts, self.timeline = summary.retries, Timeline(began)

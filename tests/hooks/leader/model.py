@@ -114,13 +114,11 @@ class Run(RuleBasedStateMachine):
         self.settle()
 
     def new_leader(self):
-        """The other launchers kill their programs before they come back."""
-        self.strays += [each.program for each in self.programs() if self.plan.is_elastic]
+        self.strays += [each.program for each in self.programs()]
         self.tickets, self.promised = [], (None, 0)
         self.launchers, self.unnoticed, self.is_round_on, self.is_checking = {}, set(), False, False
         self.state = State(copy.copy(self.plan), {"replicas": self.plan.replicas}, self.counts, self.now, self.now)
-        if self.plan.is_elastic:
-            self.handle(events.TookTheLead(2, was_left=False))
+        self.handle(events.TookTheLead(2, was_left=False))
 
     def all_tasks(self):
         return self.plan.tasks + [LONE_LEADER] * self.plan.is_elastic

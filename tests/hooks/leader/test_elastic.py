@@ -2,7 +2,7 @@
 
 from hooks.leader import effects
 from hooks.leader.decide import decide
-from hooks.leader.elastic.workers import returned
+from hooks.leader.elastic.workers import absent, returned
 from hooks.leader.events import Disconnected, Heard, Slowed, Tick
 from hooks.leader.state import State
 from hooks.run import messages
@@ -73,6 +73,13 @@ def test_it_goes_on_without_worker_0_and_succeeds_when_rank_0_does():
         run.handle(Heard(task, messages.Exited(0, "has finished")))
         run.wait(0)
     assert run.of(effects.CheckBounds)
+
+
+def test_a_worker_that_a_resize_has_taken_away_is_not_absent():
+    run = Run(workers=4)
+    run.evict("worker-0", "worker-3")
+    run.handle(messages.Rules("one", {"replicas": {"worker": 3}}))
+    assert absent(run.state, run.state.round.absent) == ["worker-0"]
 
 
 def test_with_too_few_it_waits_and_then_fails_with_their_names():

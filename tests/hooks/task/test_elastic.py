@@ -103,6 +103,22 @@ def test_a_new_leader_waits_for_a_save_of_the_last_ones_workers(elastic):
     assert not (elastic.folder / "overlap").exists()
 
 
+def test_a_run_of_a_fixed_size_waits_for_a_save_of_the_elastic_one_that_it_replaces(elastic):
+    elastic.configure(replicas={"worker": 2}, min_workers=1, has_shared_storage=True)
+    elastic.start(SAVES_SLOWLY)
+    elastic.wait_for_file("saving")
+    elastic.launchers[LONE_LEADER].kill()
+    elastic.launchers.pop(LONE_LEADER).wait(60)
+    saver = elastic.launchers.pop("worker-0")
+    elastic.configure(replicas={"worker": 1}, min_workers=0, leader="worker-0", control_port=free_port())
+    elastic.start(SAVES_SLOWLY, "worker-0")
+    elastic.wait_for_log("worker-0", "waiting for a program that has lost its leader")
+    elastic.touch("storage is done")
+    elastic.wait_for_start("worker-0", 2)
+    saver.terminate()
+    assert not (elastic.folder / "overlap").exists()
+
+
 def test_a_launcher_that_died_while_it_was_stopping_holds_nobody_up_for_long(tmp_path):
     fence = Fence(tmp_path)
     fence.take_the_lead()
