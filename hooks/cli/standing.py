@@ -1,6 +1,7 @@
 """Where a run stands: its reporter's word where that is of this launch, and otherwise that of its Jobs."""
 
 import json
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,8 +10,10 @@ from hooks.cli.cluster import Object
 from hooks.cli.output import EXIT_SUSPENDED, say
 from hooks.cli.release import Release, Tasks
 from hooks.control import job_status
+from hooks.control.history import seconds
 
 SETTLED = ("succeeded", "failed", "suspended", "deleted")
+STALE_SECONDS = 45  # three of the reporter's turns
 
 
 @dataclass
@@ -62,13 +65,19 @@ class Standing:
         return {"name": self.name, **self.status, "state": self.state}
 
 
+def is_renewed(status: dict[str, Any]) -> bool:
+    written = status.get("written_at")
+    return bool(written) and time.time() - seconds(str(written)) < STALE_SECONDS
+
+
 def is_current(status: dict[str, Any], state_of_jobs: str, tasks: Tasks) -> bool:
     """A status stays behind when a run starts again, and when its reporter has no pod."""
     if status["state"] in ("succeeded", "failed"):
         return bool(status.get("brief", {}).get("launch") == tasks.leading["metadata"]["uid"])
     if status["state"] == "suspended":
         return tasks.is_suspended
-    is_saving = any(job["status"].get("active") or job["status"].get("terminating") for job in tasks.jobs.values())
+    has_pods = any(job["status"].get("active") or job["status"].get("terminating") for job in tasks.jobs.values())
+    is_saving = has_pods and is_renewed(status)  # those of a dead node stay, and the reporter's may be one
     return state_of_jobs not in SETTLED or (state_of_jobs == "suspended" and is_saving)
 
 

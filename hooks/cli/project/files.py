@@ -1,4 +1,7 @@
-"""Which of a folder's files are sent: those that git would not ignore, whether or not it is a repository."""
+"""Which of a folder's files are sent: those that git would not ignore, whether or not it is a repository.
+
+A .tfdignore has the last word in its folder.
+"""
 
 import os
 from collections.abc import Iterator
@@ -48,7 +51,7 @@ def rules_around(root: Path) -> Rules:
 
 def walk(folder: Path, ignored: list[str], rules: Rules | None = None) -> Iterator[os.DirEntry[str]]:
     """Every file, link and folder, each folder before what it holds. The paths that a rule names go to `ignored`."""
-    rules = (rules_around(folder) if rules is None else rules) + rules_in(folder)
+    rules = (rules_around(folder) if rules is None else rules) + rules_in(folder) + rules_in(folder, ".tfdignore")
     with os.scandir(folder) as found:
         entries = sorted(found, key=lambda entry: entry.name)
     for entry in entries:

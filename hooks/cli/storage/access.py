@@ -85,7 +85,10 @@ def copy_container(release: Release, place: Place, writes: bool = False) -> Iter
         with working("Starting a pod that mounts the run's storage"):
             container = wait_for_container(release, job, ("copy",))
         if not container:
-            raise TfdError("the pod that mounts the run's storage ended at once. The run's image needs `python3`.")
+            raise TfdError(
+                "the pod that mounts the run's storage ended at once. Try again, in case its node was lost. If this "
+                "comes again, check that the run's image has `python3`."
+            )
         yield container
     finally:
         release.cluster.delete("jobs", job["metadata"]["name"])

@@ -17,6 +17,8 @@ def upgrade(release: Release, values: Values, news: str) -> None:
         raise release.missing()
     with working(f"Upgrading {release.name} in {release.cluster.namespace}"):
         apply_values(release, [values])
+    if (tasks := release.tasks_if_any()) and tasks.outcome == "succeeded":
+        return say(f"{release.name} has succeeded already, so this holds from its next {release.command('run')}.")
     say(f"{news} {release.command('status')} shows how far that is.")
 
 

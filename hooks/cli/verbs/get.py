@@ -8,7 +8,7 @@ import typer
 
 from hooks.cli import options
 from hooks.cli.cluster import Cluster
-from hooks.cli.output import say
+from hooks.cli.output import EXIT_INTERRUPTED, say
 from hooks.cli.release import Release
 from hooks.cli.storage.access import copy_container
 from hooks.cli.storage.channel import FRAME_BYTES, remote
@@ -46,7 +46,13 @@ def get(
         folder.mkdir(parents=True, exist_ok=True)
         if not to:
             (results / ".gitignore").write_text("*\n")
-        files = unpack(stream, folder)
+        try:
+            files = unpack(stream, folder)
+        except KeyboardInterrupt:
+            say(f"\nInterrupted, so {folder} lacks some files. Repeat the command to get them.")
+            raise typer.Exit(EXIT_INTERRUPTED) from None
     say(f"Copied {count(files, 'file')} to {folder / Path(path).name}")
+    if not path and (folder / "working-folder").is_dir():
+        say(f"What the program saved under a relative path is in {folder / 'working-folder'}")
     if tasks and not tasks.outcome and not tasks.is_suspended:
-        say(f"{name} has not ended, so a file that it was writing may be incomplete.")
+        say(f"{name} has not ended, so a file may be incomplete, or an earlier program's.")

@@ -26,7 +26,7 @@ VERBS = {"launch", "run", "fit", "train", "test", "eval", "validate", "predict"}
 SETTINGS = re.compile(
     r"(?:.*[-_.+])?(?:m|model|arch|architecture|backbone|tokenizer|dataset|data|config|split|task|optim|optimizer|opt"
     r"|sched|schedule|scheduler|loss|activation|norm|pooling|init|precision|dtype|device|backend|accelerator|strategy"
-    r"|mode|method|algo|algorithm|policy|preset|variant|size|experiment|run|module)"
+    r"|mode|method|algo|algorithm|policy|preset|variant|size|experiment|run|module|out|output)"
     r"(?:[-_.](?:name|or|path|dir|type|id|fn|config))*"
 )
 PIECE = r"(?:[A-Za-z]{1,20}\d{0,4}|\d{1,8})(?:[A-Za-z]{1,2}\d{0,3})?"

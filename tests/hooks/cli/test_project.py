@@ -31,6 +31,11 @@ def test_the_files_are_those_that_git_lists(tmp_path, start):
     assert files_of(tmp_path / start) == set(listed)
 
 
+def test_tfdignore_sends_what_git_must_not_have_and_keeps_back_what_it_must(tmp_path):
+    write(tmp_path, {".gitignore": "data/\n", ".tfdignore": "!data\ndocs\n", "data/a.csv": "", "docs/a.md": ""})
+    assert files_of(tmp_path) == {".gitignore", ".tfdignore", "data/a.csv"}
+
+
 def test_a_folder_that_its_repository_ignores_is_still_sent(tmp_path):
     write(tmp_path, {".git/HEAD": "", ".gitignore": "scratch/\n", "scratch/train.py": ""})
     assert files_of(tmp_path / "scratch") == {"train.py"}

@@ -14,6 +14,8 @@ from hooks.cli.app import app
 from hooks.cli.follow import Follower, Log
 from hooks.cli.release import Tasks
 from hooks.cli.standing import Standing
+from hooks.cli.verbs.run import say_what_was_not_sent
+from hooks.common.kube import now
 from tools.paths import ROOT
 from tools.ports import free_port
 
@@ -32,6 +34,8 @@ def test_every_verb_takes_a_name_a_namespace_and_a_context(verb):
         (["suspend"], "Install Helm 3.18"),
         (["status"], "cannot reach the cluster of the context here"),
         (["ls", "--context=other"], "cannot use the kubeconfig"),
+        (["run", "python3", "train.py", "-n", "team"], "-n comes after the command"),
+        (["run", "--", "python3", "train.py", "-n", "4"], "Install Helm 3.18"),
     ],
 )
 def test_a_failure_is_one_plain_line(tmp_path, words, expected):
@@ -73,11 +77,32 @@ def test_a_status_that_stayed_behind_is_not_shown(leading, reported, launch, exp
     data = {
         "key": "text",
         "text": reported,
-        "status.json": json.dumps({"state": reported, "brief": {"launch": launch}}),
+        "status.json": json.dumps({"state": reported, "brief": {"launch": launch}, "written_at": now()}),
     }
     standing = Standing.of("train", Tasks({"worker": leading}), {"data": data})
     assert standing.state == standing.as_json()["state"] == expected
     assert expected in standing.text
+
+
+def test_a_suspended_run_whose_reporter_died_with_its_node_is_not_running():
+    status = {"state": "running", "written_at": "2026-01-01T00:00:00Z"}
+    data = {"key": "text", "text": "running", "status.json": json.dumps(status)}
+    assert (
+        Standing.of("train", Tasks({"worker": job(suspend=True, terminating=1)}), {"data": data}).state == "suspended"
+    )
+
+
+@pytest.mark.parametrize(
+    ("cause", "is_said"),
+    [
+        ("No such file: 'data/a.csv'", True),
+        ("'/shared/x/data' is missing", True),
+        ("the data is bad: 'dataset'", False),
+    ],
+)
+def test_a_failure_over_a_file_that_was_not_sent_says_how_to_send_it(capsys, cause, is_said):
+    say_what_was_not_sent(["data", "notes.txt"], cause)
+    assert ("the line !data in .tfdignore" in capsys.readouterr().err) == is_said
 
 
 def test_a_log_that_is_cut_goes_on_with_no_line_lost_or_repeated():
