@@ -37,7 +37,7 @@ def marks_by_time(summary: Stored, points: list[Point]) -> list[Mark]:
 
 def marks_by_step(summary: Stored) -> list[Mark]:
     found = [(event["slowdown"]["step"].number, "slowdown", event["cause"].text) for event in events_of(summary)]
-    found.append((summary["divergence"]["step"].number, "NaN", ""))
+    found.append((summary["divergence"]["step"].number, "diverged", ""))
     return [Mark(step, kind, cause) for step, kind, cause in found if step is not None]
 
 

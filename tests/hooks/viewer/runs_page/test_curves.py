@@ -42,12 +42,19 @@ def pairs(curve):
 def test_steps_that_were_done_again_are_replaced_and_each_restart_is_marked_where_it_came(folder, curve):
     kinds = (4, "failure"), (14, "stop"), (14, "resize"), (21, "stall"), (30, "failure")
     events = [{"at": iso(BEGAN + at), "kind": kind, "cause": f"a {kind}"} for at, kind in kinds]
-    write_run(folder, events=[*events, {"kind": "slowdown", "cause": "slow", "slowdown": {"step": 5}}])
+    write_run(
+        folder, events=[*events, {"kind": "slowdown", "cause": "slow", "slowdown": {"step": 5}}], divergence={"step": 6}
+    )
     for name, (at, steps) in enumerate([(0, (1, 2, 3)), (10, (2, 3, 4)), (20, (5, 6))]):
         points = ((BEGAN + at + index, step, name) for index, step in enumerate(steps))
         write(folder / f"logs/events.out.tfevents.{name}", event_file(points))
     assert pairs(curve()) == [(1, 0), (2, 1), (3, 1), (4, 1), (5, 2), (6, 2)]
-    assert curve().marks == [(3, "restart", "a failure"), (4, "resize", "a resize"), (5, "slowdown", "slow")]
+    assert curve().marks == [
+        (3, "restart", "a failure"),
+        (4, "resize", "a resize"),
+        (5, "slowdown", "slow"),
+        (6, "diverged", ""),
+    ]
 
 
 def test_each_run_of_a_folder_has_its_own_points_and_no_evaluations(folder, curve):
