@@ -118,7 +118,7 @@ worker:
   affinity: {}
 
 leader:
-  # -- With `worker.minReplicas`, node labels for the leader's pod, in place of `nodeSelector`. Choose nodes that are not spot.
+  # -- With `worker.minReplicas`, node labels for the leader's pod and those that look after the run, in place of `nodeSelector`. Choose nodes that are not spot.
   nodeSelector: {}
   # -- Tolerations of the leader's pod, in place of the workers'.
   tolerations: []

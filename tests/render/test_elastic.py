@@ -21,6 +21,24 @@ def test_the_leader_has_no_devices_and_may_be_kept_off_the_workers_nodes(render)
     assert limits == [{"memory": "4Gi"}] * 2
 
 
+def test_the_pods_that_look_after_the_run_stay_with_the_leader(render):
+    leader = {"nodeSelector": {"pool": "steady"}, "tolerations": [{"key": "steady", "operator": "Exists"}]}
+    manifests = render(CHART, ELASTIC, {"leader": leader}, flags=["--is-upgrade"])
+    for component in ("status", "upgrade", "trial", "setup-trial", "copy", "replacer"):
+        pod = manifests.pod(component)["spec"]
+        assert (pod["nodeSelector"], pod["tolerations"][:1]) == tuple(leader.values()), component
+    assert "nodeSelector" not in render(CHART, {"leader": leader}).pod("status")["spec"]
+
+
+def test_an_upgrade_that_turns_it_off_does_not_wait_for_a_dead_node(render):
+    manifests = render(CHART, flags=["--is-upgrade"])
+    for component in ("upgrade", "trial", "setup-trial"):
+        pod = manifests.pod(component)["spec"]
+        (preferred,) = pod["affinity"]["podAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"]
+        assert "leader" in preferred["podAffinityTerm"]["labelSelector"]["matchLabels"].values()
+        assert [each["tolerationSeconds"] for each in pod["tolerations"]] == [10]
+
+
 def test_the_number_can_change_under_running_pods(render):
     pods = [render(CHART, {"worker": {"replicas": 3, "minReplicas": count}}).pod("worker") for count in (1, 2, 0)]
     assert pods[0] == pods[1] != pods[2]

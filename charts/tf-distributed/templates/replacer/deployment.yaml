@@ -31,7 +31,7 @@ spec:
     metadata:
       {{- include "tf-distributed.podMetadata" (dict "root" $ "component" "replacer" "labels" $labels "annotations" (dict "checksum/code" (sha256sum $code))) | nindent 6 }}
     spec:
-      {{- include "tf-distributed.podSettings" (dict "root" $ "own" dict "account" $name) | nindent 6 }}
+      {{- include "tf-distributed.podSettings" (dict "root" $ "own" (include "tf-distributed.helperPlacement" . | fromYaml) "account" $name) | nindent 6 }}
       containers:
         - name: replacer
           image: {{ include "tf-distributed.image" (dict "root" $ "image" .Values.hooks.image) | quote }}

@@ -1,7 +1,7 @@
 {{- /* Only a template for `kubectl create job --from`: an idle pod with /shared, in which `kubectl exec` runs tar. */}}
 {{- if and (include "tf-distributed.isRun" .) .Values.storage.enabled }}
 {{- /* A hostPath is on the leader's kind of node. A claim may be attached to the tasks' node, but they may have gone. */}}
-{{- $own := ternary (get .Values (include "tf-distributed.firstRole" .)) (pick .Values.worker "tolerations") (not (empty .Values.storage.hostPath)) }}
+{{- $own := ternary (get .Values (include "tf-distributed.firstRole" .)) (include "tf-distributed.helperPlacement" . | fromYaml) (not (empty .Values.storage.hostPath)) }}
 {{- $pod := include "tf-distributed.podSettings" (dict "root" $ "own" $own "account" (include "tf-distributed.serviceAccountName" .)) | fromYaml }}
 apiVersion: batch/v1
 kind: CronJob

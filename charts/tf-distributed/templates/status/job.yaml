@@ -29,7 +29,7 @@ spec:
       {{- /* A sidecar would hold the Job open. */}}
       {{- include "tf-distributed.podMetadata" (dict "root" $ "component" "status" "labels" (dict "sidecar.istio.io/inject" "false")) | nindent 6 }}
     spec:
-      {{- include "tf-distributed.podSettings" (dict "root" $ "own" (pick .Values.worker "tolerations") "account" (print $name "-status")) | nindent 6 }}
+      {{- include "tf-distributed.podSettings" (dict "root" $ "own" (include "tf-distributed.helperPlacement" . | fromYaml) "account" (print $name "-status")) | nindent 6 }}
       restartPolicy: Never
       {{- /* It stays only for a suspended run's save. */}}
       terminationGracePeriodSeconds: 600

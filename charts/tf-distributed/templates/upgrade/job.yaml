@@ -38,7 +38,7 @@ spec:
       {{- /* Whatever istioSidecar says: a sidecar would hold the upgrade open. */}}
       {{- include "tf-distributed.podMetadata" (dict "root" $ "component" "upgrade" "labels" (dict "sidecar.istio.io/inject" "false")) | nindent 6 }}
     spec:
-      {{- include "tf-distributed.podSettings" (dict "root" $ "own" (pick .Values.worker "tolerations") "account" (print $name "-upgrade")) | nindent 6 }}
+      {{- include "tf-distributed.podSettings" (dict "root" $ "own" (include "tf-distributed.helperPlacement" . | fromYaml) "isOfAnUpgrade" true "account" (print $name "-upgrade")) | nindent 6 }}
       restartPolicy: Never
       {{- /* A quota of the scope NotTerminating, which the tasks may fill, does not count such a pod. */}}
       activeDeadlineSeconds: 1800

@@ -29,7 +29,7 @@ spec:
       {{- include "tf-distributed.podMetadata" (dict "root" $ "component" "setup-trial" "labels" (dict "tf-distributed/trial" $trial "sidecar.istio.io/inject" "false")) | nindent 6 }}
     spec:
       {{- /* Placed as the chart's own pods are, which follow no affinity between tasks. */}}
-      {{- $pod := include "tf-distributed.podSettings" (dict "root" $ "own" (pick .Values.worker "tolerations") "account" (include "tf-distributed.serviceAccountName" .)) | fromYaml }}
+      {{- $pod := include "tf-distributed.podSettings" (dict "root" $ "own" (include "tf-distributed.helperPlacement" . | fromYaml) "isOfAnUpgrade" true "account" (include "tf-distributed.serviceAccountName" .)) | fromYaml }}
       {{- set $pod "automountServiceAccountToken" false | include "tf-distributed.yaml" | nindent 6 }}
       terminationGracePeriodSeconds: 0
       {{- if or $task.setup $task.packages }}

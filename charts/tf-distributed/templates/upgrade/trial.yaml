@@ -23,7 +23,7 @@ spec:
     metadata:
       {{- include "tf-distributed.podMetadata" (dict "root" $ "component" "trial" "labels" (dict "tf-distributed/trial" (print $name "-upgrade") "sidecar.istio.io/inject" "false")) | nindent 6 }}
     spec:
-      {{- include "tf-distributed.podSettings" (dict "root" $ "own" (pick .Values.worker "tolerations") "account" (print $name "-upgrade")) | nindent 6 }}
+      {{- include "tf-distributed.podSettings" (dict "root" $ "own" (include "tf-distributed.helperPlacement" . | fromYaml) "isOfAnUpgrade" true "account" (print $name "-upgrade")) | nindent 6 }}
       terminationGracePeriodSeconds: 0
       containers:
         - name: trial

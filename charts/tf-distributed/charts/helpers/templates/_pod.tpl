@@ -34,6 +34,12 @@ annotations: {{- . | nindent 2 }}
 {{- end }}
 {{- end }}
 
+{{/* The `own` of a pod that looks after the run. It stays off spot nodes if the leader's does. Usage: include "tf-distributed.helperPlacement" . */}}
+{{- define "tf-distributed.helperPlacement" -}}
+{{- $leader := include "tf-distributed.isElastic" . | empty | ternary dict (.Values.leader | default dict) }}
+{{- merge (deepCopy $leader) (pick .Values.worker "tolerations") | include "tf-distributed.yaml" }}
+{{- end }}
+
 {{/*
 A pod's identity and placement. `own` holds a role's values. A pod with an `account` of its own works on the API, and
 mounts no shared storage; `noStorage` says so of another.
@@ -43,11 +49,17 @@ Usage: include "tf-distributed.podSettings" (dict "root" $ "own" .Values.worker)
 {{- $values := .root.Values }}
 {{- $affinity := .own.affinity | default $values.affinity | default dict | deepCopy }}
 {{- $tolerations := .own.tolerations | default $values.tolerations | default list }}
-{{- if include "tf-distributed.isElastic" .root }}
+{{- if or .isOfAnUpgrade (include "tf-distributed.isElastic" .root) }}
   {{- /* Kubernetes would wait five minutes more before it gave up a node that it has not heard from for most of one. */}}
   {{- $tolerations = append $tolerations (dict "key" "node.kubernetes.io/unreachable" "operator" "Exists" "effect" "NoExecute" "tolerationSeconds" 10) }}
 {{- end }}
 {{- if .account }}{{ $affinity = pick $affinity "nodeAffinity" }}{{ end }}
+{{- if .isOfAnUpgrade }}
+  {{- /* For most of a minute, the scheduler would take a node that has just died. The leader's is the likeliest to live. */}}
+  {{- $leader := merge (dict "app.kubernetes.io/component" "leader") (include "tf-distributed.selectorLabels" .root | fromYaml) }}
+  {{- $term := dict "weight" 100 "podAffinityTerm" (dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" $leader)) }}
+  {{- $_ := set $affinity "podAffinity" (dict "preferredDuringSchedulingIgnoredDuringExecution" (list $term)) }}
+{{- end }}
 {{- if and (include "tf-distributed.storage.onOneNode" .root) (not .account) (not .noStorage) }}
   {{- /* Only to pods that mount the claim: another may be on a node that suits no task. The first pod matches its own term, and so may go anywhere. */}}
   {{- $mounting := dict "key" "app.kubernetes.io/component" "operator" "In" "values" (list "capture" "chief" "evaluator" "ps" "worker") }}
