@@ -100,21 +100,22 @@ def test_a_changed_program_begins_again_and_so_does_a_run_that_has_succeeded(tra
 
 
 def test_the_checkpoint_of_a_stop_outlasts_a_changed_program_and_a_rollback_resumes_from_it(training):
-    cluster = training.cluster
-    for request, place in ("first", "step-13"), ("edited", "step-28"):
-        cluster.configure(request=request)
-        cluster.launch = request
+    def steps_of(request, place):
+        before, training.cluster.launch = len(steps(training)), place
+        training.cluster.configure(request=request)
         training.start(f"python with_trainer.py stop:{place}")
         training.wait_for(f"{place}.reached")
-        if request == "edited":  # it has saved at step 25, and keeps only one checkpoint
-            assert "out/_earlier-checkpoint-13 was saved before the program was changed" in training.logs()
-        cluster.close()
-    before = len(steps(training))
-    cluster.configure(request="first")
-    cluster.launch = "rolled back"
+        training.cluster.close()
+        return steps(training)[before:]
+
+    stopped_at = steps_of("first", "step-13")[-1]
+    assert steps_of("edited", "step-28")[0] == 1  # it saves at step 25, and keeps only one checkpoint
+    assert f"out/_earlier-checkpoint-{stopped_at} was saved before the program was changed" in training.logs()
+    before, training.cluster.launch = len(steps(training)), "rolled back"
+    training.cluster.configure(request="first")
     training.start("python with_trainer.py stop:step-13")
     training.result()
-    assert steps(training)[before] == 14
+    assert steps(training)[before] == stopped_at + 1
 
 
 @pytest.mark.parametrize("program", TRAINERS)
