@@ -30,6 +30,11 @@ def test_the_pods_that_look_after_the_run_stay_with_the_leader(render):
     assert "nodeSelector" not in render(CHART, {"leader": leader}).pod("status")["spec"]
 
 
+def test_the_replacer_stays_off_nodes_that_only_the_workers_tolerate(render):
+    manifests = render(CHART, ELASTIC, {"worker": {"tolerations": [{"key": "spot", "operator": "Exists"}]}})
+    assert "spot" not in [each["key"] for each in manifests.pod("replacer")["spec"]["tolerations"]]
+
+
 def test_an_upgrade_that_turns_it_off_does_not_wait_for_a_dead_node(render):
     manifests = render(CHART, flags=["--is-upgrade"])
     for component in ("upgrade", "trial", "setup-trial"):

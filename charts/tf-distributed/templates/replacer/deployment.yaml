@@ -31,7 +31,9 @@ spec:
     metadata:
       {{- include "tf-distributed.podMetadata" (dict "root" $ "component" "replacer" "labels" $labels "annotations" (dict "checksum/code" (sha256sum $code))) | nindent 6 }}
     spec:
-      {{- include "tf-distributed.podSettings" (dict "root" $ "own" (include "tf-distributed.helperPlacement" . | fromYaml) "account" $name) | nindent 6 }}
+      {{- /* The workers' tolerations alone would let it be lost with the pods that it is to replace. */}}
+      {{- $own := include "tf-distributed.helperPlacement" . | fromYaml }}
+      {{- include "tf-distributed.podSettings" (dict "root" $ "own" (or $own.nodeSelector $own.affinity | empty | ternary dict $own) "account" $name) | nindent 6 }}
       containers:
         - name: replacer
           image: {{ include "tf-distributed.image" (dict "root" $ "image" .Values.hooks.image) | quote }}
