@@ -172,7 +172,8 @@ def test_on_a_claim_for_one_node_only_the_pods_that_mount_it_draw_each_other(ren
             continue
         mounts = any("persistentVolumeClaim" in volume for volume in pod["spec"]["volumes"])
         draws = labels.items() <= own.items() and own[rule["key"]] in rule["values"]
-        assert mounts == draws == ("affinity" in pod["spec"]), own
+        terms = pod["spec"].get("affinity", {}).get("podAffinity", {})
+        assert mounts == draws == ("requiredDuringSchedulingIgnoredDuringExecution" in terms), own
         # The gate waits for pods that have a generation.
         assert ("tf-distributed/generation" in own) == (own[rule["key"]] in ("chief", "worker", "ps", "evaluator"))
 

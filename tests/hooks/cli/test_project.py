@@ -32,7 +32,7 @@ def test_the_files_are_those_that_git_lists(tmp_path, start):
 
 
 def test_tfdignore_sends_what_git_must_not_have_and_keeps_back_what_it_must(tmp_path):
-    write(tmp_path, {".gitignore": "data/\n", ".tfdignore": "!data\ndocs\n", "data/a.csv": "", "docs/a.md": ""})
+    write(tmp_path, {".gitignore": "data/\n", ".tfdignore": "!data\nnotes\n", "data/a.csv": "", "notes/a.md": ""})
     assert files_of(tmp_path) == {".gitignore", ".tfdignore", "data/a.csv"}
 
 
