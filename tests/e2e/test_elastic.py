@@ -136,6 +136,8 @@ def test_an_upgrade_of_a_run_of_a_fixed_size_does_not_wait_for_the_pods_of_a_dea
         run.place("worker-0")
         run.place("worker-1", node=node.name)
         run.wait_for_size(2)
+        # Kubernetes marks a dead node's pod within a minute only if it was ready.
+        namespace.kubectl("wait", "--for=condition=Ready", f"pod/{run.pod_name('worker-1')}", "--timeout=240s")
         node.kill()
         run.set("scheduling.schedulerName=,env.CHANGED=yes,nodeSelector.kubernetes\\.io/hostname=node1")
         run.wait_for_new_round(2)
