@@ -24,8 +24,7 @@ demo: $(if $(KUBE_CONTEXT),,cluster-check) copies-check ## Train, capture, and p
 
 test: copies-check ## Test the rendered charts and the hooks; no root, no cluster
 	$(INSTALL) cli helm3 servers python39
-	# More processes than cores, since many of these tests mostly wait.
-	$(PYTEST) -q -n $$(($$(nproc) + 2)) -m "not slow" tests/render tests/hooks
+	$(PYTEST) -q -n auto -m "not slow" tests/render tests/hooks
 
 e2e: cluster-up ## Test both charts on the embedded cluster; UPGRADE_FROM=commit picks the release to upgrade from
 	$(INSTALL) helm3 ingress python39
