@@ -124,8 +124,14 @@ def test_a_read_write_once_pod_claim_in_use_stops_the_install(namespace):
         namespace.install("xprofiler", "xprofiler", {"logdir": "pvc://logs"})
 
 
-# Its pod is never admitted, so it calls no one.
-PRIVILEGED_PROXY = {"enabled": True, "region": "us", "hostNetwork": True, "configUrl": "http://127.0.0.1:1/"}
+PRIVILEGED_PROXY = {
+    "enabled": True,
+    "region": "us",
+    "hostNetwork": True,
+    "configUrl": "http://127.0.0.1:1/",  # the agent's pod is never admitted, so it calls no one
+    # Its relay's is. With the default endpoint, that would keep the agents of test_proxy.py off the node.
+    "endpoint": "request-service-account-endpoint",
+}
 
 
 @pytest.mark.parametrize(
