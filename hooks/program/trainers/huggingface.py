@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
 import os
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ from typing import Any
 from .. import scalars, steps
 from ..frameworks.base import SAVED_AND_STOPPED
 from . import Optional, guarded, say, wrap
-from .saves import Saves, is_wanted
+from .saves import Saves, StoredSaves, is_wanted, written_at
 
 KEPT = "_earlier-"
 SHORT_EVALUATION = 20  # batches. A stop waits for that many; a longer evaluation is done again after the restart
@@ -87,15 +89,21 @@ class Training:
             wrap(self.trainer, "set_initial_training_values")(self.count_passes)
         return chosen
 
-    def keep(self, earlier: Saves) -> None:
+    def keep(self, earlier: StoredSaves) -> None:
         """Rename its checkpoint, so that this call neither deletes it, nor writes over it, nor sends it to the hub.
 
-        Only one that is further than any before is kept, or a day of edits would fill the disk.
+        A script's own limit on checkpoints holds for these too, or a day of edits would fill the disk.
         """
-        path, source = Path(earlier.paths[0]), getattr(self.trainer.model, "name_or_path", None) or ""
-        is_further = step_of(path) > max(map(step_of, Path(self.folder).glob(f"{KEPT}*")), default=0)
-        if is_further and path.parent == Path(self.folder) and path != Path(source).absolute():
-            earlier.add(path.rename(path.with_name(KEPT + path.name)))
+        folder, path = Path(self.folder), Path(earlier.paths[0])
+        source = Path(getattr(self.trainer.model, "name_or_path", None) or "").absolute()
+        if path.parent == folder and path != source and not path.name.startswith(KEPT):
+            places = (folder / (KEPT + path.name + f".{number}" * (number > 1)) for number in itertools.count(1))
+            earlier.add(path := path.rename(next(place for place in places if not place.exists())))
+        kept, limit = sorted(folder.glob(f"{KEPT}checkpoint-*"), key=written_at), self.trainer.args.save_total_limit
+        for oldest in kept[:-limit] if limit and limit > 0 else ():
+            if oldest not in (path, source, max(kept, key=step_of)):
+                say(f"deleting {oldest}, as save_total_limit asks")
+                shutil.rmtree(oldest)
 
     def count_passes(self, usual: Any, args: Any, loader: Any, *given: Any, **named: Any) -> Any:
         epochs, steps_each, *rest = usual(args, loader, *given, **named)

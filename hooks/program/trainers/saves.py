@@ -6,7 +6,6 @@ are starts of the user's, where a script that does not ask to resume begins agai
 
 from __future__ import annotations
 
-import copy
 import json
 import os
 import sys
@@ -25,31 +24,16 @@ def is_wanted() -> bool:
     return SAVES in os.environ and "tf_distributed" not in sys.modules
 
 
-class Saves:
-    """Only the first rank's count. `place` is the same at any size."""
+class StoredSaves:
+    """One call's record. Only the first rank's saves count."""
 
-    def __init__(self, *place: object) -> None:
-        self.call = Call(place)
-        self.file = self.find(Path(os.environ[SAVES]))
-        self.record: dict[str, Any] = read(self.file)
-
-    def find(self, folder: Path) -> Path:
-        """If the only call of its kind was cut short, none can have been skipped, whatever else has changed."""
-        alike = list(folder.glob(f"{self.call.kind}*.json"))
-        if self.call.is_the_first_of_its_kind and len(alike) == 1 and "ended_at" not in read(alike[0]):
-            return alike[0]
-        return folder / f"{self.call.name}.json"
+    def __init__(self, file: Path) -> None:
+        self.file, self.record = file, read(file)
 
     @property
     def paths(self) -> list[str]:
         """The newest first. Another call may have written over one, as the folds of one folder do."""
         return [path for path, at in self.record.get("checkpoints", []) if at == written_at(path) != -1]
-
-    def is_new(self, path: Path) -> bool:
-        """Whether this call may have written it just before it was killed, with no time to take note."""
-        records = [file.stat().st_mtime_ns for file in self.file.parent.glob("*.json")]
-        is_last = "ended_at" not in self.record and self.file.stat().st_mtime_ns == max(records)
-        return is_last and written_at(str(path)) > self.record["checkpoints"][0][1]
 
     def add(self, path: object) -> None:
         whole = str(path) if "://" in str(path) else os.path.abspath(str(path))
@@ -66,16 +50,6 @@ class Saves:
         except OSError as error:
             say(f"a restart will not find this checkpoint by itself: cannot write {self.file}: {error.strerror}")
 
-    def of_an_earlier_program(self, *folders: object) -> Saves | None:
-        """The call that last saved under one of these folders, before the program was changed or installed again."""
-        files = [file for file in self.file.parent.parent.glob("*/*.json") if file.parent != self.file.parent]
-        for file in () if self.record else sorted(files, key=os.path.getmtime, reverse=True):
-            earlier = copy.copy(self)
-            earlier.file, earlier.record = file, read(file)
-            if any(Path(path).is_relative_to(str(folder)) for path in earlier.paths[:1] for folder in folders):
-                return earlier
-        return None
-
     def say_that_it_is_left(self, argument: str) -> None:
         say(
             f"training begins at step 0, because {self.paths[0]} was saved before the program was changed or installed "
@@ -83,9 +57,38 @@ class Saves:
         )
 
 
-def written_at(path: str) -> int:
+class Saves(StoredSaves):
+    """Of the call that is being made. `place` is the same at any size."""
+
+    def __init__(self, *place: object) -> None:
+        self.call = Call(place)
+        super().__init__(self.find(Path(os.environ[SAVES])))
+
+    def find(self, folder: Path) -> Path:
+        """If the only call of its kind was cut short, none can have been skipped, whatever else has changed."""
+        alike = list(folder.glob(f"{self.call.kind}*.json"))
+        if self.call.is_the_first_of_its_kind and len(alike) == 1 and "ended_at" not in read(alike[0]):
+            return alike[0]
+        return folder / f"{self.call.name}.json"
+
+    def is_new(self, path: Path) -> bool:
+        """Whether this call may have written it just before it was killed, with no time to take note."""
+        records = [file.stat().st_mtime_ns for file in self.file.parent.glob("*.json")]
+        is_last = "ended_at" not in self.record and self.file.stat().st_mtime_ns == max(records)
+        return is_last and written_at(path) > self.record["checkpoints"][0][1]
+
+    def of_an_earlier_program(self, *folders: object) -> StoredSaves | None:
+        """The call that last saved under one of these folders, before the program was changed or installed again."""
+        files = [file for file in self.file.parent.parent.glob("*/*.json") if file.parent != self.file.parent]
+        for earlier in () if self.record else map(StoredSaves, sorted(files, key=os.path.getmtime, reverse=True)):
+            if any(Path(path).is_relative_to(str(folder)) for path in earlier.paths[:1] for folder in folders):
+                return earlier
+        return None
+
+
+def written_at(path: str | Path) -> int:
     """For a folder of Hugging Face's Trainer, when its last file was. -1 if it is gone."""
-    if "://" in path:
+    if "://" in str(path):
         return 0
     try:
         files = [*Path(path).glob("trainer_state.json")] or [Path(path)]
