@@ -11,9 +11,10 @@ from hooks.cli.output import EXIT_SUSPENDED, say
 from hooks.cli.release import Release, Tasks
 from hooks.control import job_status
 from hooks.control.history import seconds
+from hooks.run.status import RENEW_SECONDS
 
 SETTLED = ("succeeded", "failed", "suspended", "deleted")
-STALE_SECONDS = 45  # three of the reporter's turns
+STALE_SECONDS = 3 * RENEW_SECONDS
 
 
 @dataclass

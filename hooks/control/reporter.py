@@ -22,9 +22,8 @@ from hooks.control.listener import Listener
 from hooks.run import fields
 from hooks.run.plan import EVALUATOR, LONE_LEADER, role_of
 from hooks.run.states import Outcome
-from hooks.run.status import ShortBrief, Status
+from hooks.run.status import RENEW_SECONDS, ShortBrief, Status
 
-RENEW_SECONDS = 15
 TICK_SECONDS = 0.5
 QUEUE = "kueue.x-k8s.io/queue-name"
 

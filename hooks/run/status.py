@@ -8,6 +8,7 @@ from hooks.run.brief import Overview, RunBrief, Size, first_numbers
 from hooks.run.fields import Sparse, known
 
 KEPT_EVENTS, KEPT_WARNINGS = 8, 4
+RENEW_SECONDS = 15
 
 
 @dataclass(init=False)

@@ -34,14 +34,7 @@ spec:
             {{- include "tf-distributed.yaml" . | nindent 12 }}
             {{- end }}
             podAffinity:
-              preferredDuringSchedulingIgnoredDuringExecution:
-                - weight: 100
-                  podAffinityTerm:
-                    topologyKey: kubernetes.io/hostname
-                    labelSelector:
-                      matchLabels:
-                        {{- include "tf-distributed.selectorLabels" . | nindent 24 }}
-                        app.kubernetes.io/component: {{ include "tf-distributed.leader" . }}
+              {{- include "tf-distributed.beside" (dict "root" $ "component" (include "tf-distributed.leader" .)) | nindent 14 }}
           restartPolicy: Never
           terminationGracePeriodSeconds: 1
           containers:

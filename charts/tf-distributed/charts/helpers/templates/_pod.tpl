@@ -40,6 +40,18 @@ annotations: {{- . | nindent 2 }}
 {{- merge (deepCopy $leader) (pick .Values.worker "tolerations") | include "tf-distributed.yaml" }}
 {{- end }}
 
+{{/* A podAffinity that prefers a component's nodes. Usage: include "tf-distributed.beside" (dict "root" $ "component" "leader") */}}
+{{- define "tf-distributed.beside" -}}
+preferredDuringSchedulingIgnoredDuringExecution:
+  - weight: 100
+    podAffinityTerm:
+      topologyKey: kubernetes.io/hostname
+      labelSelector:
+        matchLabels:
+          {{- include "tf-distributed.selectorLabels" .root | nindent 10 }}
+          app.kubernetes.io/component: {{ .component }}
+{{- end }}
+
 {{/*
 A pod's identity and placement. `own` holds a role's values. A pod with an `account` of its own works on the API, and
 mounts no shared storage; `noStorage` says so of another.
@@ -56,9 +68,7 @@ Usage: include "tf-distributed.podSettings" (dict "root" $ "own" .Values.worker)
 {{- if .account }}{{ $affinity = pick $affinity "nodeAffinity" }}{{ end }}
 {{- if .isOfAnUpgrade }}
   {{- /* For most of a minute, the scheduler would take a node that has just died. The leader's is the likeliest to live. */}}
-  {{- $leader := merge (dict "app.kubernetes.io/component" "leader") (include "tf-distributed.selectorLabels" .root | fromYaml) }}
-  {{- $term := dict "weight" 100 "podAffinityTerm" (dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" $leader)) }}
-  {{- $_ := set $affinity "podAffinity" (dict "preferredDuringSchedulingIgnoredDuringExecution" (list $term)) }}
+  {{- $_ := set $affinity "podAffinity" (include "tf-distributed.beside" (dict "root" .root "component" "leader") | fromYaml) }}
 {{- end }}
 {{- if and (include "tf-distributed.storage.onOneNode" .root) (not .account) (not .noStorage) }}
   {{- /* Only to pods that mount the claim: another may be on a node that suits no task. The first pod matches its own term, and so may go anywhere. */}}
