@@ -38,6 +38,7 @@ def run(module_namespace):
             "setup": {"packages": ["scikit-learn"]},
             "hooks": {"env": {**pip, "PIP_NO_COMPILE": "0"}},
             "worker": {"replicas": 1},
+            "capture": {"waitSeconds": 30},  # its lines are not read as steps, so each capture waits for all of that
         }
     )
     run.wait_for_log("batch 60:", timeout=480)
