@@ -13,13 +13,12 @@ from pathlib import Path
 import yaml
 
 from hooks.control import gate
-from hooks.program import STATE
 from hooks.program.frameworks import FRAMEWORKS
 from hooks.program.frameworks.base import Position
 from tools.bench.logs import Logs
 from tools.helm import Helm, Values
 from tools.kube import Namespace, Object, scratch_namespace
-from tools.paths import CHARTS, ROOT
+from tools.paths import CHARTS
 from tools.profiles import new_claim
 from tools.progress import step
 from tools.runs import Run
@@ -44,23 +43,20 @@ def prepare(namespace: Namespace) -> None:
 
 
 def plain_objects(framework: str, script: str) -> list[Object]:
-    folders = {"code": CHARTS / "tf-distributed/files/examples", "module": ROOT / "hooks/program"}
-    objects: list[Object] = [
-        {"kind": "ConfigMap", "metadata": {"name": name}, "data": {f.name: f.read_text() for f in folder.glob("*.py")}}
-        for name, folder in folders.items()
-    ]
-    mounts = {"code": "/code", "module": "/modules/tf_distributed", "shared": "/shared"}
+    """They run none of the hooks, so `step` does nothing, and JAX is told its place by hand."""
+    files = {file.name: file.read_text() for file in (CHARTS / "tf-distributed/files/examples").glob("*.py")}
     example = TABLE[framework]["modes"]["multiWorker"]["example"]
-    if script:
-        objects[0]["data"][example] = script
+    place = 'num_processes=2, process_id=int(__import__("os").environ["JAX_PROCESS_ID"])'
+    files[example] = script or files[example].replace("distributed.initialize()", f"distributed.initialize({place})")
+    files["tf_distributed.py"] = "def step(number): return False"
+    objects: list[Object] = [{"kind": "ConfigMap", "metadata": {"name": "code"}, "data": files}]
+    mounts = {"code": "/code", "shared": "/shared"}
     ports = [{"name": "task", "port": 2222}, {"name": "meeting", "port": 2223}]
     for index in range(2):
         name = f"worker{index}"
         config = {"cluster": {"worker": ["worker0:2222", "worker1:2222"]}, "task": {"type": "worker", "index": index}}
         env = {"TF_CONFIG": json.dumps(config), "RUN_DIR": "/shared", "METRICS_FILE": "/shared/metrics.json"}
-        if variables := FRAMEWORKS[framework].variables(Position(index, 2, "worker0:2223", 2222), {}):
-            # These examples import tf_distributed, and its sitecustomize tells JAX how many processes there are.
-            env |= {**variables, "PYTHONPATH": f"{mounts['module']}:/modules", STATE: "/tmp"}
+        env |= FRAMEWORKS[framework].variables(Position(index, 2, "worker0:2223", 2222), {})
         container = {
             "name": "tensorflow",
             "image": f"localhost/{framework}:dev",
@@ -70,7 +66,7 @@ def plain_objects(framework: str, script: str) -> list[Object]:
             "volumeMounts": [{"name": volume, "mountPath": path} for volume, path in mounts.items()],
         }
         volumes = [
-            *({"name": volume, "configMap": {"name": volume}} for volume in folders),
+            {"name": "code", "configMap": {"name": "code"}},
             {"name": "shared", "persistentVolumeClaim": {"claimName": "train-shared"}},
         ]
         metadata = {"name": name, "labels": {"task": name}}
