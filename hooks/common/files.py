@@ -27,7 +27,7 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
 
 def write_json(path: Path, value: Any) -> None:
     with whole_file(path) as file:
-        file.write(json.dumps(value, indent=2).encode())
+        file.writelines(map(str.encode, json.JSONEncoder(indent=2).iterencode(value)))
 
 
 def remove(path: Path) -> None:
