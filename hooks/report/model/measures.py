@@ -12,6 +12,7 @@ from hooks.report.model.profile import (
     OPERATIONS,
     Profile,
     length_of,
+    lengths_between,
     merged,
     pairs,
     select,
@@ -25,18 +26,15 @@ if TYPE_CHECKING:
     from hooks.report.model.profile import Track
 
 
-def lengths(track: Track, edges: list[float], *kinds: str) -> list[float]:
-    series = select(track, *kinds).values()
-    return [length / MS for times in series for start, length in pairs(times) if edges[0] <= start < edges[-1]]
-
-
 def step_ms(track: Track, edges: list[float], kind: str) -> float:
     return length_of(within(spans_of(track, kind), edges[0], edges[-1])) / MS / (len(edges) - 1)
 
 
 def launches(track: Track, edges: list[float]) -> dict[str, float]:
-    each = lengths(track, edges, *OPERATIONS)
-    return {"count": round(len(each) / (len(edges) - 1), 1), "median_ms": round(median(each or [0]), 6)}
+    each: list[float] = []
+    for times in select(track, *OPERATIONS).values():
+        each += lengths_between(times, edges[0], edges[-1])
+    return {"count": round(len(each) / (len(edges) - 1), 1), "median_ms": round(median(each or [0]) / MS, 6)}
 
 
 def delayed(host: Track, timeline: Timeline, edges: list[float]) -> dict[str, float]:

@@ -56,6 +56,11 @@ def total(times: Times) -> float:
     return float(sum(times[1::2]))
 
 
+def lengths_between(times: Times, start: float, end: float) -> list[float]:
+    """Of the events that begin then."""
+    return [length for begun, length in pairs(times) if start <= begun < end]
+
+
 def select(track: Track, *kinds: str) -> dict[str, Times]:
     found: dict[str, Times] = {}
     for (kind, name), times in track.items():
@@ -82,7 +87,12 @@ def merged(series: Iterable[Times]) -> list[tuple[float, float]]:
 
 
 def within(spans: Iterable[Span], start: float, end: float) -> list[Span]:
-    return [(max(first, start), min(last, end)) for first, last in spans if last > start and first < end]
+    """There may be millions, and few need cutting."""
+    return [
+        span if start <= span[0] and span[1] <= end else (max(span[0], start), min(span[1], end))
+        for span in spans
+        if span[1] > start and span[0] < end
+    ]
 
 
 def spans_of(track: Track, *kinds: str) -> list[Span]:

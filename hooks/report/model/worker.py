@@ -8,7 +8,7 @@ from typing import Any
 
 from hooks.report.model import measures
 from hooks.report.model.places import Places
-from hooks.report.model.profile import MS, OPERATIONS, Profile, length_of, pairs, select, spans_of, total, within
+from hooks.report.model.profile import MS, OPERATIONS, Profile, length_of, lengths_between, select, spans_of, total, within
 from hooks.report.model.steps import Steps, find_steps
 from hooks.report.model.timeline import Timeline
 from hooks.report.parts import PARTS
@@ -20,7 +20,7 @@ def operations_in(profile: Profile, start: float, end: float, steps: int) -> Cou
     tracks = profile.devices or [profile.host]
     for track in tracks:
         for name, times in (select(track, "exact") or select(track, *OPERATIONS)).items():
-            picoseconds = sum(length for begun, length in pairs(times) if start <= begun < end)
+            picoseconds = sum(lengths_between(times, start, end))
             found[name] += picoseconds / MS / len(tracks) / steps  # type: ignore[assignment]
     return found
 
