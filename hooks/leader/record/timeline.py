@@ -107,8 +107,9 @@ class Timeline(StoredTimeline):
         if not (lost and event and event.kind is not EventKind.FAILURE) or self.has_warned:
             return None
         self.has_warned = True
-        # A changed program may mean to begin afresh, and a trainer says itself why it does.
-        if (event.cause == edits.CAUSE or report.batch) and (report.first or 0) <= 1:
+        # A changed program may mean to begin afresh. A trainer says itself why it does, or where a changed one resumes.
+        is_changed, is_afresh = event.cause == edits.CAUSE, (report.first or 0) <= 1
+        if (is_afresh and (is_changed or report.batch)) or (is_changed and report.batch):
             return None
         return (
             f"{lost} steps were lost although the program was asked to stop ({event.cause}). To lose none, save "

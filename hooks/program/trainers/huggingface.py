@@ -64,7 +64,7 @@ class Training:
         self.checkpoint: Any = None
 
     def choose(self, given: Any) -> Any:
-        """The checkpoint to resume from. The script's own choice stands, unless a kill has left it half-written."""
+        """The checkpoint to resume from. The script's own choice stands, unless it is half-written or left behind."""
         is_first = self.trainer.is_world_process_zero()
         shared: list[Any] = [latest(self.saves) if is_first else None, self.saves.record]
         if self.trainer.args.world_size > 1:  # the first may still have been writing when another looked
@@ -73,35 +73,44 @@ class Training:
         own = self.checkpoint
         if given is True:
             given = sys.modules["transformers.trainer_utils"].get_last_checkpoint(self.trainer.args.output_dir) or True
-        if own and isinstance(given, (str, Path)) and Path(given).absolute().parent == Path(own).parent:
-            given = given if step_of(given) else None
-        if not own:  # it begins again, or from a checkpoint of the script's choice
-            is_overwritten, self.saves.record = bool(self.saves.record.get("checkpoints")), {}
-            if is_overwritten and is_first and given is None:
+        named = Path(given).absolute() if isinstance(given, (str, Path)) else None
+        if (
+            own
+            and named
+            and (self.saves.began_from(given) or (named.parent == Path(own).parent and not step_of(named)))
+        ):
+            given = None
+        if earlier := is_first and self.saves.of_an_earlier_program(self.folder):
+            self.keep(earlier, own, named)
+        if is_first and given is None:
+            if own:
+                say(f"resuming from {own}")
+            elif self.saves.record.get("checkpoints"):
                 say("this call begins at step 0 again, since its checkpoints have been deleted or written over")
-            elif is_first and given is None and (earlier := self.saves.of_an_earlier_program(self.folder)):
-                self.keep(earlier)
+            elif earlier:
                 earlier.say_that_it_is_left("resume_from_checkpoint")
-        elif given is None and is_first:
-            say(f"resuming from {own}")
+        if not own:
+            self.saves.begin(given)
         chosen = own if given is None else given
         if own and chosen and Path(chosen).absolute() == Path(own):
             wrap(self.trainer, "set_initial_training_values")(self.count_passes)
         return chosen
 
-    def keep(self, earlier: StoredSaves) -> None:
+    def keep(self, earlier: StoredSaves, *needed: str | Path | None) -> None:
         """Rename its checkpoint, so that this call neither deletes it, nor writes over it, nor sends it to the hub.
 
         A script's own limit on checkpoints holds for these too, or a day of edits would fill the disk.
         """
         folder, path = Path(self.folder), Path(earlier.paths[0])
-        source = Path(getattr(self.trainer.model, "name_or_path", None) or "").absolute()
-        if path.parent == folder and path != source and not path.name.startswith(KEPT):
-            places = (folder / (KEPT + path.name + f".{number}" * (number > 1)) for number in itertools.count(1))
-            earlier.add(path := path.rename(next(place for place in places if not place.exists())))
+        source = getattr(self.trainer.model, "name_or_path", None)
+        in_use = [Path(each).absolute() for each in (source, *needed) if each]
+        if path.parent != folder or path in in_use or path.name.startswith(KEPT):
+            return
+        places = (folder / (KEPT + path.name + f".{number}" * (number > 1)) for number in itertools.count(1))
+        earlier.add(path := path.rename(next(place for place in places if not place.exists())))
         kept, limit = sorted(folder.glob(f"{KEPT}checkpoint-*"), key=written_at), self.trainer.args.save_total_limit
         for oldest in kept[:-limit] if limit and limit > 0 else ():
-            if oldest not in (path, source, max(kept, key=step_of)):
+            if oldest not in (path, *in_use, max(kept, key=step_of)):
                 say(f"deleting {oldest}, as save_total_limit asks")
                 shutil.rmtree(oldest)
 

@@ -72,19 +72,23 @@ class Fit:
         folders = [trainer.default_root_dir, *(saver.dirpath for saver in self.savers)]
         self.saves, self.position = Saves(type(model).__name__, folders), Position(trainer)
         self.loss_step, self.saved_at, self.epoch = -LOSS_STEPS, -1, 0
-        self.may_stop = False
+        self.may_stop = self.takes_the_given = False
 
     def choose(self, given: Any) -> Any:
-        """The checkpoint to resume from. The script's own choice stands; "last" asks for the same as this does."""
-        if given not in (None, "last") or self.trainer._checkpoint_connector._user_managed:
+        """The checkpoint to resume from. A script's path stands until it is left behind; "last" is this same choice."""
+        if self.trainer._checkpoint_connector._user_managed:
             return given
         own, folder = next(iter(self.saves.paths), None), self.saves.record.get("folder")
+        self.takes_the_given = given not in (None, "last") and not (own and self.saves.began_from(given))
+        if self.takes_the_given and not own:
+            self.saves.begin(given)
+        own = None if self.takes_the_given else own
         for saver in self.savers if own and folder else ():  # or it would take a new folder, and forget its best model
             if not saver.dirpath or OF_A_START.sub("", str(saver.dirpath)) == OF_A_START.sub("", str(folder)):
                 saver.dirpath = folder
         if self.trainer.is_global_zero and own:
             say(f"resuming from {own}")
-        elif self.trainer.is_global_zero and not given:
+        elif self.trainer.is_global_zero and not (given or self.saves.record):
             folders = filter(None, [self.trainer.default_root_dir, *(saver.dirpath for saver in self.savers)])
             if earlier := self.saves.of_an_earlier_program(*map(os.path.abspath, folders)):
                 earlier.say_that_it_is_left("ckpt_path")
@@ -94,8 +98,9 @@ class Fit:
     def restore(self, usual: Any, path: Any = None, *given: Any, **named: Any) -> None:
         """The ranks have met by now, and follow the first."""
         del self.trainer._checkpoint_connector._restore_modules_and_callbacks
-        path, self.saves.record = self.trainer.strategy.broadcast((path, self.saves.record))
-        usual(path, *given, **named)
+        shared = self.trainer.strategy.broadcast((path, self.takes_the_given, self.saves.record))
+        chosen, takes_the_given, self.saves.record = shared
+        usual(path if takes_the_given else chosen, *given, **named)
 
     def save(self, usual: Any, filepath: Any, weights_only: Any = None, *given: Any, **named: Any) -> None:
         usual(filepath, weights_only, *given, **named)

@@ -73,14 +73,22 @@ class Saves(StoredSaves):
 
     def is_new(self, path: Path) -> bool:
         """Whether this call may have written it just before it was killed, with no time to take note."""
-        records = [file.stat().st_mtime_ns for file in self.file.parent.glob("*.json")]
+        records = [file.stat().st_mtime_ns for file in self.file.parent.parent.glob("*/*.json")]  # of every program
         is_last = "ended_at" not in self.record and self.file.stat().st_mtime_ns == max(records)
         return is_last and written_at(path) > self.record["checkpoints"][0][1]
+
+    def began_from(self, given: object) -> bool:
+        """A path in the script says where training begins. To go back there at each restart would lose all since."""
+        return bool(self.record.get("began_from") == str(given))
+
+    def begin(self, given: object) -> None:
+        """With nothing of its own to resume from."""
+        self.record = {"began_from": str(given)} if given else {}
 
     def of_an_earlier_program(self, *folders: object) -> StoredSaves | None:
         """The call that last saved under one of these folders, before the program was changed or installed again."""
         files = [file for file in self.file.parent.parent.glob("*/*.json") if file.parent != self.file.parent]
-        for earlier in () if self.record else map(StoredSaves, sorted(files, key=os.path.getmtime, reverse=True)):
+        for earlier in map(StoredSaves, sorted(files, key=os.path.getmtime, reverse=True)):
             if any(Path(path).is_relative_to(str(folder)) for path in earlier.paths[:1] for folder in folders):
                 return earlier
         return None

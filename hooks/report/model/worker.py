@@ -8,7 +8,17 @@ from typing import Any
 
 from hooks.report.model import measures
 from hooks.report.model.places import Places
-from hooks.report.model.profile import MS, OPERATIONS, Profile, length_of, lengths_between, select, spans_of, total, within
+from hooks.report.model.profile import (
+    MS,
+    OPERATIONS,
+    Profile,
+    length_of,
+    lengths_between,
+    select,
+    spans_of,
+    total,
+    within,
+)
 from hooks.report.model.steps import Steps, find_steps
 from hooks.report.model.timeline import Timeline
 from hooks.report.parts import PARTS

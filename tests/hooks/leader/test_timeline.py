@@ -68,9 +68,16 @@ def test_goodput_matches_the_programs_own_record_through_any_faults_and_leaders(
 
 @pytest.mark.parametrize(
     ("cause", "first", "batch", "warns"),
-    [(edits.CAUSE, 1, None, False), (edits.CAUSE, 41, 8, True), ("a stop", 1, None, True), ("a stop", 1, 8, False)],
+    [
+        (edits.CAUSE, 1, None, False),
+        (edits.CAUSE, 41, None, True),
+        (edits.CAUSE, 41, 8, False),
+        ("a stop", 1, None, True),
+        ("a stop", 1, 8, False),
+        ("a stop", 41, 8, True),
+    ],
 )
-def test_a_stop_that_lost_steps_is_warned_of_unless_an_edit_or_a_trainer_began_afresh(
+def test_a_stop_that_lost_steps_is_warned_of_unless_an_edit_or_a_trainer_chose_to_go_back(
     clock, cause, first, batch, warns
 ):
     timeline = Timeline(clock.now)

@@ -119,6 +119,23 @@ def test_the_checkpoint_of_a_stop_outlasts_a_changed_program_and_a_rollback_resu
     assert steps(training)[before] == stopped_at + 1
 
 
+@pytest.mark.parametrize(
+    ("program", "saved"), [("with_trainer.py", "out/checkpoint-*"), ("with_lightning.py", "**/*.ckpt")]
+)
+def test_a_restart_does_not_go_back_to_the_checkpoint_that_the_script_names(training, program, saved):
+    training.start(f"python {program} stop:step-3")
+    training.wait_for("step-3.reached")
+    training.cluster.close()
+    (checkpoint,) = training.cluster.folder.glob(saved)
+    checkpoint.rename(training.cluster.folder / "given")
+    training.cluster.launch = "edited"
+    training.cluster.configure(request="edited")
+    training.start(f"python {program} given stop:step-13")
+    training.evict_at("step-13")
+    total = training.result()["step"]
+    assert steps(training) == list(range(1, total + 1))
+
+
 @pytest.mark.parametrize("program", TRAINERS)
 def test_a_resize_says_what_it_did_to_the_batch_and_the_epoch(training, program):
     training.start(f"python {program} stop:step-3")

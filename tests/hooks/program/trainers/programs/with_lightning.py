@@ -64,5 +64,6 @@ if __name__ == "__main__":
         model.is_tuning = True
         lightning.pytorch.tuner.Tuner(trainer).lr_find(model, data, num_training=5, update_attr=False)
         model.is_tuning = False
-    trainer.fit(model, data, torch.utils.data.DataLoader(rows[:60]), ckpt_path="last" if "last" in sys.argv else None)
+    checkpoint = next((word for word in sys.argv if word in ("last", "given")), None)
+    trainer.fit(model, data, torch.utils.data.DataLoader(rows[:60]), ckpt_path=checkpoint)
     places.write_result(model, step=trainer.global_step, best=float(stopper.best_score))

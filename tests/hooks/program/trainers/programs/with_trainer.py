@@ -54,6 +54,8 @@ callbacks = [Places(), *([EarlyStoppingCallback(2)] if "best" in sys.argv else [
 model = GPT2LMHeadModel(GPT2Config(n_layer=1, n_embd=16, n_head=2, vocab_size=64))
 data = Stream() if "stream" in sys.argv else rows
 trainer = Trainer(model, arguments, train_dataset=data, eval_dataset=rows[:60], callbacks=callbacks)
-output = trainer.train(resume_from_checkpoint=False if "afresh" in sys.argv else None)
+output = trainer.train(
+    resume_from_checkpoint=False if "afresh" in sys.argv else "given" if "given" in sys.argv else None
+)
 evaluations = {entry["step"]: entry["eval_loss"] for entry in trainer.state.log_history if "eval_loss" in entry}
 places.write_result(model, step=output.global_step, evaluations=evaluations)
