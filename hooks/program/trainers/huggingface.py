@@ -20,12 +20,16 @@ KEPT = "_earlier-"
 SHORT_EVALUATION = 20  # batches. A stop waits for that many; a longer evaluation is done again after the restart
 
 
-def step_of(checkpoint: str | Path) -> int:
-    """0 unless it is whole: the Trainer writes this file last."""
+def state_of(checkpoint: str | Path) -> dict[str, Any]:
+    """Empty unless it is whole: the Trainer writes this file last."""
     try:
-        return int(json.loads(Path(checkpoint, "trainer_state.json").read_bytes())["global_step"])
-    except (OSError, ValueError, KeyError):
-        return 0
+        return dict(json.loads(Path(checkpoint, "trainer_state.json").read_bytes()))
+    except (OSError, ValueError):
+        return {}
+
+
+def step_of(checkpoint: str | Path) -> int:
+    return int(state_of(checkpoint).get("global_step", 0))
 
 
 def latest(saves: Saves) -> str | None:
@@ -74,12 +78,9 @@ class Training:
         if given is True:
             given = sys.modules["transformers.trainer_utils"].get_last_checkpoint(self.trainer.args.output_dir) or True
         named = Path(given).absolute() if isinstance(given, (str, Path)) else None
-        if (
-            own
-            and named
-            and (self.saves.began_from(given) or (named.parent == Path(own).parent and not step_of(named)))
-        ):
-            given = None
+        if own and named:
+            is_half_written = named.parent == Path(own).parent and not step_of(named)
+            given = None if is_half_written or self.saves.began_from(given) else given
         if earlier := is_first and self.saves.of_an_earlier_program(self.folder):
             self.keep(earlier, own, named)
         if is_first and given is None:
@@ -103,7 +104,8 @@ class Training:
         """
         folder, path = Path(self.folder), Path(earlier.paths[0])
         source = getattr(self.trainer.model, "name_or_path", None)
-        in_use = [Path(each).absolute() for each in (source, *needed) if each]
+        best = (state_of(each).get("best_model_checkpoint") for each in needed if each)
+        in_use = [Path(each).absolute() for each in (source, *needed, *best) if each]
         if path.parent != folder or path in in_use or path.name.startswith(KEPT):
             return
         places = (folder / (KEPT + path.name + f".{number}" * (number > 1)) for number in itertools.count(1))

@@ -20,7 +20,7 @@ class Programs:
         self.folder, self.out, self.monkeypatch = folder, folder / "out", monkeypatch
         self.clock = itertools.count(1)
 
-    def run(self, version, step, limit=None, source="", given=None):
+    def run(self, version, step, limit=None, source="", given=None, best=None):
         """Start it, and stop it at that step. Return the step that it began from."""
         (state := self.folder / f"round-{next(self.clock)}").mkdir()
         self.monkeypatch.setenv(STATE, str(state))
@@ -37,7 +37,7 @@ class Programs:
         for rotated in self.out.glob("checkpoint-*") if limit else ():
             shutil.rmtree(rotated)
         (file := self.out / f"checkpoint-{step}/trainer_state.json").parent.mkdir(parents=True)
-        file.write_text(json.dumps({"global_step": step}))
+        file.write_text(json.dumps({"global_step": step, "best_model_checkpoint": best and str(self.out / best)}))
         self.date(file)
         training.saves.add(file.parent)
         for record in sorted(self.folder.glob("saves/*/*.json"), key=lambda each: each == training.saves.file):
@@ -93,3 +93,10 @@ def test_a_path_in_the_script_says_where_it_begins_and_not_where_each_restart_do
     assert [programs.run("v3", step, given="_earlier-checkpoint-43") for step in (63, 80, 90)] == [43, 63, 80]
     assert programs.kept() == [5, 43]
     assert programs.run("v3", 99, given="_earlier-checkpoint-5") == 5
+
+
+def test_the_best_model_of_a_program_that_went_on_from_it_keeps_its_name(programs):
+    programs.edit(50)
+    assert programs.run("v2", 70, given="checkpoint-50", best="checkpoint-50") == 50
+    assert programs.run("v2", 90, given="checkpoint-70") == 70
+    assert step_of(programs.out / "checkpoint-50") == 50
