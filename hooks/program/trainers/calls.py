@@ -53,6 +53,15 @@ def users_frames() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+def texts_of_the_script() -> Iterator[str]:
+    """Whatever may be a path that it reads: its arguments, its variables and the strings in its code."""
+    yield from (word.split("=", 1)[-1] for word in sys.argv[1:])
+    yield from os.environ.values()
+    for frame in users_frames():
+        nodes = ast.walk(ast.parse("".join(linecache.getlines(frame.f_code.co_filename))))
+        yield from (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
+
+
 def telling_part(loop: ast.For | ast.comprehension, known: dict[str, object]) -> ast.AST:
     """The count of `enumerate` changes with what is left to do, so it counts only beside an item that is no name."""
     if ast.unparse(loop.iter).startswith("enumerate(") and isinstance(loop.target, ast.Tuple):

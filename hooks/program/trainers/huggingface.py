@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
-import json
 import math
 import os
-import shutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -14,30 +11,10 @@ from typing import Any
 from .. import scalars, steps
 from ..frameworks.base import SAVED_AND_STOPPED
 from . import Optional, guarded, say, wrap
-from .saves import Saves, StoredSaves, is_wanted, written_at
+from .output_folder import best_of, latest, named_by_the_script, prune, set_aside, state_of, step_of, with_their_best
+from .saves import Saves, is_wanted, written_at
 
-KEPT = "_earlier-"
 SHORT_EVALUATION = 20  # batches. A stop waits for that many; a longer evaluation is done again after the restart
-
-
-def state_of(checkpoint: str | Path) -> dict[str, Any]:
-    """Empty unless it is whole: the Trainer writes this file last."""
-    try:
-        return dict(json.loads(Path(checkpoint, "trainer_state.json").read_bytes()))
-    except (OSError, ValueError):
-        return {}
-
-
-def step_of(checkpoint: str | Path) -> int:
-    return int(state_of(checkpoint).get("global_step", 0))
-
-
-def latest(saves: Saves) -> str | None:
-    """A kill may have come after the Trainer saved the next one and deleted those on record."""
-    found = saves.paths
-    for path, _ in () if found else saves.record.get("checkpoints", [])[:1]:
-        found = [str(each) for each in Path(path).parent.glob("checkpoint-*") if saves.is_new(each)]
-    return next(filter(step_of, found), None)
 
 
 class StepsOfAStream(int):
@@ -47,13 +24,20 @@ class StepsOfAStream(int):
     it is the number of whole passes, plus the steps since as a share of `max_steps`.
     """
 
-    stored: dict[str, float]
+    epoch: float
+    max_steps: int
+
+    @classmethod
+    def stored_as(cls, steps_each: int, epoch: float, max_steps: int) -> StepsOfAStream:
+        made = cls(steps_each)
+        made.epoch, made.max_steps = epoch, max_steps
+        return made
 
     def __rfloordiv__(self, step: int) -> int:
-        return math.ceil(self.stored["epoch"]) - 1 if self.stored["epoch"] else 0
+        return math.ceil(self.epoch) - 1 if self.epoch else 0
 
     def __rmod__(self, step: int) -> int:
-        return math.ceil(round((self.stored["epoch"] - step // self) * self.stored["max_steps"], 3))
+        return math.ceil(round((self.epoch - step // self) * self.max_steps, 3))
 
 
 class Training:
@@ -61,73 +45,81 @@ class Training:
 
     def __init__(self, trainer: Any) -> None:
         self.trainer, self.optional = trainer, Optional("transformers")
-        self.folder = os.path.abspath(trainer.args.output_dir)
-        self.saves = Saves(self.folder)
+        self.folder = Path(os.path.abspath(trainer.args.output_dir))
+        self.saves = Saves(str(self.folder))
         self.is_stopping = self.is_over = False
         self.evaluated = self.logged_at = 0
         self.checkpoint: Any = None
 
-    def choose(self, given: Any) -> Any:
-        """The checkpoint to resume from. The script's own choice stands, unless it is half-written or left behind."""
-        is_first = self.trainer.is_world_process_zero()
-        shared: list[Any] = [latest(self.saves) if is_first else None, self.saves.record]
-        if self.trainer.args.world_size > 1:  # the first may still have been writing when another looked
+    def begin(self, given: Any) -> Any:
+        """Return the checkpoint to resume from. All ranks follow the first, which acts once none reads or writes."""
+        shared: list[Any] = [None] * 3
+        if is_a_group := self.trainer.args.world_size > 1:
+            self.trainer.accelerator.wait_for_everyone()
+        if self.trainer.is_world_process_zero():
+            chosen = self.choose(given, own := latest(self.saves))
+            self.make_room(own, chosen)
+            self.say_where_it_begins(own, chosen)
+            shared = [own, chosen, self.saves.record]
+        if is_a_group:
             sys.modules["torch.distributed"].broadcast_object_list(shared)
-        self.checkpoint, self.saves.record = shared
-        own = self.checkpoint
-        if given is True:
-            given = sys.modules["transformers.trainer_utils"].get_last_checkpoint(self.trainer.args.output_dir) or True
-        named = Path(given).absolute() if isinstance(given, (str, Path)) else None
-        if own and named:
-            is_half_written = named.parent == Path(own).parent and not step_of(named)
-            given = None if is_half_written or self.saves.began_from(given) else given
-        if earlier := is_first and self.saves.of_an_earlier_program(self.folder):
-            self.keep(earlier, own, named)
-        if is_first and given is None:
-            if own:
-                say(f"resuming from {own}")
-            elif self.saves.record.get("checkpoints"):
-                say("this call begins at step 0 again, since its checkpoints have been deleted or written over")
-            elif earlier:
-                earlier.say_that_it_is_left("resume_from_checkpoint")
+        own, chosen, self.saves.record = shared
+        self.checkpoint = chosen if isinstance(chosen, (str, Path)) else None
         if not own:
-            self.saves.begin(given)
-        chosen = own if given is None else given
-        if own and chosen and Path(chosen).absolute() == Path(own):
+            self.saves.begin(chosen)
+        elif chosen == own:
             wrap(self.trainer, "set_initial_training_values")(self.count_passes)
         return chosen
 
-    def keep(self, earlier: StoredSaves, *needed: str | Path | None) -> None:
-        """Rename its checkpoint, so that this call neither deletes it, nor writes over it, nor sends it to the hub.
+    def choose(self, given: Any, own: str | None) -> Any:
+        """The script's own choice stands, unless it is half-written or left behind."""
+        if given is True:
+            last = sys.modules["transformers.trainer_utils"].get_last_checkpoint(self.trainer.args.output_dir)
+            given = last or own or True
+        if own and isinstance(given, (str, Path)):
+            named = Path(given).absolute()
+            is_half_written = named.parent == self.folder and not step_of(named)
+            return own if named == Path(own) or is_half_written or self.saves.began_from(given) else given
+        return own if given is None else given
 
-        A script's own limit on checkpoints holds for these too, or a day of edits would fill the disk.
-        """
-        folder, path = Path(self.folder), Path(earlier.paths[0])
-        source = getattr(self.trainer.model, "name_or_path", None)
-        best = (state_of(each).get("best_model_checkpoint") for each in needed if each)
-        in_use = [Path(each).absolute() for each in (source, *needed, *best) if each]
-        if path.parent != folder or path in in_use or path.name.startswith(KEPT):
+    def make_room(self, own: str | None, chosen: Any) -> None:
+        """Unless this call carries on from an earlier program's last checkpoint, it would write over that one's."""
+        if not (earlier := self.saves.of_an_earlier_program(self.folder)):
             return
-        places = (folder / (KEPT + path.name + f".{number}" * (number > 1)) for number in itertools.count(1))
-        earlier.add(path := path.rename(next(place for place in places if not place.exists())))
-        kept, limit = sorted(folder.glob(f"{KEPT}checkpoint-*"), key=written_at), self.trainer.args.save_total_limit
-        for oldest in kept[:-limit] if limit and limit > 0 else ():
-            if oldest not in (path, *in_use, max(kept, key=step_of)):
-                say(f"deleting {oldest}, as save_total_limit asks")
-                shutil.rmtree(oldest)
+        last = Path(max(earlier.paths, key=written_at))
+        path = Path(chosen).absolute() if isinstance(chosen, (str, Path)) else None
+        if last.parent != self.folder or last == path or (own and written_at(own) > written_at(last)):
+            return
+        source = getattr(self.trainer.model, "name_or_path", None)
+        in_use = with_their_best(own, path) | named_by_the_script(self.folder, source)
+        try:
+            set_aside(last, in_use)
+            if (limit := self.trainer.args.save_total_limit or 0) > 0:
+                prune(self.folder, limit, in_use)
+        except OSError as error:
+            say(f"WARNING: this call may write over the earlier program's checkpoints, which cannot be moved: {error}")
+
+    def say_where_it_begins(self, own: str | None, chosen: Any) -> None:
+        if own and chosen == own:
+            say(f"resuming from {own}")
+        elif chosen is None and self.saves.record.get("checkpoints"):
+            say("this call begins at step 0 again, since its checkpoints have been deleted or written over")
+        elif chosen is None and (earlier := self.saves.of_an_earlier_program(self.folder)):
+            earlier.say_that_it_is_left("resume_from_checkpoint")
 
     def count_passes(self, usual: Any, args: Any, loader: Any, *given: Any, **named: Any) -> Any:
         epochs, steps_each, *rest = usual(args, loader, *given, **named)
         with self.optional:
             if not sys.modules["transformers.trainer_utils"].has_length(loader):
-                stored = json.loads(Path(self.checkpoint, "trainer_state.json").read_bytes())
-                steps_each = StepsOfAStream(steps_each)
-                steps_each.stored = stored
+                stored = state_of(self.checkpoint)
+                steps_each = StepsOfAStream.stored_as(steps_each, stored["epoch"], stored["max_steps"])
         return epochs, steps_each, *rest
 
     def on_train_begin(self, args: Any, state: Any, control: Any, train_dataloader: Any = None, **_: Any) -> None:
         self.logged_at = state.global_step
         self.is_over = state.global_step >= min(state.max_steps, self.saves.record.get("ended_at", state.max_steps))
+        if self.checkpoint and (best := best_of(self.checkpoint)) and best.parent != self.folder and best.exists():
+            state.best_model_checkpoint = str(best)
         if state.global_step and not args.restore_callback_states_from_checkpoint:
             self.remind_callbacks(state.stateful_callbacks)
         if state.global_step == self.saves.record.get("evaluation_cut_at"):
@@ -234,7 +226,7 @@ def adapt(module: Any) -> None:
         if is_wanted() and next(iter(given), named.get("trial")) is None:  # a search has trials of its own
             with Optional("transformers"):
                 training = Training(trainer)
-                resume_from_checkpoint = training.choose(resume_from_checkpoint)
+                resume_from_checkpoint = training.begin(resume_from_checkpoint)
                 trainer.add_callback(callback := guarded(training, module.TrainerCallback))
         try:
             output = usual(trainer, resume_from_checkpoint, *given, **named)

@@ -17,6 +17,7 @@ from . import say
 from .calls import Call
 
 KEPT = 5
+EARLIER = "_earlier-"  # and a number: a folder beside a checkpoint, into which output_folder.py may move it
 
 
 def is_wanted() -> bool:
@@ -33,7 +34,7 @@ class StoredSaves:
     @property
     def paths(self) -> list[str]:
         """The newest first. Another call may have written over one, as the folds of one folder do."""
-        return [path for path, at in self.record.get("checkpoints", []) if at == written_at(path) != -1]
+        return list(filter(None, (find(path, at) for path, at in self.record.get("checkpoints", []))))
 
     def add(self, path: object) -> None:
         whole = str(path) if "://" in str(path) else os.path.abspath(str(path))
@@ -92,6 +93,14 @@ class Saves(StoredSaves):
             if any(Path(path).is_relative_to(str(folder)) for path in earlier.paths[:1] for folder in folders):
                 return earlier
         return None
+
+
+def find(path: str, at: int) -> str | None:
+    """Where the checkpoint is that was written there at that time."""
+    if at == written_at(path) != -1:
+        return path
+    moved = (each / Path(path).name for each in Path(path).parent.glob(f"{EARLIER}*"))
+    return next((str(each) for each in moved if at == written_at(each) != -1), None)
 
 
 def written_at(path: str | Path) -> int:

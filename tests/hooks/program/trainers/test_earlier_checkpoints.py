@@ -1,16 +1,21 @@
 """Which checkpoints outlast a series of edits and rollbacks. test_trainers.py has some with the real Trainer."""
 
+import errno
 import itertools
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from hooks.program import SAVES, STATE
-from hooks.program.trainers.huggingface import Training, step_of
+from hooks.program.trainers import calls
+from hooks.program.trainers.huggingface import Training
+from hooks.program.trainers.output_folder import best_of, state_of, step_of
+from hooks.program.trainers.saves import written_at
 
 
 class Programs:
@@ -20,8 +25,8 @@ class Programs:
         self.folder, self.out, self.monkeypatch = folder, folder / "out", monkeypatch
         self.clock = itertools.count(1)
 
-    def run(self, version, step, limit=None, source="", given=None, best=None):
-        """Start it, and stop it at that step. Return the step that it began from."""
+    def run(self, version, *steps, limit=None, source="", given=None, best=None):
+        """Start it, and stop it once it has saved at those steps. Return the step that it began from."""
         (state := self.folder / f"round-{next(self.clock)}").mkdir()
         self.monkeypatch.setenv(STATE, str(state))
         self.monkeypatch.setenv(SAVES, str(self.folder / "saves" / version))
@@ -31,56 +36,96 @@ class Programs:
             is_world_process_zero=lambda: True,
             set_initial_training_values=print,
         )
-        training = Training(trainer)
-        chosen = training.choose(given and str(self.out / given))
-        began = step_of(chosen) if chosen else 0
-        for rotated in self.out.glob("checkpoint-*") if limit else ():
-            shutil.rmtree(rotated)
-        (file := self.out / f"checkpoint-{step}/trainer_state.json").parent.mkdir(parents=True)
-        file.write_text(json.dumps({"global_step": step, "best_model_checkpoint": best and str(self.out / best)}))
-        self.date(file)
-        training.saves.add(file.parent)
-        for record in sorted(self.folder.glob("saves/*/*.json"), key=lambda each: each == training.saves.file):
-            self.date(record)
+        self.training = Training(trainer)
+        self.chosen = self.training.begin(given and str(self.out / given))
+        began = step_of(self.chosen) if self.chosen else 0
+        for step in steps:
+            self.save(version, step, best and self.out / f"checkpoint-{best}")
+            for rotated in sorted(self.out.glob("checkpoint-*"), key=written_at)[:-limit] if limit else ():
+                shutil.rmtree(rotated) if step_of(rotated) != best else None
         return began
+
+    def save(self, version, step, best):
+        (file := self.out / f"checkpoint-{step}/trainer_state.json").parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps({"global_step": step, "best_model_checkpoint": best and str(best), "by": version}))
+        self.date(file)
+        self.training.saves.add(file.parent)
+        self.date(self.training.saves.file)
 
     def date(self, file: Path):
         """Files that are written within a few milliseconds can have one time."""
         os.utime(file, (next(self.clock),) * 2)
 
     def edit(self, *steps, limit=None):
-        assert {self.run(f"v{number}", step, limit) for number, step in enumerate(steps, 1)} == {0}
+        assert {self.run(f"v{number}", step, limit=limit) for number, step in enumerate(steps, 1)} == {0}
 
     def kept(self):
-        return sorted(map(step_of, self.out.glob("_earlier-*")))
+        return sorted(map(step_of, self.out.glob("_earlier-*/*")))
+
+    def in_place(self):
+        return sorted(map(step_of, self.out.glob("checkpoint-*")))
 
 
 @pytest.fixture
 def programs(tmp_path, monkeypatch):
+    monkeypatch.setattr(calls, "users_frames", list)  # or the strings of this file would be the script's
     return Programs(tmp_path, monkeypatch)
 
 
 def test_by_default_every_one_is_kept_also_two_of_one_step(programs):
+    programs.run("v0", *range(1, 10))
     programs.edit(90, 7, 7, 1)
-    assert programs.kept() == [7, 7, 90]
+    assert (programs.kept(), programs.in_place()) == ([1, 2, 3, 4, 5, 6, 7, 7, 7, 8, 9, 90], [1])
+
+
+def test_those_after_its_best_are_kept_when_a_call_has_ended_with_that_one(programs):
+    programs.run("v1", 10, 20, 30, best=10)
+    programs.training.saves.add(programs.out / "checkpoint-10")
+    programs.run("v2", 30)
+    assert programs.kept() == [10, 20, 30]
 
 
 @pytest.mark.parametrize(("limit", "kept"), [(1, [5, 90]), (2, [5, 8, 90]), (0, [5, 7, 8, 90])])
 def test_under_a_limit_the_newest_and_the_furthest_are_kept(programs, limit, kept):
     programs.edit(90, 7, 8, 5, 1, limit=limit)
     assert programs.kept() == kept
+    assert len(list(programs.out.glob("_earlier-*"))) == len(kept)
+
+
+def test_under_a_limit_an_older_program_keeps_its_last_and_its_best(programs):
+    programs.run("v1", 10, 20, 30, limit=3, best=10)
+    programs.run("v2", 1, 2, 3, limit=3)
+    assert programs.kept() == [10, 20, 30]
+    programs.run("v3", 1, limit=3)
+    assert programs.kept() == [1, 2, 3, 10, 30]
 
 
 def test_the_one_that_the_model_was_loaded_from_stays(programs):
     programs.edit(90, 7, 8, limit=1)
-    programs.run("v4", 1, limit=1, source="_earlier-checkpoint-7")
+    programs.run("v4", 1, limit=1, source="_earlier-2/checkpoint-7")
     assert programs.kept() == [7, 8, 90]
+
+
+@pytest.mark.parametrize("word", ["--teacher=out/checkpoint-20", "checkpoint-20", "./out/checkpoint-20/model.bin"])
+def test_one_that_the_script_names_stays_in_place(programs, monkeypatch, word):
+    monkeypatch.chdir(programs.folder)
+    programs.run("v1", 10, 20, 30)
+    monkeypatch.setattr(sys, "argv", ["train.py", word, "elsewhere/checkpoint-10"])
+    programs.run("v2", 5)
+    assert (programs.kept(), programs.in_place()) == ([10, 30], [5, 20])
 
 
 def test_a_rollback_keeps_the_checkpoint_that_it_leaves_so_that_it_can_be_undone(programs):
     programs.edit(74, 25, 36, limit=1)
     assert [programs.run(version, step, limit=1) for version, step in (("v2", 135), ("v3", 176))] == [25, 36]
     assert 135 in programs.kept()
+
+
+def test_a_rollback_finds_its_own_best_and_not_the_later_programs_of_that_step(programs):
+    programs.run("v1", 10, 20, best=10)
+    programs.run("v2", 10, best=10)
+    assert programs.run("v1") == 20
+    assert (state_of(best_of(programs.chosen))["by"], programs.in_place()) == ("v1", [])
 
 
 def test_a_program_whose_checkpoint_is_gone_never_resumes_from_anothers(programs):
@@ -90,13 +135,30 @@ def test_a_program_whose_checkpoint_is_gone_never_resumes_from_anothers(programs
 
 def test_a_path_in_the_script_says_where_it_begins_and_not_where_each_restart_does(programs):
     programs.edit(43, 5)
-    assert [programs.run("v3", step, given="_earlier-checkpoint-43") for step in (63, 80, 90)] == [43, 63, 80]
+    assert [programs.run("v3", step, given="_earlier-1/checkpoint-43") for step in (63, 80, 90)] == [43, 63, 80]
     assert programs.kept() == [5, 43]
-    assert programs.run("v3", 99, given="_earlier-checkpoint-5") == 5
+    assert programs.run("v3", 99, given="_earlier-2/checkpoint-5") == 5
 
 
-def test_the_best_model_of_a_program_that_went_on_from_it_keeps_its_name(programs):
-    programs.edit(50)
-    assert programs.run("v2", 70, given="checkpoint-50", best="checkpoint-50") == 50
-    assert programs.run("v2", 90, given="checkpoint-70") == 70
-    assert step_of(programs.out / "checkpoint-50") == 50
+def test_nothing_moves_for_a_program_that_carries_on_and_both_can_be_rolled_back_to(programs):
+    programs.run("v1", 25, 50)
+    assert [programs.run("v2", step, given=f"checkpoint-{step - 20}") for step in (70, 90)] == [50, 70]
+    assert programs.in_place() == [25, 50, 70, 90]
+    programs.run("v3", 50)
+    assert [programs.run("v1", 55), programs.run("v2", 95)] == [50, 90]
+
+
+def test_a_program_that_goes_on_from_an_older_one_keeps_that_and_its_best_in_place(programs):
+    programs.run("v1", 10, 20, 30, 40, best=10)
+    assert programs.run("v2", 40, given="checkpoint-30", best=10) == 30
+    assert (programs.kept(), programs.in_place()) == ([20, 40], [10, 30, 40])
+
+
+def test_storage_that_cannot_move_a_folder_is_warned_of_and_a_restart_still_resumes(programs, monkeypatch, capsys):
+    def refuse(*_):
+        raise OSError(errno.ENOTSUP, "Operation not supported")
+
+    programs.run("v1", 50)
+    monkeypatch.setattr(Path, "rename", refuse)
+    assert [programs.run("v2", step) for step in (10, 20)] == [0, 10]
+    assert "cannot be moved: [Errno 95] Operation not supported" in capsys.readouterr().err

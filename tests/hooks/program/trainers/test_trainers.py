@@ -111,7 +111,7 @@ def test_the_checkpoint_of_a_stop_outlasts_a_changed_program_and_a_rollback_resu
     steps_of("the furthest", "step-18")
     stopped_at = steps_of("first", "step-13")[-1]
     assert steps_of("edited", "step-28")[0] == 1  # it saves at step 25, and keeps only one checkpoint
-    assert f"out/_earlier-checkpoint-{stopped_at} was saved before the program was changed" in training.logs()
+    assert f"out/_earlier-2/checkpoint-{stopped_at} was saved before the program was changed" in training.logs()
     before, training.cluster.launch = len(steps(training)), "rolled back"
     training.cluster.configure(request="first")
     training.start("python with_trainer.py stop:step-13")

@@ -1,0 +1,81 @@
+"""The checkpoints in the output folder of Hugging Face's Trainer, which the edits and rollbacks of a program share."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from . import say
+from .calls import texts_of_the_script
+from .saves import EARLIER, Saves, written_at
+
+
+def state_of(checkpoint: str | Path) -> dict[str, Any]:
+    """Empty unless it is whole: the Trainer writes this file last."""
+    try:
+        return dict(json.loads(Path(checkpoint, "trainer_state.json").read_bytes()))
+    except (OSError, ValueError):
+        return {}
+
+
+def step_of(checkpoint: str | Path) -> int:
+    return int(state_of(checkpoint).get("global_step", 0))
+
+
+def best_of(checkpoint: str | Path) -> Path | None:
+    """The checkpoint that this one counts as its best, which may have been set aside with it."""
+    if not (stated := state_of(checkpoint).get("best_model_checkpoint")):
+        return None
+    beside = Path(checkpoint).absolute().with_name(Path(stated).name)
+    return beside if beside.exists() else Path(stated).absolute()
+
+
+def with_their_best(*checkpoints: str | Path | None) -> set[Path]:
+    given = {Path(each).absolute() for each in checkpoints if each}
+    return given | set(filter(None, map(best_of, given)))
+
+
+def latest(saves: Saves) -> str | None:
+    """A kill may have come after the Trainer saved the next one and deleted those on record."""
+    found = saves.paths
+    for path, _ in () if found else saves.record.get("checkpoints", [])[:1]:
+        found = [str(each) for each in Path(path).parent.glob("checkpoint-*") if saves.is_new(each)]
+    return next(filter(step_of, found), None)
+
+
+def earlier_folders(folder: Path) -> dict[int, Path]:
+    """By their numbers, the oldest first."""
+    found = {each.name.removeprefix(EARLIER): each for each in folder.glob(f"{EARLIER}*")}
+    return dict(sorted((int(number), each) for number, each in found.items() if number.isdecimal()))
+
+
+def named_by_the_script(folder: Path, source: object) -> set[Path]:
+    """A restart may read these again. `source` is what the model was loaded from."""
+    texts = filter(None, (str(source or ""), *texts_of_the_script()))
+    paths = [path for text in texts for path in (Path(text).absolute(), folder / text.lstrip("/"))]
+    return {each for path in paths for each in (path, path.parent)}
+
+
+def set_aside(last: Path, in_use: set[Path]) -> None:
+    """Move the checkpoints up to that one to where the Trainer neither writes, nor deletes, nor sends to the hub."""
+    theirs = {each for each in last.parent.glob("checkpoint-*") if written_at(each) <= written_at(last)} - in_use
+    if theirs:
+        (place := last.with_name(f"{EARLIER}{max(earlier_folders(last.parent), default=0) + 1}")).mkdir()
+        for each in sorted(theirs, key=written_at):  # while the last is there, a restart moves the rest
+            each.rename(place / each.name)
+        say(f"the earlier program's checkpoints are now in {place}")
+
+
+def prune(folder: Path, limit: int, in_use: set[Path]) -> None:
+    """A script's own limit on checkpoints holds for those set aside too, or a day of edits would fill the disk."""
+    sets = [sorted(each.glob("checkpoint-*"), key=written_at) for each in earlier_folders(folder).values()]
+    older = [checkpoint for each in sets[:-1] for checkpoint in each]
+    lasts = [checkpoint for each in sets[-limit:] for checkpoint in each[-1:]]
+    furthest = max((checkpoint for each in sets for checkpoint in each), key=step_of, default=None)
+    for spare in sorted(set(older) - with_their_best(*lasts, furthest) - in_use):
+        say(f"deleting {spare}, as save_total_limit asks")
+        shutil.rmtree(spare)
+        if not any(spare.parent.iterdir()):
+            spare.parent.rmdir()
