@@ -50,3 +50,4 @@ class SeenReport(StepReport):
 
     task: str = ""
     round: float | None = None  # when that started. Charts 1.1.0 did not store it
+    least: int | None = None  # the step of the task that is furthest behind

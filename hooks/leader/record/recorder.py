@@ -146,5 +146,6 @@ class Recorder:
         return RunBrief(**fields.known(RunBrief, vars(self.summary)) | shown)
 
     def snapshot(self) -> str:
+        self.timeline.note_the_least()
         self.bring_up_to_date()
         return fields.to_json(self.summary)

@@ -36,6 +36,7 @@ class Timeline(StoredTimeline):
         self.last_step_at = 0.0  # or other sign of work, of any task
         self.described: SeenReport | None = None  # the latest with a total or a loss, which one task alone may give
         self.expecting: set[str] = set()  # the tasks that are to take more steps
+        self.steps: dict[str, int] = {}  # of each task in this stage
 
     def take_over(self, stored: StoredTimeline | None, events: Sequence[RunEvent]) -> None:
         vars(self).update(vars(stored) if stored else {}, events=events)
@@ -73,12 +74,18 @@ class Timeline(StoredTimeline):
         if not self.past:
             self.price_events(time.time(), None)
 
+    def note_the_least(self) -> None:
+        if self.report and self.steps:
+            self.report.least = min(self.steps.values())
+
     def stage_ends(self) -> None:
+        self.note_the_least()
         if self.report:
             self.stretches, self.repeated, self.setup = settled(self)
             self.past, self.report = self.report, None
         self.stalls, self.round_stalls = self.stalls + self.round_stalls, 0
         self.recent.clear()
+        self.steps.clear()
         self.described = None
 
     def see(self, task: str, heard: StepReport) -> str | None:
@@ -95,16 +102,22 @@ class Timeline(StoredTimeline):
             self.longest_start = max(self.longest_start, report.first_at - self.round_started_at)
         if report.total or report.loss is not None or (self.described and self.described.task == task):
             self.described = report
-        if self.report and task != self.report.task and not is_further(report, self.report):
-            return None
-        self.follow(report)
-        self.say_what_a_resize_changed(report)
-        if is_later_stage(self):
-            return None
+        if is_followed := not self.report or task == self.report.task or is_further(report, self.report):
+            self.follow(report)
+            self.say_what_a_resize_changed(report)
         assert self.report
+        if report.step is not None and (report.track, report.stage) == (self.report.track, self.report.stage):
+            self.steps[task] = report.step
+        if not is_followed or is_later_stage(self):
+            return None
         lost = None if (ahead := steps_ahead(self)) is None else max(1 - ahead, 0)
         event = self.price_events(self.report.first_at, lost)
-        if not (lost and event and event.kind is not EventKind.FAILURE) or self.has_warned:
+        return self.advise(event, lost, self.report) if lost and event else None
+
+    def advise(self, event: RunEvent, lost: int, report: StepReport) -> str | None:
+        """Workers need not step together. A program that resumes past the slowest of them has saved all it could."""
+        least = self.past.least if self.past else None
+        if event.kind is EventKind.FAILURE or self.has_warned or (least is not None and (report.first or 0) > least):
             return None
         self.has_warned = True
         # A changed program may mean to begin afresh. A trainer says itself why it does, or where a changed one resumes.
@@ -112,9 +125,9 @@ class Timeline(StoredTimeline):
         if (is_afresh and (is_changed or report.batch)) or (is_changed and report.batch):
             return None
         return (
-            f"{lost} steps were lost although the program was asked to stop ({event.cause}). To lose none, save "
-            "on SIGTERM, or call tf_distributed.step() in every process and save when it returns True, or give `fit` a "
-            "tf_distributed.KerasCallback."
+            f"{lost} step{'s were' if lost > 1 else ' was'} lost although the program was asked to stop "
+            f"({event.cause}). To lose none, save on SIGTERM, or call tf_distributed.step() in every process and save "
+            "when it returns True, or give `fit` a tf_distributed.KerasCallback."
         )
 
     def follow(self, report: SeenReport) -> None:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from hooks.leader import culprit, edits
 from hooks.leader.record import timeline as module
+from hooks.leader.record.recorder import Recorder
 from hooks.leader.record.timeline import Timeline
 from hooks.run import fields
 from hooks.run.messages import Position
@@ -18,6 +19,7 @@ from hooks.run.states import EventKind
 from hooks.run.step_report import StepReport
 from hooks.run.summary import Summary
 from hooks.task.progress import monitor
+from tests.hooks.plans import plan
 from tests.hooks.task.outputs import Clock, Task, tf_keras
 
 
@@ -89,6 +91,23 @@ def test_a_stop_that_lost_steps_is_warned_of_unless_an_edit_or_a_trainer_chose_t
     clock.now = 1060
     timeline.round_starts()
     assert bool(timeline.see("worker-0", report(first, 1061, first + 1, 1062, batch=batch))) == warns
+
+
+@pytest.mark.parametrize("is_a_new_leader", [False, True])
+@pytest.mark.parametrize(("first", "advice"), [(50, ""), (49, "2 steps were lost although")])
+def test_a_worker_that_was_behind_and_resumes_where_it_stopped_has_lost_nothing(clock, is_a_new_leader, first, advice):
+    recorder = Recorder(plan(), "first", None, clock.now)
+    (timeline := recorder.timeline).round_starts()
+    timeline.see("worker-1", report(1, 1001, 50, 1050))
+    timeline.see("worker-0", report(1, 1001, 49, 1050))
+    clock.now = 1051
+    timeline.note(EventKind.STOP, "a stop", None)
+    timeline.round_ends()
+    if is_a_new_leader:
+        timeline = taken_over(json.loads(recorder.snapshot()))
+    clock.now = 1060
+    timeline.round_starts()
+    assert (timeline.see("worker-0", report(first, 1061, 51, 1062)) or "").partition(" the program")[0] == advice
 
 
 def test_events_in_one_gap_share_its_pause_and_the_first_has_the_lost_steps(clock):
