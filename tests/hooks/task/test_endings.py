@@ -75,11 +75,12 @@ def test_a_pod_that_failed_before_the_last_start_is_not_counted_again(cluster):
 def test_healthy_running_gives_the_retries_back(cluster):
     cluster.configure(replicas={"worker": 1}, backoff_limit=1, healthy_seconds=1)
     cluster.start("""
-        while json.loads(pathlib.Path("summary.json").read_text())["failures"]:
+        while pathlib.Path("worker-0.log").read_text().count("has its retries back") < attempt - 1:
             time.sleep(0.02)
         sys.exit(attempt < 4)
     """)
     assert cluster.codes() == [0]
+    assert cluster.summary()["failures"] == 0
     assert len(cluster.starts("worker-0")) == 4
 
 
