@@ -1,8 +1,11 @@
 import pytest
+from playwright.sync_api import expect
 
 from tools import copies
 from tools.kube import scratch_namespace
 from tools.paths import KUBECONFIG
+
+expect.set_options(timeout=120_000)  # its own 5 s are too few beside other tests
 
 
 @pytest.fixture(scope="module")

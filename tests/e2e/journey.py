@@ -8,11 +8,11 @@ import requests
 from tools.kube import wait_for
 from tools.paths import ROOT
 
-# As little as still makes a profile.
+# As little as still makes a profile on a busy machine.
 SMALL_RUN = {
     "worker": {"replicas": 1},
     "args": ["--pause=0.2", "--checkpoint-every=5"],
-    "capture": {"durationMs": 1000},
+    "capture": {"durationMs": 2000},
 }
 
 

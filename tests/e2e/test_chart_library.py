@@ -10,6 +10,7 @@ from hooks.viewer.web.messages import Reply
 from hooks.viewer.xprof.frontend import Frontend
 from tests.hooks.viewer.servers import HOSTILE
 from tools.browser import new_page
+from tools.kube import wait_for
 from tools.paths import CHARTS
 
 pytestmark = pytest.mark.xdist_group("chart-library")
@@ -58,6 +59,7 @@ def test_googles_library_is_used_if_it_is_prompt_and_does_not_replace_ours_if_it
     held = []
     with tab.route(LOADER, lambda route: held.append(route)):
         start(tab)
+        wait_for("the request for the loader", lambda: tab.wait_for_timeout(1) or held)
         with tab.expect_request_finished():
             held[0].fulfill(body=GOOGLES, content_type="text/javascript")
         assert tab.evaluate("typeof google.visualization.DataTable") == "function"

@@ -22,7 +22,8 @@ def uids(run):
 def started(namespace, helm):
     run = Run(namespace)
     run.install({"image": {"repository": "localhost/python"}, "script": SAYS, "env": {"RATE": "1"}}, helm=helm)
-    run.wait_for_log(r"FIRST has \[\] 1\n")
+    for task in ("worker-0", "worker-1"):
+        run.wait_for_log(r"FIRST has \[\] 1\n", task)
     return run
 
 

@@ -32,7 +32,8 @@ def is_captured(run):
 )
 def test_a_resized_and_killed_run_ends_as_one_that_was_left_alone(namespace, values, command, version):
     archive = subprocess.check_output(["tar", "cz", "-C", Path(__file__).with_name("regression"), "."])
-    program = {"code": base64.b64encode(archive).decode(), "command": command.split(), "capture": {"durationMs": 500}}
+    program = {"code": base64.b64encode(archive).decode(), "command": command.split()}
+    program["capture"] = {"durationMs": 2000}  # a window that falls between two steps is empty
     run = assert_unharmed(namespace, values, program, meanwhile=is_captured if values == JAX else lambda _: None)
     assert run.summary()["framework"]["version"].partition("+")[0] == version
     assert "ChildFailedError" not in run.log()

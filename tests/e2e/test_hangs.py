@@ -12,8 +12,7 @@ SILENT_EVALUATION = """
 import os, time
 for step in range(1, 9):
     print(f"step {step} loss 0.5")
-    while step == 4 and not os.path.exists("/shared/evaluated"):
-        time.sleep(0.1)
+    while step == 4 and not os.path.exists("/shared/evaluated"): time.sleep(0.1)  # one line, for all to stand in
     time.sleep(0.5)
 """
 PRINTS_NOTHING = """

@@ -81,7 +81,8 @@ def test_from_the_first_page_to_a_log_what_a_run_has_stored_stays_text(page, rep
 
     write_hostile_run(logdir)
     page.goto(report)
-    page.get_by_role("link", name="See the runs").click()
+    with page.expect_navigation():
+        page.get_by_role("link", name="See the runs").click()
     for box in "plain", NAME:
         page.get_by_label(f"Choose {box}").check()
     assert_is_text(2)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 
 import pytest
@@ -95,7 +95,11 @@ def test_a_run_sets_itself_up_through_a_kill_and_reports_on_itself(namespace, wo
         values, {"hooks": {"env": {**world.env, "PIP_INDEX_URL": f"{web.url}/simple", "PIP_TRUSTED_HOST": NODE_IP}}}
     )
 
-    wait_for("half of the download", lambda: any(path.stat().st_size > 2**20 for path in run.shared.rglob("*.partial")))
+    def has_half():
+        with suppress(FileNotFoundError):  # the other download moves its files and removes its folders
+            return any(path.stat().st_size > 2**20 for path in run.shared.rglob("*.partial"))
+
+    wait_for("half of the download", has_half)
     wait_for("the other shared download", lambda: list(run.shared.glob(".setup/*.json")))
     namespace.kubectl("delete", "pod", run.pod_name("worker-0"), "--grace-period=1")
     world.git.commit({"lib/helper.py": "VERSION = 2"})

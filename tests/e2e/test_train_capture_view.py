@@ -19,7 +19,7 @@ LABEL = 'née <b>"$(HOME)"</b>, a=b: {{x}} ../'
 
 @pytest.fixture(scope="module")
 def run(module_namespace):
-    module_namespace.install("train", "tf-distributed", {"capture": {"waitSeconds": 10}})
+    module_namespace.install("train", "tf-distributed")
     run = Run(module_namespace)
     run.wait_for_log(r"step 100 loss")
     return run
@@ -30,7 +30,7 @@ def log(module_namespace, run):
     """Of a capture with a label and a length, made as docs/how-to/capture.md says."""
     kubectl = module_namespace.kubectl
     job = kubectl("create", "job", "labelled", "--from=cronjob/train-capture", "--dry-run=client", "--output=yaml")
-    variables = f"CAPTURE_LABEL={LABEL}", "CAPTURE_DURATION_MS=3000"
+    variables = f"CAPTURE_LABEL={LABEL}", "CAPTURE_DURATION_MS=4000"
     job = kubectl("set", "env", "--local", "--filename=-", "--output=yaml", *variables, stdin=job)
     kubectl("create", "--filename=-", stdin=job)
     outcome, log = module_namespace.job_outcome("labelled"), module_namespace.logs("job/labelled")
@@ -102,7 +102,7 @@ def test_helm_test_checks_the_tool_list(module_namespace, viewer):
 
 def test_three_workers_train_on_from_the_step_at_which_two_stopped(module_namespace, run, viewer):
     pods = [run.pod_name(f"worker-{index}") for index in range(2)]
-    module_namespace.helm.install("train", "tf-distributed", flags=["--reuse-values", "--set=worker.replicas=3"])
+    run.set("worker.replicas=3,capture.waitSeconds=10")  # the next test waits for all of that
     starts = [run.wait_for_log(r"starting at step (\d+) on 3 workers.*loss", f"worker-{i}") for i in range(3)]
     assert [run.pod_name(f"worker-{index}") for index in range(2)] == pods
     last_step = int(re.findall(r"step (\d+) loss", run.log().partition(" on 3 workers")[0])[-1])

@@ -15,10 +15,11 @@ from tools.runs import Run
 
 pytestmark = pytest.mark.xdist_group("users-program")
 SIGNAL_THE_PYTHON = """
-import os, pathlib
-for file in pathlib.Path("/proc").glob("[0-9]*/cmdline"):
-    if file.read_bytes().startswith(b"python3\\0train.py"):
-        os.kill(int(file.parent.name), 9)
+import contextlib, os, pathlib
+for file in list(pathlib.Path("/proc").glob("[0-9]*/cmdline")):
+    with contextlib.suppress(OSError):
+        if file.read_bytes().startswith(b"python3\\0train.py"):
+            os.kill(int(file.parent.name), 9)
 """
 
 
@@ -89,7 +90,7 @@ def test_a_kill_loses_only_the_batches_since_the_last_checkpoint(run):
     run.python("worker-1", SIGNAL_THE_PYTHON)
     trained, saved, resumed = restart(run, 3)
     assert trained - 50 <= saved <= resumed <= trained
-    assert run.summary()["failures"] == 1
+    assert wait_for("the summary to count it", lambda: run.summary()["failures"]) == 1
 
 
 def shell(namespace, commands, folder):
