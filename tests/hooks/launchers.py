@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 import os
 import signal
+import socket
 import subprocess
 import sys
 import textwrap
@@ -18,7 +19,6 @@ from hooks.run.messages import Notice, Rules
 from hooks.run.plan import LONE_LEADER
 from tests.hooks.plans import plan
 from tools.paths import BIN, ROOT
-from tools.ports import free_port
 from tools.waiting import wait_for
 
 PRELUDE = """
@@ -49,7 +49,15 @@ class Launchers:
         self.own_python = own_python
         self.folder, self.launchers, self.started = folder, {}, []
         self.hosts, self.launch, self.python = itertools.count(2), "first", sys.executable
-        self.plan = plan(control_port=free_port(), metrics_port=free_port(), run_dir=str(folder))
+        self.reserved = []
+        self.plan = plan(control_port=self.reserve_port(), metrics_port=self.reserve_port(), run_dir=str(folder))
+
+    def reserve_port(self):
+        """Linux gives a bound port to nobody who asks for any, yet a server that names it may listen there."""
+        self.reserved.append(holder := socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]
 
     def configure(self, **changes):
         self.plan = dataclasses.replace(self.plan, **changes)
@@ -67,15 +75,18 @@ class Launchers:
             )
         }
 
+    def tell_the_leader(self, message):
+        leader = f"127.0.0.1:{self.plan.control_port}"
+        wait_for("an answer from the leader", lambda: asyncio.run(tell(leader, message)), 60)
+
     def upgrade(self, **changes):
         """What the reporter does once Helm has applied them. Pods that start later find the same in their files."""
         self.configure(**changes)
-        assert asyncio.run(tell(f"127.0.0.1:{self.plan.control_port}", Rules(self.plan.generation, self.rules())))
+        self.tell_the_leader(Rules(self.plan.generation, self.rules()))
 
     def announce(self, generation="one", suspend=False, **rules):
         """What the upgrade hook does before Helm has changed anything."""
-        leader = f"127.0.0.1:{self.plan.control_port}"
-        assert asyncio.run(tell(leader, Notice(generation, self.rules() | rules, suspend)))
+        self.tell_the_leader(Notice(generation, self.rules() | rules, suspend))
 
     def hand_over(self, task, **found):
         """What the task's gate and set-up have found."""
@@ -119,6 +130,10 @@ class Launchers:
     def summary(self):
         return read_summary(self.folder) or {}
 
+    def summary_with(self, field):
+        """A running leader stores its summary in the background."""
+        return wait_for(f"{field} in the summary", lambda: (found := self.summary()).get(field) and found, 60)
+
     def starts(self, task):
         return [int(pid) for pid in self.text(f"{task}.starts").split()]
 
@@ -142,3 +157,5 @@ class Launchers:
             launcher.terminate()
         for launcher in self.started:
             launcher.wait(60)
+        for holder in self.reserved:
+            holder.close()

@@ -13,7 +13,6 @@ from hooks.run.status import Status, shortened
 from hooks.task.progress.reader import Reader
 from tests.hooks.task.outputs import keras3, tqdm
 from tests.hooks.task.test_endings import agreed_reason
-from tools.kube import wait_for
 from tools.pythons import with_trainers
 
 NAN, LENGTH = float("nan"), 40
@@ -93,12 +92,14 @@ def test_it_shows_at_once_outlasts_a_restart_and_fails_the_run_at_its_end(cluste
         if attempt == 1:
             for step in range(1, 61):
                 print(f"step {step} loss {0.5 if step <= 40 else 'nan'}", flush=True)
-                step in (5, 50) and touch(f"ckpt-{step}.pt")
+                if step in (5, 50):
+                    wait_for_log(f"step {step} loss")  # a step has the time at which it is read
+                    touch(f"ckpt-{step}.pt")
                 time.sleep(0.05)
             wait_until("seen")
             sys.exit(42)
     """)
-    summary = wait_for("the news", lambda: (found := cluster.summary()).get("checkpoint_before") and found, 60)
+    summary = cluster.summary_with("checkpoint_before")
     good = cluster.folder / "ckpt-5.pt"
     words = f"NaN or infinite since step 41. The last checkpoint that is known to be older is {good}"
     brief = read(RunBrief, summary)

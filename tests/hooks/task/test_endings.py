@@ -9,6 +9,7 @@ import pytest
 from hooks.common import memory
 from hooks.common.files import write_json
 from hooks.task.program import out_of_memory
+from tools.waiting import wait_for
 
 PARAMETER_SERVER = {"mode": "parameterServer", "replicas": {"chief": 1, "worker": 1, "ps": 1}, "leader": "chief-0"}
 
@@ -42,7 +43,7 @@ def test_containers_that_are_killed_together_use_one_retry(cluster, first):
     for attempt in (1, 2):
         for task in cluster.plan.tasks:
             cluster.wait_for_start(task, attempt)
-        assert cluster.summary()["failures"] == attempt - 1
+        assert cluster.summary_with("cluster" if attempt == 1 else "restarts")["failures"] == attempt - 1
         kill_containers(cluster, killed)
         cluster.start("wait_until('never')", *killed)
     assert "pod ran out of memory (failure 2, and run.backoffLimit is 1)" in agreed_reason(cluster, "failed")
@@ -58,13 +59,15 @@ def test_parameter_server_workers_that_crash_together_use_one_retry(cluster):
         os.kill(cluster.starts(task)[0], signal.SIGKILL)
     for task in workers:
         cluster.wait_for_start(task, 2)
+    wait_for("the three crashes", lambda: len(cluster.summary().get("events", ())) >= 3, 60)
     assert cluster.summary()["failures"] == 1
 
 
 def test_a_pod_that_failed_before_the_last_start_is_not_counted_again(cluster):
     cluster.configure(backoff_limit=0)
     cluster.start("attempt == 1 and wait_until('never')")
-    cluster.wait_for_start("worker-1")
+    for task in cluster.plan.tasks:
+        cluster.wait_for_start(task)
     cluster.launchers["worker-1"].terminate()
     cluster.launchers["worker-1"].wait(60)
     cluster.hand_over("worker-1", last_pod={"ended_at": time.time() - 600, "how": "ran out of memory"})
@@ -121,9 +124,10 @@ def test_a_lack_of_memory_is_read_from_either_cgroup_version(tmp_path, monkeypat
 
 
 def test_a_parameter_server_run_with_no_worker_left_fails_by_name(cluster):
-    cluster.configure(**PARAMETER_SERVER, start_deadline_seconds=8)
+    cluster.configure(**PARAMETER_SERVER)
     cluster.start("wait_until('never')")
     cluster.wait_for_start("worker-0")
+    cluster.upgrade(start_deadline_seconds=1)
     (worker := cluster.launchers.pop("worker-0")).terminate()
     assert worker.wait(60) == 143
     assert agreed_reason(cluster, "failed").startswith("worker-0 did not arrive within run.startDeadlineSeconds")
@@ -164,8 +168,11 @@ def test_a_command_that_one_task_cannot_run_fails_every_role(cluster):
 
 
 def test_only_the_leader_fails_a_job_at_once_and_only_for_a_pod_that_never_came(cluster):
-    cluster.configure(replicas={"worker": 3}, start_deadline_seconds=5)
+    cluster.configure(replicas={"worker": 3})
     cluster.start("", "worker-0", "worker-1")
+    for task in cluster.launchers:
+        cluster.wait_for_log("worker-0", f"{task} has joined")
+    cluster.upgrade(start_deadline_seconds=1)
     assert cluster.codes() == [3, 4]
 
 

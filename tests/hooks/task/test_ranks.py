@@ -84,4 +84,6 @@ time.sleep(600)
     for rank in range(6):
         cluster.wait_for_file(f"{rank}.saved")
     assert cluster.launchers["worker-1"].wait(60) == 143
+    cluster.launchers["worker-0"].terminate()
+    cluster.launchers["worker-0"].wait(60)
     assert cluster.summary()["warnings"] == []

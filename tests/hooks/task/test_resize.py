@@ -46,7 +46,8 @@ def test_the_old_tasks_train_on_until_every_new_one_is_there(running):
     assert "stopping" not in running.text("worker-0.log")
     running.start(SAVER, "worker-3")
     assert events(running, 8) == ["of-2"] * 2 + ["saved"] * 2 + ["of-4"] * 4
-    assert (running.summary()["restarts"], len(running.summary()["resizes"])) == (0, 1)
+    summary = running.summary_with("resizes")
+    assert (summary["restarts"], len(summary["resizes"])) == (0, 1)
 
 
 @pytest.mark.parametrize("failure", [None, "the server answers 404"])
@@ -57,7 +58,7 @@ def test_a_run_whose_new_task_never_comes_goes_on_at_its_size_and_says_so(runnin
         running.start(SAVER, "worker-2")
     else:
         running.upgrade(start_deadline_seconds=1)
-    (warning,) = wait_for("a warning", lambda: running.summary()["warnings"], 60)
+    (warning,) = running.summary_with("warnings")["warnings"]
     assert "cannot grow yet: worker-2" in warning["text"]
     assert (failure or "did not arrive") in warning["text"]
     os.kill(running.starts("worker-1")[0], signal.SIGKILL)
@@ -96,10 +97,10 @@ def test_without_the_hook_the_mounted_rules_resize_the_run(running):
 def test_a_resize_gives_the_retries_back(running):
     os.kill(running.starts("worker-1")[0], signal.SIGKILL)
     events(running, 4)
-    assert running.summary()["failures"] == 1
+    assert running.summary_with("restarts")["failures"] == 1
     running.upgrade(replicas={"worker": 1})
     events(running, 7)
-    assert running.summary()["failures"] == 0
+    assert running.summary_with("resizes")["failures"] == 0
 
 
 def test_a_changed_limit_restarts_nothing_and_holds_at_once(running):
@@ -119,7 +120,7 @@ def test_the_grace_of_the_next_generation_holds_for_the_save_that_it_causes(runn
 
 def test_a_new_task_imports_the_framework_before_the_others_are_stopped(cluster, project):  # noqa: F811
     program = "import time; began = time.time(); import tensorflow as tf\n"
-    program += "print('warm:', tf.IMPORTED_AT < began); time.sleep(999)"
+    program += "print(f'warm: {tf.IMPORTED_AT < began}'); time.sleep(999)"
     project({"train.py": program}, ["-u", "train.py"])
     cluster.wait_for_log("worker-0", "the next restart will be warm")
     cluster.upgrade(replicas={"worker": 2})

@@ -24,7 +24,7 @@ pathlib.Path(f"{name}.stopped").write_text(str(n))
 
 
 def test_every_process_is_told_to_stop_at_the_same_step_and_gets_no_sigterm(cluster):
-    cluster.configure(replicas={"worker": 3})
+    cluster.configure(replicas={"worker": 3}, stop_grace_seconds=600)
     cluster.start(TRAIN, shell="CHILD=a $TRAIN & CHILD=b $TRAIN; wait")
     names = [f"{task}{child}" for task in cluster.plan.tasks for child in "ab"]
     for name in names:
@@ -44,7 +44,8 @@ if task == "worker-0":
     touch("saved")
 """
     cluster.start(TRAIN + saver)
-    cluster.wait_for_file("worker-1.training")
+    for task in cluster.plan.tasks:
+        cluster.wait_for_file(f"{task}.training")
     cluster.launchers["worker-1"].terminate()
     assert cluster.launchers["worker-1"].wait(60) == 143
     assert (cluster.folder / "saved").exists()

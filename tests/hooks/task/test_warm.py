@@ -146,7 +146,7 @@ def test_a_variable_that_has_changed_since_the_first_start_reaches_the_import(cl
     kill(cluster)
     seen, own = starts(cluster, 2)[1]
     assert (seen["at import"], own["warm"], "LEVEL" in seen["before"]["env"]) == ("1", False, False)
-    assert "starting cold after all: the program has set LEVEL otherwise" in cluster.text("worker-0.log")
+    cluster.wait_for_log("worker-0", "starting cold after all: the program has set LEVEL otherwise")
 
 
 def test_a_standby_that_was_killed_costs_only_time(cluster, project):
@@ -154,9 +154,10 @@ def test_a_standby_that_was_killed_costs_only_time(cluster, project):
     cluster.wait_for_log("worker-0", "the next restart will be warm")
     standby = subprocess.check_output(["pgrep", "--parent", str(cluster.launchers["worker-0"].pid), "-f", "^standby"])
     os.kill(int(standby), signal.SIGKILL)
+    wait_for("its end", lambda: not is_alive(int(standby)), 60)
     kill(cluster)
     assert not starts(cluster, 2)[1][1]["warm"]
-    assert cluster.summary()["failures"] == 1
+    assert cluster.summary_with("restarts")["failures"] == 1
 
 
 def wrapped(project, line, program=OBSERVER):
@@ -212,6 +213,7 @@ import os, signal, subprocess, sys, tensorflow, time
 env = lambda rank: {**os.environ, "LOCAL_RANK": rank, "TORCHELASTIC_ERROR_FILE": str(os.getpid())}
 workers = [subprocess.Popen([sys.executable, "worker.py"], env=env(rank), start_new_session=True) for rank in "01"]
 signal.signal(signal.SIGTERM, lambda *_: [os.killpg(worker.pid, signal.SIGTERM) for worker in workers])
+os.mkdir(f"{os.getpid()}.ready")
 while not any([worker.poll() for worker in workers]):
     time.sleep(0.02)
 for worker in workers:
@@ -248,6 +250,7 @@ def supervised(cluster, project):
 
 def test_each_worker_of_a_supervisor_has_its_own_standby_which_gets_one_request_to_save(cluster, supervised):
     assert sorted((ranks, own["warm"]) for ranks, own in supervised) == [(["0", "0"], True), (["1", "1"], True)]
+    cluster.wait_for_file(f"{supervised[0][1]['parent']}.ready")
     cluster.touch("stopping")
     cluster.launchers["worker-0"].terminate()
     cluster.wait_for_log("worker-0", "codes [42, 42]")

@@ -15,9 +15,11 @@ TRAIN = """
 asked = []
 if os.environ.get("SAVES"):
     signal.signal(signal.SIGTERM, lambda *_: asked.append(1))
-done = int(pathlib.Path("saved").read_text()) if os.path.exists("saved") else 0
+done = int(pathlib.Path("saved").read_text()) if attempt > 1 else 0
 for n in range(done + 1, 10**6):
     print(f"step {n} loss 0.5", flush=True)
+    if n == 1:  # a step has the time at which it is read
+        wait_for_log("step 1 loss", task)
     while n == 15 and attempt == 1 and not asked:
         touch(f"{task}.at-15")
         time.sleep(0.02)
@@ -43,6 +45,9 @@ def augment():
 def all_reduce():
     ours.recv(1)
 ours, theirs = socket.socketpair()
+touch(f"{task}.ready")
+for peer in ("worker-0", "worker-1"):
+    wait_until(f"{peer}.ready")
 for n in range(1, 6):
     print(f"step {n} loss 0.5", flush=True)
 def heartbeat():
@@ -91,7 +96,7 @@ MISLEADING = {
 def at_15(cluster):
     for task in cluster.plan.tasks:
         cluster.wait_for_file(f"{task}.at-15")
-    wait_for("step 15", lambda: cluster.summary()["progress"]["step"] == 15)
+    wait_for("step 15", lambda: cluster.summary_with("progress")["progress"]["step"] == 15)
 
 
 def finish(cluster):

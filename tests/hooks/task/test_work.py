@@ -65,7 +65,10 @@ def test_a_connection_that_a_web_server_resets_at_the_end_is_no_lost_peer(cluste
         if task == "worker-1":
             wait_for_log("worker-0 has finished")
             server = socket.create_server(("127.0.0.1", 0))
-            threading.Timer(0.2, server.close).start()
+            def reset():
+                with server.accept()[0] as connection:
+                    connection.recv(1)  # to close with the rest unread is to reset
+            threading.Thread(target=reset).start()
             urllib.request.urlopen(f"http://127.0.0.1:{server.getsockname()[1]}/upload")
     """)
     assert agreed_reason(cluster, "failed").startswith("worker-1 raised ")
@@ -101,7 +104,7 @@ def test_what_is_left_quiet_has_the_grace_to_begin_its_work(cluster, left):
 
 
 def test_a_client_that_is_left_waiting_for_its_server_has_the_grace_too(cluster):
-    cluster.configure(replicas={"worker": 1}, stop_grace_seconds=3)
+    cluster.configure(replicas={"worker": 1})
     with socket.create_server(("127.0.0.1", 0)) as server:
         cluster.start("", shell=f"cat < /dev/tcp/127.0.0.1/{server.getsockname()[1]} > answer &")
         cluster.wait_for_log("worker-0", "waiting for what it has left running")
