@@ -11,12 +11,13 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hooks.capture import bounded_verdict, take
+from hooks.capture import bounded_verdict, startup, take
 from hooks.common import libraries, protowire
 from hooks.common.errors import HookError
 from hooks.leader.record.timeline import Timeline, iso
@@ -187,6 +188,20 @@ def leader():
         yield Leader(server)
 
 
+@pytest.fixture
+def steady_clock(monkeypatch):
+    """The wait for steps counts only its own ticks, from the leader's first brief on."""
+    listeners, ticks, listener = [], [1], startup.Listener
+
+    def sleep(seconds):
+        time.sleep(seconds)
+        ticks.append(seconds if listeners[-1].heard[1] else 0)
+
+    monkeypatch.setattr(startup, "Listener", lambda *given: listeners.append(listener(*given)) or listeners[-1])
+    monkeypatch.setattr(startup, "time", SimpleNamespace(time=time.time, monotonic=lambda: sum(ticks), sleep=sleep))
+
+
+@pytest.mark.usefixtures("steady_clock")
 @pytest.mark.parametrize("was_restarted", [False, True])
 def test_a_capture_during_start_up_waits_for_this_starts_steps(run, workers, leader, was_restarted):
     if was_restarted:
@@ -209,6 +224,7 @@ def test_a_capture_during_start_up_waits_for_this_starts_steps(run, workers, lea
     assert "of each step" in log[-1]
 
 
+@pytest.mark.usefixtures("steady_clock")
 @pytest.mark.parametrize(
     ("more", "seconds", "first_words"),
     [

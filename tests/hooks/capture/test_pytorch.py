@@ -172,6 +172,9 @@ def test_a_capture_refuses_while_the_programs_own_profiler_stays_on(pods, monkey
 
 def test_a_rank_that_hangs_is_named_with_its_place_and_the_others_are_kept(pods, job, monkeypatch, tmp_path):
     monkeypatch.setattr(port, "START_SECONDS", 1)
+    monkeypatch.setattr(port, "START_STEPS", 0)
+    order = port.Process.order  # only the rank that hangs is in a hurry
+    monkeypatch.setattr(port.Process, "order", lambda process, seconds: order(process, seconds if process.rank else 30))
     pod = pods.add(PLAIN, "def hang(): touch(f'warm.{os.getpid()}'), time.sleep(99)\ntrain(), hang()")
     with pytest.raises(HookError, match=r"\(rank 1: it has stood in hang \(train1.py:11\) for 1 s, and may be hung\)"):
         job("--duration-ms=100", pod.target)

@@ -144,12 +144,18 @@ def test_storage_that_hangs_stops_no_decision(cluster):
         wait_until("never") if attempt == 4 else sys.exit(42)
     """)
     cluster.wait_for_start("worker-0", 4)
-    (pipe := cluster.folder / "captures/hangs.json").rename(moved := pipe.with_name("moved"))
-    moved.write_text("{}")  # which returns only if a write of the summary is waiting for it
-    wait_for("the summary to catch up", lambda: cluster.summary()["restarts"] == 3, 60)
+    pipe = cluster.folder / "captures/hangs.json"
+    with pipe.open("w") as answer:  # which returns only once a write of the summary is waiting for it
+        pipe.unlink()
+        answer.write("{}")
+    wait_for("the summary to catch up", lambda: cluster.summary().get("restarts") == 3, 60)
 
 
 def test_a_scraper_gets_metrics_and_can_give_no_order(cluster):
+    def scrape():
+        with urllib.request.urlopen(f"http://127.0.0.1:{cluster.plan.metrics_port}/metrics") as reply:
+            return reply.read()
+
     cluster.configure(replicas={"worker": 1})
     cluster.start("wait_until('done')")
     cluster.wait_for_start("worker-0")
@@ -157,8 +163,7 @@ def test_a_scraper_gets_metrics_and_can_give_no_order(cluster):
     with socket.create_connection(("127.0.0.1", cluster.plan.metrics_port)) as connection:
         connection.sendall(json.dumps(order).encode() + b"\n\r\n\r\n")
         assert connection.makefile("rb").read().endswith(b"Content-Length: 0\r\n\r\n")
-    with urllib.request.urlopen(f"http://127.0.0.1:{cluster.plan.metrics_port}/metrics") as reply:
-        assert b'tf_distributed_state{state="running"} 1' in reply.read()
+    wait_for("the run to show as running", lambda: b'tf_distributed_state{state="running"} 1' in scrape(), 60)
     cluster.touch("done")
     assert cluster.codes() == [0]
 

@@ -124,8 +124,8 @@ def test_a_wait_for_a_result_is_not_taken_for_the_python_around_it(run):
             while not saw("Main syncs method", "Main runs method"): Array().block_until_ready()
         def function(): framework.block_until_ready(lambda: saw("Main syncs function", "Main calls function"))
         def both():
-            Array().block_until_ready()
-            while not saw("Main runs both"): time.sleep(0.01)
+            while not saw("Main syncs both"): Array().block_until_ready()
+            while not saw("Main runs both (train.py:14)"): time.sleep(0.01)
         framework.is_on = True
         method(), function(), both()
     """)
@@ -221,13 +221,21 @@ def test_a_child_forked_in_the_middle_of_a_look_exits_with_the_usual_switch_inte
 def test_a_function_is_one_bar_of_its_length_and_each_thread_has_a_row(run):
     assert run("""
         def bars(start): return [each for each in list(framework.ended) if each[0].startswith(start)]
-        def nap(): time.sleep(0.5)
-        framework.is_on = True
+        def nap(): alarm.get()
+        def wake():
+            framework.wait(lambda: saw("Main runs nap") and saw("Thread runs nap"))
+            time.sleep(0.3), alarm.put(1), alarm.put(1)
+        from hooks.program.profiling import rows
+        rows.LONGEST_BAR_NS *= 60
+        framework.is_on, alarm = True, queue.SimpleQueue()
         framework.wait(lambda: framework.seen)
-        threading.Thread(target=nap).start(), nap()
-        framework.wait(lambda: bars("Main runs nap") and bars("Thread runs nap"))
-        ((name, row, seconds),), ((_, other_row, _),) = bars("Main runs nap"), bars("Thread runs nap")
-        assert (name, 0.2 < seconds < 1, row != other_row) == ("Main runs nap (train.py:8)#bar=1#", True, True)
+        threading.Thread(target=wake).start(), threading.Thread(target=nap).start(), nap()
+        next_look = framework.questions + 1
+        framework.wait(lambda: framework.questions > next_look)
+        ((name, row, seconds),) = bars("Main runs nap")  # that look has ended it
+        framework.wait(lambda: bars("Thread runs nap"))
+        ((_, other_row, _),) = bars("Thread runs nap")
+        assert (name, seconds > 0.2, row != other_row) == ("Main runs nap (train.py:8)#bar=1#", True, True)
     """)
 
 

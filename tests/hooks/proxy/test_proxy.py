@@ -162,10 +162,16 @@ def test_an_outage_of_the_proxy_or_the_viewer_does_not_cost_the_url(world):
 
 
 def test_one_refusal_that_the_agents_own_call_does_not_share_keeps_the_id(world, monkeypatch):
+    def refuse_the_first_call(request):
+        if not request.path.endswith("agent/request"):
+            return proxy(request)
+        if not proxy.revoked:  # it will hold the next call
+            monkeypatch.setattr(google, "TIMEOUT_SECONDS", 0.2)
+        return Reply(401)
+
     registrar, proxy = world.started(), world.proxy
-    monkeypatch.setattr(google, "TIMEOUT_SECONDS", 0.2)
     saved = registrar.serving
-    world.proxy = lambda request: Reply(401) if request.path.endswith("agent/request") else proxy(request)
+    world.proxy = refuse_the_first_call
     assert not registrar.google.rejects(saved.proxy_url, saved.backend_id)
     proxy.revoked = [saved.backend_id]
     monkeypatch.setattr(google, "TIMEOUT_SECONDS", 15)

@@ -464,6 +464,7 @@ def test_what_people_have_opened_is_served_while_no_viewer_answers_and_after_a_r
 
 def test_a_restart_of_nginx_costs_no_conversion(gateway):
     gateway.page("a/1")
+    assert gateway.get("/team/readyz").ok  # nginx keeps an answer after it has sent it, and before it gives the next
     gateway.restart()
     assert gateway.page("a/1").headers["X-Cache"] == "HIT"
     assert gateway.conversions() == ["a/1"]
