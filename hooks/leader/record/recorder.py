@@ -62,6 +62,8 @@ class Recorder:
             self.note_exit(effect)
         else:
             self.ending = effect.ending
+            if self.ending.outcome is Outcome.SUCCEEDED:  # its last steps may have come together with its end
+                self.summary.stall = None
 
     def explain_pod(self, task: str, cause: str) -> None:
         last = next((event for event in reversed(self.timeline.events) if event.task == task), None)

@@ -16,6 +16,7 @@ from hooks.leader.record import metrics
 from hooks.leader.record.recorder import Recorder, now
 from hooks.leader.record.store import Store
 from hooks.run import endings
+from hooks.run.brief import Stall
 from tests.hooks.plans import plan
 from tools.kube import wait_for
 
@@ -78,7 +79,9 @@ def test_a_programs_own_summary_is_left_alone(lead, tmp_path, own, is_first):
 
 
 def test_a_summary_that_the_program_writes_as_it_ends_is_left_alone_too(cluster):
-    cluster.start("pathlib.Path('summary.json').write_text('{}')")
+    cluster.start("wait_until('done'), pathlib.Path('summary.json').write_text('{}')")
+    wait_for("the start in the summary", lambda: '"cluster": {' in cluster.text("summary.json"), 60)
+    cluster.touch("done")
     assert cluster.codes() == [0, 0]
     assert (cluster.text("summary.json"), cluster.summary()["outcome"]) == ("{}", "succeeded")
 
@@ -92,6 +95,12 @@ def test_what_a_newer_chart_wrote_is_kept(lead, tmp_path):
     carried = lead(size(2))
     assert [part["novelty"] for part in (carried, carried["retries"], carried["timeline"])] == [[1]] * 3
     assert json.loads((tmp_path / "summary.json").read_text())["restarts"] == 1
+
+
+@pytest.mark.parametrize(("ending", "stays"), [(endings.SUCCEEDED, False), (endings.failed("it has stalled"), True)])
+def test_a_run_that_has_succeeded_shows_no_stall(lead, ending, stays):
+    saved = lead(size(2), lambda recorder: setattr(recorder.summary, "stall", Stall("no step")), RunEnded(ending))
+    assert bool(saved["stall"]) == stays
 
 
 def test_the_programs_output_stays_out_of_the_summary(lead):
