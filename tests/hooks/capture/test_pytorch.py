@@ -221,12 +221,12 @@ def test_what_a_signal_handler_raises_while_the_trace_is_written_reaches_the_pro
 def test_a_collection_is_timed_and_does_not_swallow_the_exit_of_a_signal_handler(pods):
     pod = pods.add("""
         import gc, signal
-        signal.signal(signal.SIGALRM, lambda *_: sys.exit(42))
+        signal.signal(signal.SIGVTALRM, lambda *_: sys.exit(42))
         kept = [[] for _ in range(10**6)]
         def tidy(): gc.collect()
         for _ in steps():
             if is_recorded() and os.path.exists("alarm"):
-                signal.setitimer(signal.ITIMER_REAL, 0.005), tidy(), os._exit(1)
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0.01), tidy(), os._exit(1)
             train(), tidy(), time.sleep(0.1)
     """)
     collection = pods.traces(pod, ms=600)[0].named("Main collects tidy (train0.py:15)")[0]

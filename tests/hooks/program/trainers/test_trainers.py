@@ -99,18 +99,32 @@ def test_a_changed_program_begins_again_and_so_does_a_run_that_has_succeeded(tra
     assert training.logs().count("was saved before the program was changed") == 1
 
 
-def test_the_checkpoint_of_a_stop_outlasts_a_changed_program_and_a_rollback_resumes_from_it(training):
-    def steps_of(request, place):
-        before, training.cluster.launch = len(steps(training)), place
-        training.cluster.configure(request=request)
-        training.start(f"python with_trainer.py stop:{place}")
-        training.wait_for(f"{place}.reached")
-        training.cluster.close()
-        return steps(training)[before:]
+def steps_of(training, request, place, words=""):
+    """Run a version of the Trainer's program until it is stopped there."""
+    before, training.cluster.launch = len(steps(training)), place
+    training.cluster.configure(request=request)
+    training.start(f"python with_trainer.py {words} stop:{place}")
+    training.wait_for(f"{place}.reached")
+    training.cluster.close()
+    return steps(training)[before:]
 
-    steps_of("the furthest", "step-18")
-    stopped_at = steps_of("first", "step-13")[-1]
-    assert steps_of("edited", "step-28")[0] == 1  # it saves at step 25, and keeps only one checkpoint
+
+def test_a_rollback_ends_with_its_own_best_model_and_not_with_the_edits_of_that_step(training, undisturbed):
+    undisturbed.start("python with_trainer.py best")
+    expected = undisturbed.result()
+    steps_of(training, "first", "step-20", "best")
+    steps_of(training, "edited", "step-18", "best stream")
+    training.cluster.launch = "rolled back"
+    training.cluster.configure(request="first")
+    training.start("python with_trainer.py best stop:step-20")
+    assert training.result() == expected
+    assert steps(training).count(1) == 2
+
+
+def test_the_checkpoint_of_a_stop_outlasts_a_changed_program_and_a_rollback_resumes_from_it(training):
+    steps_of(training, "the furthest", "step-18")
+    stopped_at = steps_of(training, "first", "step-13")[-1]
+    assert steps_of(training, "edited", "step-28")[0] == 1  # it saves at step 25, and keeps only one checkpoint
     assert f"out/_earlier-2/checkpoint-{stopped_at} was saved before the program was changed" in training.logs()
     before, training.cluster.launch = len(steps(training)), "rolled back"
     training.cluster.configure(request="first")
