@@ -6,28 +6,24 @@ The leader lets pip choose the versions. Every other pod of the run gets a copy 
 from __future__ import annotations
 
 import argparse
-import contextlib
 import functools
 import importlib.metadata
 import os
 import platform
 import re
-import shutil
 import site
 import sysconfig
 import venv
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from hooks.common.files import read_json, write_json
 from hooks.common.libraries import pip_install
 from hooks.common.retry import Retrier, without_secrets
-from hooks.install import code, environments, requirements
+from hooks.install import built_files, code, environments, requirements
 from hooks.pod import input_copies, setup_steps
 from hooks.pod.folder import Pod
 from hooks.pod.inputs import Inputs, Kind, mix_error
-
-BUILT = "built"  # in an environment: what its install wrote into `code`, such as an extension or a version file
 
 
 def site_packages(folder: Path) -> Path:
@@ -73,25 +69,6 @@ def versions_in(packages: Path) -> dict[str, str]:
     return dict(sorted(versions.items()))
 
 
-@contextlib.contextmanager
-def keeping_built_files(project: Path | None, folder: Path) -> Iterator[None]:
-    before = set(input_copies.names_in(project)) if project else set()
-    yield
-    if not project:
-        return
-    for name in set(input_copies.names_in(project)) - before:
-        if (project / name).is_file() and not {"build", "__pycache__"} & set(Path(name).parts):
-            (folder / BUILT / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(project / name, folder / BUILT / name)
-
-
-def restore_built_files(project: Path, folder: Path) -> None:
-    for name in input_copies.names_in(folder / BUILT):
-        if (folder / BUILT / name).is_file() and not (project / name).exists():
-            (project / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(folder / BUILT / name, project / name)
-
-
 def editable_folders(packages: Path, project: Path) -> list[str]:
     """Only the environment's own Python reads its .pth files, and the image's `torchrun` starts the image's."""
     lines = (line for path in sorted(packages.glob("*.pth")) for line in path.read_text(errors="replace").splitlines())
@@ -115,9 +92,9 @@ def set_up(pod: Pod, inputs: Inputs) -> None:
         if source := copy if copy and pinned["machine"] == platform.machine() else earlier:
             input_copies.restore(source, folder)
             if project:
-                restore_built_files(project, folder)
+                built_files.restore(project, folder)
         else:
-            with keeping_built_files(project, folder):
+            with built_files.keeping(project, folder):
                 install(folder, specs, pod.retrier(), pinned and pinned["packages"])
         versions = versions_in(site_packages(folder))
         for name, version in pinned["packages"].items() if pinned else ():

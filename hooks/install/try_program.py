@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 from hooks.common.errors import HookError
-from hooks.install import code, packages, requirements, stored_code, try_requirements
+from hooks.install import built_files, code, packages, requirements, stored_code, try_requirements
 from hooks.pod import input_copies, setup_steps
 from hooks.pod.folder import Pod
 from hooks.pod.trial_checks import Checks, retrier
@@ -38,7 +38,7 @@ def try_packages(checks: Checks, pod: Pod) -> None:
             if lasting and lasting.exists():
                 input_copies.restore(lasting, folder)
             else:
-                with packages.keeping_built_files(project, folder):
+                with built_files.keeping(project, folder):
                     packages.install(folder, seen, retrier())
                 if lasting:
                     try_requirements.keep(checks, folder, lasting)

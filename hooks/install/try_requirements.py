@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from hooks.install import code, environments, packages, requirements, stored_code
+from hooks.install import built_files, code, environments, packages, requirements, stored_code
 from hooks.pod import input_copies, setup_steps
 from hooks.pod.folder import Pod
 from hooks.pod.trial_checks import Checks
@@ -34,7 +34,7 @@ def lasting_path(checks: Checks, project: Path, listed: str) -> Path | None:
 def has_compiled_here(folder: Path) -> bool:
     """An index gives a wheel the platform `manylinux`, and a build gives it `linux`."""
     notes = packages.site_packages(folder).glob("*.dist-info/WHEEL")
-    return any("-linux_" in note.read_text() for note in notes) or any((folder / packages.BUILT).rglob("*.so"))
+    return any("-linux_" in note.read_text() for note in notes) or any((folder / built_files.BUILT).rglob("*.so"))
 
 
 def keep(checks: Checks, folder: Path, path: Path) -> None:

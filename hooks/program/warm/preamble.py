@@ -196,7 +196,7 @@ class Watch:
             if not frame.f_back or module_of(frame.f_back) == "runpy":
                 self.doubt("")
         elif function == "getLogger" and module == "logging" and value:
-            self.snapshot.add("a logger", vars(value))
+            self.snapshot.add("a logger", vars(value), vars(value))
 
     def see_open(self, frame: FrameType) -> None:
         if not self.is_machinery(frame) and files_open_for_writing() != self.snapshot.process[OPEN_FILES]:

@@ -70,17 +70,20 @@ def is_free_to_change(value: object) -> bool:
     return any(value is each for each in (sys.modules, sys.path_importer_cache, sys.argv, sys.path, variables, filters))
 
 
-def parts_of(name: str, module: object) -> Iterator[tuple[str, Any]]:
-    """Its variables, and the contents of those that are public. The private ones hold caches."""
-    yield name, (variables := attributes(module))
+def parts_of(name: str, module: object) -> Iterator[tuple[str, Any, object]]:
+    """Its variables, and the contents of those that are public. The private ones hold caches.
+
+    Each comes with what it is known by: itself, or for a class, whose attributes are a new view each time, the class.
+    """
+    yield name, (variables := attributes(module)), variables
     for key, value in list(variables.items()):
         if str(key).startswith("_") or issubclass(type(value), (type(sys), type(len), type(parts_of))):
             continue
         if type(value) in (list, dict, set):
             if not is_free_to_change(value):
-                yield f"{name}.{key}", value
+                yield f"{name}.{key}", value, value
         elif (inner := attributes(value)) is not None:
-            yield f"{name}.{key}", inner
+            yield f"{name}.{key}", inner, value if issubclass(type(value), type) else inner
 
 
 def is_submodule(value: object, key: object) -> bool:
@@ -121,11 +124,13 @@ class Snapshot:
     def __init__(self, includes: Callable[[str], bool]) -> None:
         self.includes = includes
         self.modules: set[str] = set()
-        self.parts: list[tuple[str, Any, Any]] = []  # each with its name and a copy
+        # By the id of what each is known by, since many modules name one class: its name, itself, a copy, and that.
+        self.parts: dict[int, tuple[str, Any, Any, object]] = {}
         self.process: dict[str, object] = {}
 
-    def add(self, name: str, part: Any) -> None:
-        self.parts.append((name, part, part.copy()))
+    def add(self, name: str, part: Any, known_by: object) -> None:
+        if id(known_by) not in self.parts:
+            self.parts[id(known_by)] = (name, part, part.copy(), known_by)
 
     def add_new_modules(self) -> None:
         for name, module in loaded_modules() if sys.modules.keys() - self.modules else ():
@@ -139,9 +144,9 @@ class Snapshot:
     def changes(self) -> list[str]:
         """What has changed since the last call."""
         found = []
-        for index, (name, part, copy) in enumerate(self.parts):
+        for key, (name, part, copy, known_by) in self.parts.items():
             if (attribute := difference(part, copy)) is not None:
-                self.parts[index] = (name, part, part.copy())
+                self.parts[key] = (name, part, part.copy(), known_by)
                 found.append(f"{name}{attribute}")
         before, self.process = self.process, process_state()
         return found + [name for name in before if before[name] != self.process.get(name)]

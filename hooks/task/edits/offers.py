@@ -16,7 +16,7 @@ from pathlib import Path
 from hooks.common.background import in_background
 from hooks.common.errors import HookError
 from hooks.common.files import remove
-from hooks.install import code, packages
+from hooks.install import built_files, code
 from hooks.pod import program_files
 from hooks.pod.folder import Pod
 from hooks.pod.program_files import ProgramFiles
@@ -59,7 +59,7 @@ class Offers:
         try:
             folder.chmod(0o755)
             code.fill(folder, text, lambda: self.pod.plan().run_dir)
-            packages.restore_built_files(folder, self.pod.state / "packages")
+            built_files.restore(folder, self.pod.state / "packages")
             if self.working_dir.is_relative_to(usual) and not (folder / self.working_dir.relative_to(usual)).is_dir():
                 raise HookError(f"workingDir: there is no folder {self.working_dir} in `code`")
         except BaseException:

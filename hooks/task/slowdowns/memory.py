@@ -5,7 +5,6 @@ A cache may fill at a steady rate too. So growth counts only once it has taken h
 
 from __future__ import annotations
 
-import statistics
 from collections.abc import Sequence
 
 LEAST_SECONDS, PARTS, KEPT = 120, 6, 1000
@@ -18,7 +17,7 @@ def steady_rate(sizes: Sequence[Size], limit: int) -> float | None:
     parts = [sizes[len(sizes) - (index + 1) * length :][:length] for index in reversed(range(PARTS))]
     floors = [min(size for _, size in part) for part in parts]
     rates = [(floors[i + 1] - floors[i]) / (parts[i + 1][0][0] - parts[i][0][0]) for i in range(PARTS - 1)]
-    usual, peak = statistics.fmean(rates), max(size for _, size in parts[-1])
+    usual, peak = sum(rates) / len(rates), max(size for _, size in parts[-1])
     is_steady = usual > 0 and min(rates) > usual / 2 and rates[-1] > 0.8 * usual
     has_stopped = peak - max(size for _, size in parts[-2]) < (floors[-1] - floors[-2]) / 2
     return rates[-1] if is_steady and not has_stopped and floors[-1] - floors[0] >= limit - peak else None

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import itertools
 import math
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -54,14 +53,14 @@ class Back:
 
 def level_of(readings: Sequence[Reading]) -> float:
     levels, cut = sorted(each.level for each in readings), (len(readings) + 1) // 5
-    return statistics.fmean(levels[cut : len(levels) - cut])
+    return sum(levels[cut : len(levels) - cut]) / (len(levels) - 2 * cut)
 
 
 def error_of(readings: Sequence[Reading]) -> float:
     """The standard error of `level_of`, by Yuen's formula."""
     levels, cut = sorted(each.level for each in readings), (len(readings) + 1) // 5
     clipped, kept = [min(max(each, levels[cut]), levels[-1 - cut]) for each in levels], len(levels) - 2 * cut
-    mean = statistics.fmean(clipped)
+    mean = sum(clipped) / len(clipped)
     return math.sqrt(sum((each - mean) ** 2 for each in clipped) / (kept * (kept - 1)))
 
 
