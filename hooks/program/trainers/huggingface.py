@@ -11,10 +11,24 @@ from typing import Any
 from .. import scalars, steps
 from ..frameworks.base import SAVED_AND_STOPPED
 from . import Optional, guarded, say, wrap
-from .output_folder import best_of, latest, named_by_the_script, prune, set_aside, state_of, step_of, with_their_best
+from .output_folder import (
+    latest,
+    named_by_the_script,
+    prune,
+    put_back_the_best,
+    set_aside,
+    state_of,
+    step_of,
+    with_their_best,
+)
 from .saves import Saves, is_wanted, written_at
 
 SHORT_EVALUATION = 20  # batches. A stop waits for that many; a longer evaluation is done again after the restart
+
+
+def path_of(given: object) -> Path | None:
+    """Of `resume_from_checkpoint`, which may also be a bool."""
+    return Path(given).absolute() if isinstance(given, (str, Path)) else None
 
 
 class StepsOfAStream(int):
@@ -58,13 +72,13 @@ class Training:
             self.trainer.accelerator.wait_for_everyone()
         if self.trainer.is_world_process_zero():
             chosen = self.choose(given, own := latest(self.saves))
-            self.make_room(own, chosen)
+            self.arrange_the_folder(own, path_of(chosen))
             self.say_where_it_begins(own, chosen)
             shared = [own, chosen, self.saves.record]
         if is_a_group:
             sys.modules["torch.distributed"].broadcast_object_list(shared)
         own, chosen, self.saves.record = shared
-        self.checkpoint = chosen if isinstance(chosen, (str, Path)) else None
+        self.checkpoint = own
         if not own:
             self.saves.begin(chosen)
         elif chosen == own:
@@ -72,40 +86,47 @@ class Training:
         return chosen
 
     def choose(self, given: Any, own: str | None) -> Any:
-        """The script's own choice stands, unless it is half-written or left behind."""
+        """The script's own choice stands, unless it is half-written, left behind, or the folder's last by an edit."""
         if given is True:
             last = sys.modules["transformers.trainer_utils"].get_last_checkpoint(self.trainer.args.output_dir)
             given = last or own or True
-        if own and isinstance(given, (str, Path)):
-            named = Path(given).absolute()
-            is_half_written = named.parent == self.folder and not step_of(named)
-            return own if named == Path(own) or is_half_written or self.saves.began_from(given) else given
+        if own and (named := path_of(given)):
+            is_unfit = named.parent == self.folder and (not step_of(named) or self.is_an_earlier_programs(named))
+            return own if named == Path(own) or is_unfit or self.saves.began_from(given) else given
         return own if given is None else given
 
-    def make_room(self, own: str | None, chosen: Any) -> None:
+    def is_an_earlier_programs(self, checkpoint: Path | None) -> bool:
+        earlier = self.saves.of_an_earlier_program(self.folder)
+        return bool(earlier and str(checkpoint) in earlier.paths)
+
+    def make_room(self, own: str | None, chosen: Path | None) -> None:
         """Unless this call carries on from an earlier program's last checkpoint, it would write over that one's."""
         if not (earlier := self.saves.of_an_earlier_program(self.folder)):
             return
-        last = Path(max(earlier.paths, key=written_at))
-        path = Path(chosen).absolute() if isinstance(chosen, (str, Path)) else None
-        if last.parent != self.folder or last == path or (own and written_at(own) > written_at(last)):
+        last = Path(earlier.last)
+        if last.parent != self.folder or last == chosen or (own and written_at(own) > written_at(last)):
             return
-        source = getattr(self.trainer.model, "name_or_path", None)
-        in_use = with_their_best(own, path) | named_by_the_script(self.folder, source)
+        resumed = with_their_best(own, chosen)
+        named = named_by_the_script(self.folder, getattr(self.trainer.model, "name_or_path", None))
+        set_aside(last, resumed, named)
+        if (limit := self.trainer.args.save_total_limit or 0) > 0:
+            prune(self.folder, limit, resumed | named)
+
+    def arrange_the_folder(self, own: str | None, chosen: Path | None) -> None:
         try:
-            set_aside(last, in_use)
-            if (limit := self.trainer.args.save_total_limit or 0) > 0:
-                prune(self.folder, limit, in_use)
+            self.make_room(own, chosen)
+            if chosen:
+                put_back_the_best(chosen, self.folder)
         except OSError as error:
             say(f"WARNING: this call may write over the earlier program's checkpoints, which cannot be moved: {error}")
 
     def say_where_it_begins(self, own: str | None, chosen: Any) -> None:
         if own and chosen == own:
             say(f"resuming from {own}")
-        elif chosen is None and self.saves.record.get("checkpoints"):
-            say("this call begins at step 0 again, since its checkpoints have been deleted or written over")
-        elif chosen is None and (earlier := self.saves.of_an_earlier_program(self.folder)):
-            earlier.say_that_it_is_left("resume_from_checkpoint")
+        elif self.is_an_earlier_programs(path_of(chosen)):
+            say(f"resuming from {chosen} as the script asks. Another version of the program saved it")
+        elif chosen is None:
+            self.saves.say_why_it_begins_at_0("resume_from_checkpoint", self.folder)
 
     def count_passes(self, usual: Any, args: Any, loader: Any, *given: Any, **named: Any) -> Any:
         epochs, steps_each, *rest = usual(args, loader, *given, **named)
@@ -118,8 +139,6 @@ class Training:
     def on_train_begin(self, args: Any, state: Any, control: Any, train_dataloader: Any = None, **_: Any) -> None:
         self.logged_at = state.global_step
         self.is_over = state.global_step >= min(state.max_steps, self.saves.record.get("ended_at", state.max_steps))
-        if self.checkpoint and (best := best_of(self.checkpoint)) and best.parent != self.folder and best.exists():
-            state.best_model_checkpoint = str(best)
         if state.global_step and not args.restore_callback_states_from_checkpoint:
             self.remind_callbacks(state.stateful_callbacks)
         if state.global_step == self.saves.record.get("evaluation_cut_at"):
@@ -202,10 +221,14 @@ class Training:
     def note_end(self, output: Any) -> Any:
         """A call that had ended before the restart gives what it gave then."""
         if self.is_over:
-            return type(output)(*self.saves.record.get("output", output))
+            output = type(output)(*self.saves.record.get("output", output))
+            self.trainer.state.global_step = output.global_step
+            return output
         if self.trainer.is_world_process_zero():
             # With its best model loaded, that one's checkpoint is its result, and may be the only one left.
-            if best := self.trainer.args.load_best_model_at_end and self.trainer.state.best_model_checkpoint:
+            has_the_last = any(step_of(path) == output.global_step for path in self.saves.paths[:1])
+            needs_the_best = self.trainer.args.load_best_model_at_end and not has_the_last
+            if best := needs_the_best and self.trainer.state.best_model_checkpoint:
                 self.saves.add(best)
             self.saves.write(ended_at=(best and step_of(best)) or output.global_step, output=output)
         return output

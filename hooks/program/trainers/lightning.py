@@ -88,10 +88,9 @@ class Fit:
                 saver.dirpath = folder
         if self.trainer.is_global_zero and own:
             say(f"resuming from {own}")
-        elif self.trainer.is_global_zero and not (given or self.saves.record):
+        elif self.trainer.is_global_zero and not given:
             folders = filter(None, [self.trainer.default_root_dir, *(saver.dirpath for saver in self.savers)])
-            if earlier := self.saves.of_an_earlier_program(*map(os.path.abspath, folders)):
-                earlier.say_that_it_is_left("ckpt_path")
+            self.saves.say_why_it_begins_at_0("ckpt_path", *map(os.path.abspath, folders))
         wrap(self.trainer._checkpoint_connector, "_restore_modules_and_callbacks")(self.restore)
         return own or given
 

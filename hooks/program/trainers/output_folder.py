@@ -58,14 +58,40 @@ def named_by_the_script(folder: Path, source: object) -> set[Path]:
     return {each for path in paths for each in (path, path.parent)}
 
 
-def set_aside(last: Path, in_use: set[Path]) -> None:
-    """Move the checkpoints up to that one to where the Trainer neither writes, nor deletes, nor sends to the hub."""
-    theirs = {each for each in last.parent.glob("checkpoint-*") if written_at(each) <= written_at(last)} - in_use
-    if theirs:
-        (place := last.with_name(f"{EARLIER}{max(earlier_folders(last.parent), default=0) + 1}")).mkdir()
-        for each in sorted(theirs, key=written_at):  # while the last is there, a restart moves the rest
+def copy(checkpoint: Path, folder: Path) -> None:
+    """Whole or not at all, and with its times, by which the records know it."""
+    shutil.copytree(checkpoint, partial := folder / f".{checkpoint.name}.partial", dirs_exist_ok=True)
+    partial.rename(folder / checkpoint.name)
+
+
+def set_aside(last: Path, resumed: set[Path], named: set[Path]) -> None:
+    """Move the checkpoints up to that one to where the Trainer neither writes, nor deletes, nor sends to the hub.
+
+    Those from which this call resumes stay. So do those that the script names, of which a copy is set aside.
+    """
+    folder, folders = last.parent, earlier_folders(last.parent)
+    found = {each for each in folder.glob("checkpoint-*") if written_at(each) <= written_at(last)} - resumed
+    kept = {(each.name, written_at(each)) for place in folders.values() for each in place.iterdir()}
+    if not (theirs := [each for each in found if each not in named or (each.name, written_at(each)) not in kept]):
+        return
+    (place := folder / f"{EARLIER}{max(folders, default=0) + 1}").mkdir()
+    for each in sorted(theirs, key=written_at):  # while the last is there, a restart moves the rest
+        if each in named:
+            copy(each, place)
+            say(
+                f"WARNING: the program reads {each}, and the Trainer may write over it or delete it before a restart "
+                f"reads it again. Read its copy instead: {place / each.name}"
+            )
+        else:
             each.rename(place / each.name)
-        say(f"the earlier program's checkpoints are now in {place}")
+    say(f"the earlier program's checkpoints are now in {place}")
+
+
+def put_back_the_best(checkpoint: Path, folder: Path) -> None:
+    """A Trainer that resumes from one that was set aside looks for its best where that used to be."""
+    best = best_of(checkpoint)
+    if best and best.parent in earlier_folders(folder).values() and not (folder / best.name).exists():
+        copy(best, folder)
 
 
 def prune(folder: Path, limit: int, in_use: set[Path]) -> None:

@@ -36,6 +36,11 @@ class StoredSaves:
         """The newest first. Another call may have written over one, as the folds of one folder do."""
         return list(filter(None, (find(path, at) for path, at in self.record.get("checkpoints", []))))
 
+    @property
+    def last(self) -> str:
+        """A call that has ended may have put its best one first."""
+        return max(self.paths, key=written_at)
+
     def add(self, path: object) -> None:
         whole = str(path) if "://" in str(path) else os.path.abspath(str(path))
         paths = [whole, *(each for each in self.paths if each != whole)][:KEPT]
@@ -50,12 +55,6 @@ class StoredSaves:
             partial.replace(self.file)
         except OSError as error:
             say(f"a restart will not find this checkpoint by itself: cannot write {self.file}: {error.strerror}")
-
-    def say_that_it_is_left(self, argument: str) -> None:
-        say(
-            f"training begins at step 0, because {self.paths[0]} was saved before the program was changed or installed "
-            f"again. To go on from it, give it as {argument}"
-        )
 
 
 class Saves(StoredSaves):
@@ -93,6 +92,16 @@ class Saves(StoredSaves):
             if any(Path(path).is_relative_to(str(folder)) for path in earlier.paths[:1] for folder in folders):
                 return earlier
         return None
+
+    def say_why_it_begins_at_0(self, argument: str, *folders: object) -> None:
+        """If anything was saved before. `argument` is how the trainer takes a checkpoint."""
+        if self.record.get("checkpoints"):
+            say("this call begins at step 0 again, since its checkpoints have been deleted or written over")
+        elif earlier := self.of_an_earlier_program(*folders):
+            say(
+                f"training begins at step 0, because {earlier.last} was saved before the program was changed or "
+                f"installed again. To go on from it, give it as {argument}"
+            )
 
 
 def find(path: str, at: int) -> str | None:

@@ -14,7 +14,7 @@ import pytest
 from hooks.program import SAVES, STATE
 from hooks.program.trainers import calls
 from hooks.program.trainers.huggingface import Training
-from hooks.program.trainers.output_folder import best_of, state_of, step_of
+from hooks.program.trainers.output_folder import state_of, step_of
 from hooks.program.trainers.saves import written_at
 
 
@@ -78,11 +78,12 @@ def test_by_default_every_one_is_kept_also_two_of_one_step(programs):
     assert (programs.kept(), programs.in_place()) == ([1, 2, 3, 4, 5, 6, 7, 7, 7, 8, 9, 90], [1])
 
 
-def test_those_after_its_best_are_kept_when_a_call_has_ended_with_that_one(programs):
+def test_those_after_its_best_are_kept_when_a_call_has_ended_with_that_one(programs, capsys):
     programs.run("v1", 10, 20, 30, best=10)
     programs.training.saves.add(programs.out / "checkpoint-10")
     programs.run("v2", 30)
     assert programs.kept() == [10, 20, 30]
+    assert "_earlier-1/checkpoint-30 was saved before" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("limit", "kept"), [(1, [5, 90]), (2, [5, 8, 90]), (0, [5, 7, 8, 90])])
@@ -107,12 +108,29 @@ def test_the_one_that_the_model_was_loaded_from_stays(programs):
 
 
 @pytest.mark.parametrize("word", ["--teacher=out/checkpoint-20", "checkpoint-20", "./out/checkpoint-20/model.bin"])
-def test_one_that_the_script_names_stays_in_place(programs, monkeypatch, word):
+def test_one_that_the_script_names_stays_in_place_and_is_kept_as_a_copy(programs, monkeypatch, capsys, word):
     monkeypatch.chdir(programs.folder)
     programs.run("v1", 10, 20, 30)
     monkeypatch.setattr(sys, "argv", ["train.py", word, "elsewhere/checkpoint-10"])
     programs.run("v2", 5)
-    assert (programs.kept(), programs.in_place()) == ([10, 30], [5, 20])
+    assert (programs.kept(), programs.in_place()) == ([10, 20, 30], [5, 20])
+    assert f"Read its copy instead: {programs.out}/_earlier-1/checkpoint-20" in capsys.readouterr().err
+
+
+def test_a_last_one_that_was_loaded_is_copied_once_and_a_rollback_finds_the_copy(programs):
+    programs.run("v1", 10)
+    for steps in (), (), (10,):
+        programs.run("v2", *steps, source="checkpoint-10")
+    assert programs.kept() == [10]
+    assert (programs.run("v1"), state_of(programs.chosen)["by"]) == (10, "v1")
+
+
+def test_a_script_that_asks_for_the_folders_last_gets_its_own_after_a_rollback(programs, capsys):
+    programs.run("v1", 10)
+    assert programs.run("v2", 21, given="checkpoint-10") == 10
+    assert "as the script asks. Another version of the program saved it" in capsys.readouterr().err
+    assert programs.run("v1", 12, given="checkpoint-21") == 10
+    assert programs.run("v2", given="checkpoint-12") == 21
 
 
 def test_a_rollback_keeps_the_checkpoint_that_it_leaves_so_that_it_can_be_undone(programs):
@@ -125,7 +143,7 @@ def test_a_rollback_finds_its_own_best_and_not_the_later_programs_of_that_step(p
     programs.run("v1", 10, 20, best=10)
     programs.run("v2", 10, best=10)
     assert programs.run("v1") == 20
-    assert (state_of(best_of(programs.chosen))["by"], programs.in_place()) == ("v1", [])
+    assert (state_of(programs.out / "checkpoint-10")["by"], programs.in_place()) == ("v1", [10])
 
 
 def test_a_program_whose_checkpoint_is_gone_never_resumes_from_anothers(programs):

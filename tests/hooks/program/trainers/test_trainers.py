@@ -119,6 +119,8 @@ def test_a_rollback_ends_with_its_own_best_model_and_not_with_the_edits_of_that_
     training.start("python with_trainer.py best stop:step-20")
     assert training.result() == expected
     assert steps(training).count(1) == 2
+    assert (training.cluster.folder / "out/checkpoint-16").exists()
+    assert "does not exist anymore" not in training.logs()
 
 
 def test_the_checkpoint_of_a_stop_outlasts_a_changed_program_and_a_rollback_resumes_from_it(training):

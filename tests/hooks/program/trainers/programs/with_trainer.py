@@ -58,4 +58,5 @@ output = trainer.train(
     resume_from_checkpoint=False if "afresh" in sys.argv else "given" if "given" in sys.argv else None
 )
 evaluations = {entry["step"]: entry["eval_loss"] for entry in trainer.state.log_history if "eval_loss" in entry}
+assert trainer.state.global_step == output.global_step
 places.write_result(model, step=output.global_step, evaluations=evaluations)
