@@ -37,11 +37,17 @@ def with_their_best(*checkpoints: str | Path | None) -> set[Path]:
     return given | set(filter(None, map(best_of, given)))
 
 
+def checkpoints_in(folder: Path) -> list[Path]:
+    """The Trainer's own, and not such as a script's checkpoint-best. The oldest first."""
+    found = (each for each in folder.glob("checkpoint-*") if each.name.removeprefix("checkpoint-").isdecimal())
+    return sorted(found, key=written_at)
+
+
 def latest(saves: Saves) -> str | None:
     """A kill may have come after the Trainer saved the next one and deleted those on record."""
     found = saves.paths
     for path, _ in () if found else saves.record.get("checkpoints", [])[:1]:
-        found = [str(each) for each in Path(path).parent.glob("checkpoint-*") if saves.is_new(each)]
+        found = [str(each) for each in reversed(checkpoints_in(Path(path).parent)) if saves.is_new(each)]
     return next(filter(step_of, found), None)
 
 
@@ -70,12 +76,12 @@ def set_aside(last: Path, resumed: set[Path], named: set[Path]) -> None:
     Those from which this call resumes stay. So do those that the script names, of which a copy is set aside.
     """
     folder, folders = last.parent, earlier_folders(last.parent)
-    found = {each for each in folder.glob("checkpoint-*") if written_at(each) <= written_at(last)} - resumed
-    kept = {(each.name, written_at(each)) for place in folders.values() for each in place.iterdir()}
+    found = [each for each in checkpoints_in(folder) if written_at(each) <= written_at(last) and each not in resumed]
+    kept = {(each.name, written_at(each)) for place in folders.values() for each in checkpoints_in(place)}
     if not (theirs := [each for each in found if each not in named or (each.name, written_at(each)) not in kept]):
         return
     (place := folder / f"{EARLIER}{max(folders, default=0) + 1}").mkdir()
-    for each in sorted(theirs, key=written_at):  # while the last is there, a restart moves the rest
+    for each in theirs:  # while the last is there, a restart moves the rest
         if each in named:
             copy(each, place)
             say(
@@ -96,7 +102,7 @@ def put_back_the_best(checkpoint: Path, folder: Path) -> None:
 
 def prune(folder: Path, limit: int, in_use: set[Path]) -> None:
     """A script's own limit on checkpoints holds for those set aside too, or a day of edits would fill the disk."""
-    sets = [sorted(each.glob("checkpoint-*"), key=written_at) for each in earlier_folders(folder).values()]
+    sets = list(map(checkpoints_in, earlier_folders(folder).values()))
     older = [checkpoint for each in sets[:-1] for checkpoint in each]
     lasts = [checkpoint for each in sets[-limit:] for checkpoint in each[-1:]]
     furthest = max((checkpoint for each in sets for checkpoint in each), key=step_of, default=None)

@@ -78,6 +78,13 @@ def test_by_default_every_one_is_kept_also_two_of_one_step(programs):
     assert (programs.kept(), programs.in_place()) == ([1, 2, 3, 4, 5, 6, 7, 7, 7, 8, 9, 90], [1])
 
 
+def test_what_the_script_has_saved_itself_is_neither_moved_nor_deleted(programs):
+    (own := programs.out / "checkpoint-best").mkdir(parents=True)
+    programs.date(own)
+    programs.edit(9, 7, 8, 1)
+    assert (own.exists(), programs.kept()) == (True, [7, 8, 9])
+
+
 def test_those_after_its_best_are_kept_when_a_call_has_ended_with_that_one(programs, capsys):
     programs.run("v1", 10, 20, 30, best=10)
     programs.training.saves.add(programs.out / "checkpoint-10")
