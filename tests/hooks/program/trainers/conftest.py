@@ -18,7 +18,9 @@ class Training:
         shutil.copytree(Path(__file__).with_name("programs"), cluster.folder, dirs_exist_ok=True)
 
     def start(self, line, *tasks):
-        self.line = f"export PATH={self.python.parent}:$PATH OMP_NUM_THREADS=1 HF_HUB_OFFLINE=1; exec {line}"
+        built = self.python.parents[1] / "extensions"  # or one DeepSpeed would load what the other has compiled
+        variables = f"PATH={self.python.parent}:$PATH OMP_NUM_THREADS=1 HF_HUB_OFFLINE=1 TORCH_EXTENSIONS_DIR={built}"
+        self.line = f"export {variables}; exec {line}"
         self.cluster.start("", *tasks, shell=self.line)
 
     def logs(self):
