@@ -82,9 +82,10 @@ def s3_server(folder: Path, bucket: str, host: str = "127.0.0.1") -> Iterator[S3
     server = S3(f"http://{host}:{ports['s3']}")
     with (folder / "log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         try:
-            # It makes buckets some 15 s before it can store anything in them, so only a write shows that it is ready.
+            # For some 15 s it makes buckets and cannot store in them, but for one write that may get a first volume.
             probe = f":s3:{bucket}/probe"
             wait_for("the S3 server", lambda: server.rclone("copyto", folder / "s3.json", probe, check=False), 120)
+            wait_for("its other volumes", lambda: len(list(folder.glob(f"{bucket}_*.dat"))) > 1, 120)
             server.rclone("deletefile", probe)
             yield server
         finally:
