@@ -32,7 +32,9 @@ class Process:
         fields = (folder / "stat").read_bytes().rpartition(b") ")[2].split()
         handled = int(fields[31]) >> (signal.SIGTERM - 1) & 1
         cpu = (int(fields[11]) + int(fields[12])) / TICKS_A_SECOND
-        return cls(int(folder.name), int(fields[1]), int(fields[2]), fields[0].decode(), bool(handled), cpu)
+        # Linux shows Z once the first thread has gone, but gives the exit code only after the last.
+        state = "R" if fields[0] == b"Z" and int(fields[17]) > 1 else fields[0].decode()
+        return cls(int(folder.name), int(fields[1]), int(fields[2]), state, bool(handled), cpu)
 
     @property
     def executable(self) -> str:

@@ -120,6 +120,18 @@ def test_the_crash_of_such_a_trainer_is_the_programs(cluster, then):
     assert agreed_reason(cluster, "failed").startswith("worker-0 exited with code 7")
 
 
+def test_such_a_trainer_has_ended_only_when_its_last_thread_has(cluster):
+    cluster.configure(replicas={"worker": 1}, backoff_limit=0)
+    program = """
+        import ctypes, threading
+        wait_for_log("waiting for what it has left running")
+        threading.Timer(0.5, os._exit, [7]).start()
+        ctypes.CDLL(None).pthread_exit(None)
+    """
+    cluster.start(program, shell="nohup $TRAIN > train.log 2>&1 &")
+    assert agreed_reason(cluster, "failed").startswith("worker-0 exited with code 7")
+
+
 @pytest.mark.parametrize(
     ("program", "code"),
     [("1 / 0", 1), ("sys.exit(7)", 7), ("os._exit(3)", 3), ("os.kill(os.getpid(), signal.SIGKILL)", 137)],
