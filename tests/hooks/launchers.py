@@ -5,7 +5,6 @@ import dataclasses
 import itertools
 import os
 import signal
-import socket
 import subprocess
 import sys
 import textwrap
@@ -19,6 +18,7 @@ from hooks.run.messages import Notice, Rules
 from hooks.run.plan import LONE_LEADER
 from tests.hooks.plans import plan
 from tools.paths import BIN, ROOT
+from tools.ports import free_port
 from tools.waiting import wait_for
 
 PRELUDE = """
@@ -49,15 +49,7 @@ class Launchers:
         self.own_python = own_python
         self.folder, self.launchers, self.started = folder, {}, []
         self.hosts, self.launch, self.python = itertools.count(2), "first", sys.executable
-        self.reserved = []
-        self.plan = plan(control_port=self.reserve_port(), metrics_port=self.reserve_port(), run_dir=str(folder))
-
-    def reserve_port(self):
-        """Linux gives a bound port to nobody who asks for any, yet a server that names it may listen there."""
-        self.reserved.append(holder := socket.socket())
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        return holder.getsockname()[1]
+        self.plan = plan(control_port=free_port(), metrics_port=free_port(), run_dir=str(folder))
 
     def configure(self, **changes):
         self.plan = dataclasses.replace(self.plan, **changes)
@@ -157,5 +149,3 @@ class Launchers:
             launcher.terminate()
         for launcher in self.started:
             launcher.wait(60)
-        for holder in self.reserved:
-            holder.close()

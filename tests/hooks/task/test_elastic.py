@@ -10,6 +10,7 @@ from hooks.common.errors import EXIT_REPLACE
 from hooks.leader.elastic.fence import STALE_SECONDS, Fence
 from hooks.run.plan import LONE_LEADER
 from tools.kube import wait_for
+from tools.ports import free_port
 
 # The launchers' programs are told apart by rank here, since that is all that TF_CONFIG gives.
 SAVES_AT_A_STOP = """
@@ -65,7 +66,7 @@ def test_a_worker_that_cannot_reach_the_leader_asks_for_a_new_pod_and_does_not_f
     elastic.configure(replicas={"worker": 1})
     elastic.start(SAVES_AT_A_STOP)
     wait_for("the summary", elastic.summary, 60)
-    elastic.configure(replicas={"worker": 2}, control_port=elastic.reserve_port(), start_deadline_seconds=1)
+    elastic.configure(replicas={"worker": 2}, control_port=free_port(), start_deadline_seconds=1)
     elastic.start(SAVES_AT_A_STOP, "worker-1")
     assert elastic.launchers["worker-1"].wait(60) == EXIT_REPLACE
 
@@ -111,7 +112,7 @@ def test_a_run_of_a_fixed_size_waits_for_a_save_of_the_elastic_one_that_it_repla
     elastic.launchers[LONE_LEADER].kill()
     elastic.launchers.pop(LONE_LEADER).wait(60)
     saver = elastic.launchers.pop("worker-0")
-    elastic.configure(replicas={"worker": 1}, min_workers=0, leader="worker-0", control_port=elastic.reserve_port())
+    elastic.configure(replicas={"worker": 1}, min_workers=0, leader="worker-0", control_port=free_port())
     elastic.start(SAVES_SLOWLY, "worker-0")
     elastic.wait_for_log("worker-0", "waiting for a program that has lost its leader")
     elastic.touch("storage is done")

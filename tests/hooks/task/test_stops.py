@@ -10,6 +10,7 @@ import pytest
 from hooks.program import sigterm
 from hooks.task.processes import sigterm_check
 from hooks.task.processes.family import Process
+from tools.ports import free_port
 from tools.waiting import wait_for
 
 # The save prints, runs a command, and lasts until the test ends it.
@@ -158,7 +159,7 @@ def test_what_a_crashed_program_leaves_behind_is_gone_before_it_starts_again(clu
 
 @pytest.mark.parametrize("reply", [None, b"HTTP/1.1 505 Not Supported\r\n\r\n"])
 def test_a_program_that_listens_with_something_other_than_grpc_is_not_taken_for_frozen(cluster, reply):
-    cluster.configure(replicas={"worker": 1}, frozen_seconds=1, port=cluster.reserve_port(), backoff_limit=0)
+    cluster.configure(replicas={"worker": 1}, frozen_seconds=1, port=free_port(), backoff_limit=0)
     cluster.start(f"""
         server = socket.create_server(("127.0.0.1", {cluster.plan.port}))
         first, _ = server.accept()
@@ -169,7 +170,7 @@ def test_a_program_that_listens_with_something_other_than_grpc_is_not_taken_for_
 
 
 def test_a_grpc_server_that_goes_silent_is_frozen(cluster):
-    cluster.configure(replicas={"worker": 1}, frozen_seconds=4, port=cluster.reserve_port(), backoff_limit=0)
+    cluster.configure(replicas={"worker": 1}, frozen_seconds=4, port=free_port(), backoff_limit=0)
     cluster.start(f"""
         server = socket.create_server(("127.0.0.1", {cluster.plan.port}))
         first, _ = server.accept()
@@ -181,7 +182,7 @@ def test_a_grpc_server_that_goes_silent_is_frozen(cluster):
 
 
 def test_a_server_that_is_stopped_behind_a_wrapper_is_frozen(cluster):
-    cluster.configure(replicas={"worker": 1}, frozen_seconds=1, port=cluster.reserve_port(), backoff_limit=0)
+    cluster.configure(replicas={"worker": 1}, frozen_seconds=1, port=free_port(), backoff_limit=0)
     cluster.start("os.kill(os.getpid(), signal.SIGSTOP)", shell="$TRAIN | cat")
     cluster.wait_for_start("worker-0")
     program = Path(f"/proc/{cluster.starts('worker-0')[0]}")
