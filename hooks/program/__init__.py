@@ -81,7 +81,9 @@ def on_start() -> None:
     """The round's variables are in place, and the program's first line is next."""
     from . import sampler
     from .ranks import pending
+    from .trainers import checkpoints
 
+    checkpoints.before_the_first_line()
     pending.watch()
     sampler.start()
 

@@ -11,17 +11,9 @@ from typing import Any
 from .. import scalars, steps
 from ..frameworks.base import SAVED_AND_STOPPED
 from . import Optional, guarded, say, wrap
-from .output_folder import (
-    latest,
-    named_by_the_script,
-    prune,
-    put_back_the_best,
-    set_aside,
-    state_of,
-    step_of,
-    with_their_best,
-)
-from .saves import Saves, is_wanted, written_at
+from .checkpoints import inputs
+from .checkpoints.output_folder import OutputFolder, state_of, step_of
+from .checkpoints.saves import Saves, is_wanted
 
 SHORT_EVALUATION = 20  # batches. A stop waits for that many; a longer evaluation is done again after the restart
 
@@ -71,10 +63,11 @@ class Training:
         if is_a_group := self.trainer.args.world_size > 1:
             self.trainer.accelerator.wait_for_everyone()
         if self.trainer.is_world_process_zero():
-            chosen = self.choose(given, own := latest(self.saves))
-            self.arrange_the_folder(own, path_of(chosen))
-            self.say_where_it_begins(own, chosen)
-            shared = [own, chosen, self.saves.record]
+            folder = OutputFolder(self.folder, self.saves, max(self.trainer.args.save_total_limit or 0, 0))
+            chosen = self.choose(given, folder)
+            folder.arrange(path_of(chosen), getattr(self.trainer.model, "name_or_path", None))
+            self.say_where_it_begins(chosen, folder)
+            shared = [folder.own, chosen, self.saves.record]
         if is_a_group:
             sys.modules["torch.distributed"].broadcast_object_list(shared)
         own, chosen, self.saves.record = shared
@@ -85,48 +78,24 @@ class Training:
             wrap(self.trainer, "set_initial_training_values")(self.count_passes)
         return chosen
 
-    def choose(self, given: Any, own: str | None) -> Any:
+    def choose(self, given: Any, folder: OutputFolder) -> Any:
         """The script's own choice stands, unless it is half-written, left behind, or the folder's last by an edit."""
+        own = folder.own
         if given is True:
             last = sys.modules["transformers.trainer_utils"].get_last_checkpoint(self.trainer.args.output_dir)
             given = last or own or True
         if own and (named := path_of(given)):
-            is_unfit = named.parent == self.folder and (not step_of(named) or self.is_an_earlier_programs(named))
+            is_unfit = named.parent == self.folder and (not step_of(named) or folder.is_an_earlier_programs(named))
             return own if named == Path(own) or is_unfit or self.saves.began_from(given) else given
         return own if given is None else given
 
-    def is_an_earlier_programs(self, checkpoint: Path | None) -> bool:
-        earlier = self.saves.of_an_earlier_program(self.folder)
-        return bool(earlier and str(checkpoint) in earlier.paths)
-
-    def make_room(self, own: str | None, chosen: Path | None) -> None:
-        """Unless this call carries on from an earlier program's last checkpoint, it would write over that one's."""
-        if not (earlier := self.saves.of_an_earlier_program(self.folder)):
-            return
-        last = Path(earlier.last)
-        if last.parent != self.folder or last == chosen or (own and written_at(own) > written_at(last)):
-            return
-        resumed = with_their_best(own, chosen)
-        named = named_by_the_script(self.folder, getattr(self.trainer.model, "name_or_path", None))
-        set_aside(last, resumed, named)
-        if (limit := self.trainer.args.save_total_limit or 0) > 0:
-            prune(self.folder, limit, resumed | named)
-
-    def arrange_the_folder(self, own: str | None, chosen: Path | None) -> None:
-        try:
-            self.make_room(own, chosen)
-            if chosen:
-                put_back_the_best(chosen, self.folder)
-        except OSError as error:
-            say(f"WARNING: this call may write over the earlier program's checkpoints, which cannot be moved: {error}")
-
-    def say_where_it_begins(self, own: str | None, chosen: Any) -> None:
-        if own and chosen == own:
-            say(f"resuming from {own}")
-        elif self.is_an_earlier_programs(path_of(chosen)):
+    def say_where_it_begins(self, chosen: Any, folder: OutputFolder) -> None:
+        if folder.own and chosen == folder.own:
+            say(f"resuming from {chosen}")
+        elif folder.is_an_earlier_programs(path_of(chosen)):
             say(f"resuming from {chosen} as the script asks. Another version of the program saved it")
         elif chosen is None:
-            self.saves.say_why_it_begins_at_0("resume_from_checkpoint", self.folder)
+            self.saves.say_why_it_begins_at_0("resume_from_checkpoint", folder.earlier)
 
     def count_passes(self, usual: Any, args: Any, loader: Any, *given: Any, **named: Any) -> Any:
         epochs, steps_each, *rest = usual(args, loader, *given, **named)
@@ -220,6 +189,8 @@ class Training:
 
     def note_end(self, output: Any) -> Any:
         """A call that had ended before the restart gives what it gave then."""
+        if self.trainer.is_world_process_zero():
+            inputs.forget(inputs.record_of(self.saves))
         if self.is_over:
             output = type(output)(*self.saves.record.get("output", output))
             self.trainer.state.global_step = output.global_step

@@ -6,14 +6,17 @@ import inspect
 import os
 import shutil
 import sys
+from pathlib import Path
 from typing import Any
 
 from .. import ranks, scalars, steps
 from ..frameworks.base import SAVED_AND_STOPPED
 from . import Optional, guarded, say, wrap
-from .calls import OF_A_START
+from .checkpoints import lightning_folder
+from .checkpoints.calls import OF_A_START, digest
+from .checkpoints.earlier import written_at
+from .checkpoints.saves import Saves, in_full, is_wanted
 from .lightning_data import Position, note_random_states
-from .saves import Saves, is_wanted
 
 SHORT_VALIDATION = 20  # batches. A stop waits for that many; a longer validation is done again after the restart
 LOSS_STEPS = 50  # between two readings of the loss, each of which waits for the GPU
@@ -79,7 +82,10 @@ class Fit:
         if self.trainer._checkpoint_connector._user_managed:
             return given
         own, folder = next(iter(self.saves.paths), None), self.saves.record.get("folder")
-        self.takes_the_given = given not in (None, "last") and not (own and self.saves.began_from(given))
+        places = filter(None, [self.trainer.default_root_dir, *(saver.dirpath for saver in self.savers)])
+        earlier = self.saves.of_an_earlier_program(*map(os.path.abspath, places))
+        is_left_behind = own and (self.saves.began_from(given) or (earlier and in_full(given) in earlier.paths))
+        self.takes_the_given = given not in (None, "last") and not is_left_behind
         if self.takes_the_given and not own:
             self.saves.begin(given)
         own = None if self.takes_the_given else own
@@ -89,8 +95,7 @@ class Fit:
         if self.trainer.is_global_zero and own:
             say(f"resuming from {own}")
         elif self.trainer.is_global_zero and not given:
-            folders = filter(None, [self.trainer.default_root_dir, *(saver.dirpath for saver in self.savers)])
-            self.saves.say_why_it_begins_at_0("ckpt_path", *map(os.path.abspath, folders))
+            self.saves.say_why_it_begins_at_0("ckpt_path", earlier)
         wrap(self.trainer._checkpoint_connector, "_restore_modules_and_callbacks")(self.restore)
         return own or given
 
@@ -100,6 +105,18 @@ class Fit:
         shared = self.trainer.strategy.broadcast((path, self.takes_the_given, self.saves.record))
         chosen, takes_the_given, self.saves.record = shared
         usual(path if takes_the_given else chosen, *given, **named)
+        with self.optional:
+            if self.trainer.is_global_zero:
+                self.make_room()
+
+    def make_room(self) -> None:
+        """A fit that begins anew saves under new names, unless the script has turned that off."""
+        savers = [saver for saver in self.savers if self.trainer.ckpt_path or not saver._enable_version_counter]
+        try:
+            lightning_folder.keep_for_a_rollback(self.saves, [Path(in_full(saver.dirpath)) for saver in savers])
+            lightning_folder.put_back_the_best(self.saves)
+        except OSError as error:
+            say(f"WARNING: this call may write over earlier checkpoints, which cannot be set aside: {error}")
 
     def save(self, usual: Any, filepath: Any, weights_only: Any = None, *given: Any, **named: Any) -> None:
         usual(filepath, weights_only, *given, **named)
@@ -108,6 +125,8 @@ class Fit:
                 self.saved_at = self.trainer.global_step
                 before = self.saves.paths
                 self.saves.record["folder"] = next((str(saver.dirpath) for saver in self.savers), None)
+                best = (saver.best_model_path for saver in self.savers if saver.monitor and saver.best_model_path)
+                self.saves.record["best"] = {path: written_at(path) for path in map(in_full, best)}
                 self.saves.add(filepath)
                 for path in {*before} - {self.saves.paths[0]}:
                     if path.endswith(self.own_name) and os.path.isfile(path):
@@ -115,8 +134,8 @@ class Fit:
 
     @property
     def own_name(self) -> str:
-        """Lightning's `ckpt_path="last"` finds it by the first word."""
-        return f"last-stop-{self.saves.file.stem}.ckpt"
+        """Of this call in this version of the program. Lightning's `ckpt_path="last"` finds it by the first word."""
+        return f"last-stop-{digest(f'{self.saves.file.parent.name}/{self.saves.file.stem}')}.ckpt"
 
     def path_for_a_stop(self) -> str:
         """A script that has Lightning keep a last.ckpt may name that file in order to resume."""

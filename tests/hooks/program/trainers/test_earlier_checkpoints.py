@@ -1,5 +1,6 @@
 """Which checkpoints outlast a series of edits and rollbacks. test_trainers.py has some with the real Trainer."""
 
+import contextlib
 import errno
 import itertools
 import json
@@ -8,14 +9,20 @@ import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import pytest
 
 from hooks.program import SAVES, STATE
-from hooks.program.trainers import calls
+from hooks.program.trainers import checkpoints
+from hooks.program.trainers.checkpoints import calls
+from hooks.program.trainers.checkpoints.earlier import written_at
+from hooks.program.trainers.checkpoints.output_folder import step_of
 from hooks.program.trainers.huggingface import Training
-from hooks.program.trainers.output_folder import state_of, step_of
-from hooks.program.trainers.saves import written_at
+
+
+class SimpleOutput(NamedTuple):
+    global_step: int
 
 
 class Programs:
@@ -25,16 +32,25 @@ class Programs:
         self.folder, self.out, self.monkeypatch = folder, folder / "out", monkeypatch
         self.clock = itertools.count(1)
 
-    def run(self, version, *steps, limit=None, source="", given=None, best=None):
-        """Start it, and stop it once it has saved at those steps. Return the step that it began from."""
+    def start(self, version):
+        """As far as its first line."""
         (state := self.folder / f"round-{next(self.clock)}").mkdir()
         self.monkeypatch.setenv(STATE, str(state))
         self.monkeypatch.setenv(SAVES, str(self.folder / "saves" / version))
+        checkpoints.before_the_first_line()
+
+    def run(self, version, *steps, limit=None, source="", given=None, best=None):
+        """Start it, and stop it once it has saved at those steps. Return the step that it began from."""
+        self.start(version)
+        self.loaded = self.author(source)
         trainer = SimpleNamespace(
-            args=SimpleNamespace(output_dir=self.out, world_size=1, save_total_limit=limit),
+            args=SimpleNamespace(
+                output_dir=self.out, world_size=1, save_total_limit=limit, load_best_model_at_end=False
+            ),
             model=SimpleNamespace(name_or_path=source and str(self.out / source)),
             is_world_process_zero=lambda: True,
             set_initial_training_values=print,
+            state=SimpleNamespace(best_model_checkpoint=None),
         )
         self.training = Training(trainer)
         self.chosen = self.training.begin(given and str(self.out / given))
@@ -47,10 +63,19 @@ class Programs:
 
     def save(self, version, step, best):
         (file := self.out / f"checkpoint-{step}/trainer_state.json").parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(json.dumps({"global_step": step, "best_model_checkpoint": best and str(best), "by": version}))
+        file.with_name("weights").write_text(version)
+        file.write_text(json.dumps({"global_step": step, "best_model_checkpoint": best and str(best)}))
         self.date(file)
         self.training.saves.add(file.parent)
         self.date(self.training.saves.file)
+
+    def author(self, checkpoint):
+        weights = self.out / checkpoint / "weights"
+        return weights.read_text() if weights.exists() else None
+
+    def succeed(self):
+        self.training.note_end(SimpleOutput(global_step=0))
+        shutil.rmtree(self.folder / "saves")
 
     def date(self, file: Path):
         """Files that are written within a few milliseconds can have one time."""
@@ -60,7 +85,7 @@ class Programs:
         assert {self.run(f"v{number}", step, limit=limit) for number, step in enumerate(steps, 1)} == {0}
 
     def kept(self):
-        return sorted(map(step_of, self.out.glob("_earlier-*/*")))
+        return sorted(map(step_of, self.out.glob("_earlier-*/checkpoint-*")))
 
     def in_place(self):
         return sorted(map(step_of, self.out.glob("checkpoint-*")))
@@ -72,6 +97,18 @@ def programs(tmp_path, monkeypatch):
     return Programs(tmp_path, monkeypatch)
 
 
+def refuse(*_):
+    raise OSError(errno.ENOTSUP, "Operation not supported")
+
+
+@pytest.fixture(params=["a disk", "a bucket, which renames no folder"])
+def storage(request, monkeypatch):
+    if request.param != "a disk":
+        usual = os.rename
+        monkeypatch.setattr(os, "rename", lambda path, to: refuse() if Path(path).is_dir() else usual(path, to))
+
+
+@pytest.mark.usefixtures("storage")
 def test_by_default_every_one_is_kept_also_two_of_one_step(programs):
     programs.run("v0", *range(1, 10))
     programs.edit(90, 7, 7, 1)
@@ -121,7 +158,7 @@ def test_one_that_the_script_names_stays_in_place_and_is_kept_as_a_copy(programs
     monkeypatch.setattr(sys, "argv", ["train.py", word, "elsewhere/checkpoint-10"])
     programs.run("v2", 5)
     assert (programs.kept(), programs.in_place()) == ([10, 20, 30], [5, 20])
-    assert f"Read its copy instead: {programs.out}/_earlier-1/checkpoint-20" in capsys.readouterr().err
+    assert f"A restart reads its copy, {programs.out}/_earlier-1/checkpoint-20" in capsys.readouterr().err
 
 
 def test_a_last_one_that_was_loaded_is_copied_once_and_a_rollback_finds_the_copy(programs):
@@ -129,7 +166,7 @@ def test_a_last_one_that_was_loaded_is_copied_once_and_a_rollback_finds_the_copy
     for steps in (), (), (10,):
         programs.run("v2", *steps, source="checkpoint-10")
     assert programs.kept() == [10]
-    assert (programs.run("v1"), state_of(programs.chosen)["by"]) == (10, "v1")
+    assert (programs.run("v1"), programs.author(programs.chosen)) == (10, "v1")
 
 
 def test_a_script_that_asks_for_the_folders_last_gets_its_own_after_a_rollback(programs, capsys):
@@ -150,7 +187,7 @@ def test_a_rollback_finds_its_own_best_and_not_the_later_programs_of_that_step(p
     programs.run("v1", 10, 20, best=10)
     programs.run("v2", 10, best=10)
     assert programs.run("v1") == 20
-    assert (state_of(programs.out / "checkpoint-10")["by"], programs.in_place()) == ("v1", [10])
+    assert (programs.author("checkpoint-10"), programs.in_place()) == ("v1", [10])
 
 
 def test_a_program_whose_checkpoint_is_gone_never_resumes_from_anothers(programs):
@@ -179,11 +216,138 @@ def test_a_program_that_goes_on_from_an_older_one_keeps_that_and_its_best_in_pla
     assert (programs.kept(), programs.in_place()) == ([20, 40], [10, 30, 40])
 
 
-def test_storage_that_cannot_move_a_folder_is_warned_of_and_a_restart_still_resumes(programs, monkeypatch, capsys):
-    def refuse(*_):
-        raise OSError(errno.ENOTSUP, "Operation not supported")
+def test_an_edit_that_carries_on_under_a_limit_leaves_a_rollback_its_last_and_its_best(programs):
+    programs.run("v1", 10, 20, 30, limit=2, best=10)
+    assert programs.run("v2", 40, 50, given="checkpoint-30", limit=2, best=40) == 30
+    assert (programs.kept(), programs.in_place()) == ([10, 30], [40, 50])
+    assert programs.run("v1", limit=2) == 30
+    assert (programs.author("checkpoint-10"), programs.in_place()) == ("v1", [10])
+    assert programs.run("v2", limit=2) == 50
+    assert programs.author("checkpoint-40") == "v2"
 
+
+def test_a_rollback_finds_its_best_when_only_that_one_has_been_deleted(programs):
+    programs.run("v1", 10, 20, 30, limit=3, best=10)
+    programs.run("v2", 40, given="checkpoint-30", limit=3, best=40)
+    assert programs.in_place() == [20, 30, 40]
+    assert (programs.run("v1", limit=3), programs.author("checkpoint-10")) == (30, "v1")
+
+
+def test_a_day_of_edits_that_carry_on_keeps_no_more_than_the_limit_aside(programs):
+    programs.run("v0", 1, limit=2)
+    for step in range(1, 9):
+        assert programs.run(f"v{step}", step + 1, given=f"checkpoint-{step}", limit=2) == step
+    assert programs.kept() == [7, 8]
+
+
+@pytest.mark.usefixtures("storage")
+@pytest.mark.parametrize("has_succeeded", [False, True])
+@pytest.mark.parametrize("limit", [None, 1])
+def test_each_restart_reads_the_teacher_that_the_first_start_read(programs, has_succeeded, limit):
+    programs.run("teacher", 10, 20)
+    programs.succeed() if has_succeeded else None
+    for began, steps in (0, [10]), (10, [20]), (20, []), (20, [30]), (30, [40]):
+        assert programs.run("student", *steps, source="checkpoint-20", limit=limit) == began
+        assert programs.loaded == "teacher"
+        assert not began or limit or programs.author(programs.chosen) == "student"
+    assert programs.in_place() == ([40] if limit else [10, 20, 30, 40])
+    assert programs.kept().count(20) == 1
+
+
+def test_a_restart_reads_the_teacher_whole_after_a_kill_in_the_save_that_replaces_it(programs):
+    programs.run("teacher", 20)
+    programs.run("student", source="checkpoint-20")
+    (programs.out / "checkpoint-20/weights").write_text("half a stud")
+    programs.run("student", source="checkpoint-20")
+    assert programs.loaded == "teacher"
+
+
+def test_a_python_that_starts_during_training_changes_nothing(programs):
+    programs.run("teacher", 20)
+    programs.run("student", 20, source="checkpoint-20")
+    checkpoints.before_the_first_line()
+    assert programs.author("checkpoint-20") == "student"
+
+
+def test_once_the_call_has_ended_a_later_stage_reads_the_student(programs):
+    programs.run("teacher", 20)
+    programs.run("student", 20, source="checkpoint-20")
+    programs.training.note_end(SimpleOutput(global_step=20))
+    programs.start("student")
+    assert programs.author("checkpoint-20") == "student"
+
+
+def test_an_edit_before_a_restart_has_begun_to_train_loses_neither_teacher_nor_student(programs):
+    programs.run("teacher", 20)
+    programs.run("student", 20, source="checkpoint-20")
+    programs.start("student")
+    programs.run("edited", 20)
+    assert sorted(map(programs.author, programs.out.glob("**/checkpoint-20"))) == ["edited", "student", "teacher"]
+    assert programs.run("student", source="checkpoint-20") == 20
+    assert (programs.loaded, programs.author(programs.chosen)) == ("teacher", "student")
+
+
+def test_a_restart_whose_teacher_has_lost_its_copy_says_so(programs, capsys):
+    programs.run("teacher", 20)
+    programs.run("student", 20, source="checkpoint-20")
+    shutil.rmtree(programs.out / "_earlier-1")
+    assert programs.run("student", source="checkpoint-20") == 20
+    assert "WARNING: the program may read another checkpoint than its first start did" in capsys.readouterr().err
+
+
+def test_one_that_the_trainer_will_leave_alone_is_not_copied(programs):
+    programs.run("v1", 20)
+    programs.succeed()
+    programs.run("v2", 30, source="checkpoint-20", given="checkpoint-20")
+    assert programs.kept() == []
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.usefixtures("storage")
+def test_a_kill_at_any_moment_of_an_edit_or_a_restart_loses_nothing(tmp_path, monkeypatch, programs):
+    """Each turn is killed one change of a file later than the turn before."""
+    left = [0]
+
+    def or_die(usual):
+        def call(*given, **named):
+            left[0] -= 1
+            if left[0] == 0:
+                raise Killed
+            return usual(*given, **named)
+
+        return call
+
+    for name in "mkdir", "rename", "replace", "rmdir", "sendfile", "symlink", "unlink", "utime":
+        monkeypatch.setattr(os, name, or_die(getattr(os, name)))
+
+    def is_killed(programs, changes):
+        left[0] = changes
+        with contextlib.suppress(Killed):
+            programs.run("v2", source="checkpoint-20")
+        was_killed, left[0] = left[0] <= 0, 0
+        return was_killed
+
+    for changes in itertools.count(1):
+        (folder := tmp_path / str(changes)).mkdir()
+        programs = Programs(folder, monkeypatch)
+        programs.run("v1", 10, 20, 30, best=10)
+        kills = [is_killed(programs, changes)]
+        assert (programs.run("v2", 10, 20, source="checkpoint-20"), programs.loaded) == (0, "v1")
+        kills.append(is_killed(programs, changes))
+        assert (programs.run("v2", source="checkpoint-20"), programs.loaded) == (20, "v1")
+        assert programs.author(programs.chosen) == "v2"
+        assert (programs.run("v1"), programs.author(programs.chosen)) == (30, "v1")
+        assert programs.author("checkpoint-10") == "v1"
+        if not any(kills):
+            break
+    assert changes > 10
+
+
+def test_storage_that_takes_no_copy_is_warned_of_and_a_restart_still_resumes(programs, monkeypatch, capsys):
     programs.run("v1", 50)
-    monkeypatch.setattr(Path, "rename", refuse)
+    monkeypatch.setattr(Path, "touch", refuse)
     assert [programs.run("v2", step) for step in (10, 20)] == [0, 10]
-    assert "cannot be moved: [Errno 95] Operation not supported" in capsys.readouterr().err
+    assert "cannot be set aside: [Errno 95] Operation not supported" in capsys.readouterr().err

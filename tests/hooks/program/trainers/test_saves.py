@@ -4,7 +4,7 @@ import pytest
 
 # Each call notes what it finds. The first start crashes in the middle of call b.
 PROGRAM = """
-from _tf_distributed.trainers.saves import Saves
+from _tf_distributed.trainers.checkpoints.saves import Saves
 def train(own):
     saves = Saves("out")
     with open("found.txt", "a") as file:

@@ -99,11 +99,11 @@ def test_a_changed_program_begins_again_and_so_does_a_run_that_has_succeeded(tra
     assert training.logs().count("was saved before the program was changed") == 1
 
 
-def steps_of(training, request, place, words=""):
-    """Run a version of the Trainer's program until it is stopped there."""
+def steps_of(training, request, place, words="", program="with_trainer.py"):
+    """Run a version of a program until it is stopped there."""
     before, training.cluster.launch = len(steps(training)), place
     training.cluster.configure(request=request)
-    training.start(f"python with_trainer.py {words} stop:{place}")
+    training.start(f"python {program} {words} stop:{place}")
     training.wait_for(f"{place}.reached")
     training.cluster.close()
     return steps(training)[before:]
@@ -133,6 +133,35 @@ def test_the_checkpoint_of_a_stop_outlasts_a_changed_program_and_a_rollback_resu
     training.start("python with_trainer.py stop:step-13")
     training.result()
     assert steps(training)[before] == stopped_at + 1
+
+
+def test_a_rollback_gets_its_last_and_its_best_from_a_fit_that_went_on_from_them(training):
+    def fit(request, place, words=""):
+        return steps_of(training, request, place, f"fixed last {words}", "with_lightning.py")
+
+    best = training.cluster.folder / "fixed/epoch=0-step=10.ckpt"
+    stopped_at = fit("first", "step-13", "stop:step-17")[-1]
+    assert fit("edited", "step-33")[0] == stopped_at + 1
+    assert not best.exists()
+    before, training.cluster.launch = len(steps(training)), "rolled back"
+    training.cluster.configure(request="first")
+    training.start("python with_lightning.py fixed last stop:step-17 stop:step-13")
+    training.wait_for("step-17.reached")
+    assert (steps(training)[before], best.exists()) == (stopped_at + 1, True)
+
+
+def test_every_rank_of_a_restart_loads_the_teacher_that_the_trainer_has_since_deleted(training):
+    training.start("python with_trainer.py")
+    training.result()
+    training.cluster.launch = "second"
+    training.start("python with_trainer.py teacher=out/checkpoint-37 stream stop:step-3 stop:step-33")
+    training.evict_at("step-3")
+    training.evict_at("step-33")
+    training.result()
+    teachers = training.cluster.text("teachers.txt").split()
+    assert (len(teachers), len(set(teachers))) == (6, 1)
+    assert steps(training) == 2 * list(range(1, 38))
+    assert not (training.cluster.folder / "out/checkpoint-37").is_symlink()
 
 
 @pytest.mark.parametrize(

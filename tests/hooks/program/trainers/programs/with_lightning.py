@@ -51,6 +51,8 @@ if __name__ == "__main__":
     if "best" in sys.argv:  # its first epoch is
         saver = lightning.pytorch.callbacks.ModelCheckpoint(monitor="val_loss", mode="max")
         stopper = lightning.pytorch.callbacks.EarlyStopping("val_loss", patience=2, mode="max")
+    if "fixed" in sys.argv:
+        saver = lightning.pytorch.callbacks.ModelCheckpoint("fixed", monitor="val_loss", save_last=True)
     trainer = lightning.Trainer(
         max_epochs=4,
         accumulate_grad_batches=2,

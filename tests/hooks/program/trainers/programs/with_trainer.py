@@ -1,6 +1,7 @@
 """A shuffled dataset, dropout and gathered gradients. It never asks to resume. An epoch has 10 steps on two workers."""
 
 import sys
+from pathlib import Path
 
 import places
 import torch
@@ -34,6 +35,9 @@ class Stream(torch.utils.data.IterableDataset):
 
 
 BEST = {"save_steps": 16, "load_best_model_at_end": True, "greater_is_better": True}  # so its first is its best
+for folder in (word.removeprefix("teacher=") for word in sys.argv if word.startswith("teacher=")):
+    with Path("teachers.txt").open("a") as file:
+        print(GPT2LMHeadModel.from_pretrained(folder).lm_head.weight.sum().item(), file=file)
 set_seed(0)
 rows = [{"input_ids": row, "labels": row} for row in torch.randint(64, (80, 8))]
 arguments = TrainingArguments(

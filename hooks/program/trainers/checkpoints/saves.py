@@ -12,12 +12,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .. import SAVES
-from . import say
+from ... import SAVES
+from .. import say
 from .calls import Call
+from .earlier import find, written_at
 
 KEPT = 5
-EARLIER = "_earlier-"  # and a number: a folder beside a checkpoint, into which output_folder.py may move it
 
 
 def is_wanted() -> bool:
@@ -42,17 +42,14 @@ class StoredSaves:
         return max(self.paths, key=written_at)
 
     def add(self, path: object) -> None:
-        whole = str(path) if "://" in str(path) else os.path.abspath(str(path))
-        paths = [whole, *(each for each in self.paths if each != whole)][:KEPT]
+        paths = [in_full(path), *(each for each in self.paths if each != in_full(path))][:KEPT]
         self.write(checkpoints=[(each, written_at(each)) for each in paths])
 
     def write(self, **fields: object) -> None:
         """Only the first rank does."""
-        self.record = {"format_version": 1, **self.record, **fields}
+        self.record |= fields
         try:
-            self.file.parent.mkdir(parents=True, exist_ok=True)
-            (partial := self.file.with_suffix(".partial")).write_text(json.dumps(self.record))
-            partial.replace(self.file)
+            write(self.file, self.record)
         except OSError as error:
             say(f"a restart will not find this checkpoint by itself: cannot write {self.file}: {error.strerror}")
 
@@ -93,34 +90,25 @@ class Saves(StoredSaves):
                 return earlier
         return None
 
-    def say_why_it_begins_at_0(self, argument: str, *folders: object) -> None:
+    def say_why_it_begins_at_0(self, argument: str, earlier: StoredSaves | None) -> None:
         """If anything was saved before. `argument` is how the trainer takes a checkpoint."""
         if self.record.get("checkpoints"):
             say("this call begins at step 0 again, since its checkpoints have been deleted or written over")
-        elif earlier := self.of_an_earlier_program(*folders):
+        elif earlier:
             say(
                 f"training begins at step 0, because {earlier.last} was saved before the program was changed or "
                 f"installed again. To go on from it, give it as {argument}"
             )
 
 
-def find(path: str, at: int) -> str | None:
-    """Where the checkpoint is that was written there at that time."""
-    if at == written_at(path) != -1:
-        return path
-    moved = (each / Path(path).name for each in Path(path).parent.glob(f"{EARLIER}*"))
-    return next((str(each) for each in moved if at == written_at(each) != -1), None)
+def in_full(path: object) -> str:
+    return str(path) if "://" in str(path) else os.path.abspath(str(path))
 
 
-def written_at(path: str | Path) -> int:
-    """For a folder of Hugging Face's Trainer, when its last file was. -1 if it is gone."""
-    if "://" in str(path):
-        return 0
-    try:
-        files = [*Path(path).glob("trainer_state.json")] or [Path(path)]
-        return files[0].stat().st_mtime_ns
-    except OSError:
-        return -1
+def write(file: Path, record: dict[str, Any]) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    (partial := file.with_suffix(".partial")).write_text(json.dumps({"format_version": 1, **record}))
+    partial.replace(file)
 
 
 def read(file: Path) -> dict[str, Any]:

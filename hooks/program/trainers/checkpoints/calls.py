@@ -17,14 +17,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import FrameType
 
-from .. import STATE
+from ... import STATE
 
 # What a name may hold that differs at each start: a date and time, or the count of Lightning's loggers.
 DATE = r"20\d\d(?:[-_.]?\d\d){2}"
 OF_A_START = re.compile(rf"{DATE}(?:[-_.:T ]?\d\d){{0,3}}|(?<!\d)1[7-9]\d{{8}}(?!\d)|/version_\d+")
 # Variables that differ from pod to pod, or with the run's size.
 OF_A_POD = re.compile(r"RANK|WORLD|MASTER|NODE|HOST|POD|^(TF|PET|TORCH[A-Z]*|CUDA)_")
-LIBRARIES = (os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(__file__)), "<")
+LIBRARIES = (os.path.dirname(os.__file__), str(Path(__file__).parents[2]), "<")
 
 
 def digest(text: str) -> str:
@@ -53,12 +53,16 @@ def users_frames() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+def source_of(frame: FrameType) -> str:
+    return "".join(linecache.getlines(frame.f_code.co_filename))
+
+
 def texts_of_the_script() -> Iterator[str]:
     """Whatever may be a path that it reads: its arguments, its variables and the strings in its code."""
     yield from (word.split("=", 1)[-1] for word in sys.argv[1:])
     yield from os.environ.values()
     for frame in users_frames():
-        nodes = ast.walk(ast.parse("".join(linecache.getlines(frame.f_code.co_filename))))
+        nodes = ast.walk(ast.parse(source_of(frame)))
         yield from (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
 
 
@@ -81,7 +85,7 @@ def loop_values(tree: ast.AST, line: int, known: dict[str, object]) -> Iterator[
 
 def surroundings(frame: FrameType) -> list[object]:
     """Its line, the variables of the loops around that, and those of the environment that its file names."""
-    source = "".join(linecache.getlines(frame.f_code.co_filename))
+    source = source_of(frame)
     read = re.findall(r"(?:environ(?:\.get\(|\[)|getenv\()\s*['\"](\w+)['\"](?!\]\s*=[^=])", source)
     return [
         frame.f_lineno,
