@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import gc
 import math
 import os
 import sys
@@ -12,15 +15,24 @@ from .. import scalars, steps
 from ..frameworks.base import SAVED_AND_STOPPED
 from . import Optional, guarded, say, wrap
 from .checkpoints import inputs
-from .checkpoints.output_folder import OutputFolder, state_of, step_of
+from .checkpoints.earlier import delete, written_at
+from .checkpoints.output_folder import OutputFolder, best_of, by_age, state_of, step_of
 from .checkpoints.saves import Saves, is_wanted
 
+UTILITIES = "transformers.trainer_utils"
 SHORT_EVALUATION = 20  # batches. A stop waits for that many; a longer evaluation is done again after the restart
 
 
 def path_of(given: object) -> Path | None:
     """Of `resume_from_checkpoint`, which may also be a bool."""
     return Path(given).absolute() if isinstance(given, (str, Path)) else None
+
+
+def sources_of_the_models() -> set[Path]:
+    """Of all that the program has loaded, such as a teacher, which the Trainer does not know."""
+    model = sys.modules["transformers.modeling_utils"].PreTrainedModel
+    models = (each for each in gc.get_objects() if model in type(each).__mro__)
+    return inputs.with_their_folders(vars(each).get("name_or_path") for each in models)
 
 
 class StepsOfAStream(int):
@@ -56,6 +68,20 @@ class Training:
         self.is_stopping = self.is_over = False
         self.evaluated = self.logged_at = 0
         self.checkpoint: Any = None
+        self.is_only_for_the_stop = False  # the save that is under way
+        self.undo = contextlib.ExitStack()
+
+    @property
+    def had_ended(self) -> bool:
+        return bool(self.is_over and self.checkpoint and "ended_at" in self.saves.record)
+
+    def override(self, owner: object, name: str, value: object) -> None:
+        """Until the call returns."""
+        if name in vars(owner):
+            self.undo.callback(setattr, owner, name, getattr(owner, name))
+        else:
+            self.undo.callback(vars(owner).pop, name)
+        setattr(owner, name, value)
 
     def begin(self, given: Any) -> Any:
         """Return the checkpoint to resume from. All ranks follow the first, which acts once none reads or writes."""
@@ -65,7 +91,7 @@ class Training:
         if self.trainer.is_world_process_zero():
             folder = OutputFolder(self.folder, self.saves, max(self.trainer.args.save_total_limit or 0, 0))
             chosen = self.choose(given, folder)
-            folder.arrange(path_of(chosen), getattr(self.trainer.model, "name_or_path", None))
+            folder.arrange(path_of(chosen), sources_of_the_models)
             self.say_where_it_begins(chosen, folder)
             shared = [folder.own, chosen, self.saves.record]
         if is_a_group:
@@ -75,24 +101,26 @@ class Training:
         if not own:
             self.saves.begin(chosen)
         elif chosen == own:
-            wrap(self.trainer, "set_initial_training_values")(self.count_passes)
+            usual = self.trainer.set_initial_training_values
+            self.override(self.trainer, "set_initial_training_values", functools.partial(self.count_passes, usual))
         return chosen
 
     def choose(self, given: Any, folder: OutputFolder) -> Any:
         """The script's own choice stands, unless it is half-written, left behind, or the folder's last by an edit."""
         own = folder.own
         if given is True:
-            last = sys.modules["transformers.trainer_utils"].get_last_checkpoint(self.trainer.args.output_dir)
+            last = sys.modules[UTILITIES].get_last_checkpoint(self.trainer.args.output_dir)
             given = last or own or True
         if own and (named := path_of(given)):
-            is_unfit = named.parent == self.folder and (not step_of(named) or folder.is_an_earlier_programs(named))
+            is_not_its_own = not step_of(named) or folder.is_anothers(named) or folder.has_its_result
+            is_unfit = named.parent == self.folder and is_not_its_own
             return own if named == Path(own) or is_unfit or self.saves.began_from(given) else given
         return own if given is None else given
 
     def say_where_it_begins(self, chosen: Any, folder: OutputFolder) -> None:
         if folder.own and chosen == folder.own:
             say(f"resuming from {chosen}")
-        elif folder.is_an_earlier_programs(path_of(chosen)):
+        elif folder.is_anothers(path_of(chosen)):
             say(f"resuming from {chosen} as the script asks. Another version of the program saved it")
         elif chosen is None:
             self.saves.say_why_it_begins_at_0("resume_from_checkpoint", folder.earlier)
@@ -100,7 +128,7 @@ class Training:
     def count_passes(self, usual: Any, args: Any, loader: Any, *given: Any, **named: Any) -> Any:
         epochs, steps_each, *rest = usual(args, loader, *given, **named)
         with self.optional:
-            if not sys.modules["transformers.trainer_utils"].has_length(loader):
+            if not sys.modules[UTILITIES].has_length(loader):
                 stored = state_of(self.checkpoint)
                 steps_each = StepsOfAStream.stored_as(steps_each, stored["epoch"], stored["max_steps"])
         return epochs, steps_each, *rest
@@ -114,15 +142,25 @@ class Training:
             self.evaluate_again(state)
             self.is_over |= control.should_training_stop
         if self.is_over:  # it would take one more step
-            self.trainer.get_batch_samples, control.should_training_stop = lambda *_, **__: ([], None), True
+            self.override(self.trainer, "get_batch_samples", lambda *_, **__: ([], None))
+            control.should_training_stop = True
+            if self.had_ended:
+                self.leave_the_folder_alone(args, state)
             return
-        has_length = sys.modules["transformers.trainer_utils"].has_length
+        has_length = sys.modules[UTILITIES].has_length
         batches = len(train_dataloader) if has_length(train_dataloader) else 0
         accumulated = args.gradient_accumulation_steps
         batch = args.train_batch_size * accumulated * args.world_size
         steps.own.describe(total=state.max_steps, batch=batch, epoch=-(-batches // accumulated))
         if steps.own.step(state.global_step):
             sys.exit(SAVED_AND_STOPPED)
+
+    def leave_the_folder_alone(self, args: Any, state: Any) -> None:
+        """This call had ended before the restart, and the checkpoints there may be a later call's."""
+        self.override(self.trainer, "_save_checkpoint", lambda *_, **__: None)
+        self.override(args, "save_total_limit", None)
+        if (best := best_of(Path(self.checkpoint))) and best != path_of(state.best_model_checkpoint):
+            state.best_model_checkpoint = str(best)
 
     def remind_callbacks(self, stored: dict[str, Any]) -> None:
         """Of what they had counted, such as EarlyStoppingCallback's patience. The Trainer's own way replaces them."""
@@ -141,7 +179,7 @@ class Training:
         is_due = control.should_training_stop or control.should_evaluate or float(state.epoch).is_integer()
         if not is_due and steps.own.step(state.global_step):
             self.prepare_to_stop(args)
-            control.should_save = True
+            self.is_only_for_the_stop, control.should_save = not control.should_save, True
 
     def on_prediction_step(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.evaluated += 1
@@ -177,8 +215,8 @@ class Training:
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         path = Path(args.output_dir, f"checkpoint-{state.global_step}")
-        if state.is_world_process_zero and not args.save_only_model:
-            self.saves.add(path)
+        if state.is_world_process_zero and not args.save_only_model and not self.had_ended:
+            self.note_save(path.absolute())
         if self.is_stopping:
             for callback in self.trainer.callback_handler.callbacks:  # or a bar ends in a traceback, as Python exits
                 if (bar := getattr(callback, "training_bar", None)) is not None:
@@ -187,10 +225,20 @@ class Training:
                 say(f"saved {path}, and stopping")
             sys.exit(SAVED_AND_STOPPED)
 
+    def note_save(self, path: Path) -> None:
+        """A checkpoint that the script did not ask for lasts until the next one, or each eviction would leave one."""
+        extra = self.saves.record.pop("extra", {})
+        if self.is_only_for_the_stop:
+            self.saves.record["extra"] = {str(path): written_at(path)}
+        self.saves.add(path)
+        for old, at in extra.items():
+            with contextlib.suppress(OSError):
+                delete(Path(old)) if written_at(old) == at else None
+
     def note_end(self, output: Any) -> Any:
         """A call that had ended before the restart gives what it gave then."""
         if self.trainer.is_world_process_zero():
-            inputs.forget(inputs.record_of(self.saves))
+            inputs.forget(self.saves)
         if self.is_over:
             output = type(output)(*self.saves.record.get("output", output))
             self.trainer.state.global_step = output.global_step
@@ -214,6 +262,15 @@ def adapt(module: Any) -> None:
             rest.iteration = loader.iteration
         return rest
 
+    def in_order(usual: Any, *given: Any, **named: Any) -> list[str]:
+        state = getattr(next(iter(given), None), "state", None)  # of an older Trainer, which sorts in a method
+        found: list[str] = usual(*given, **named)
+        return by_age(found, state and state.best_model_checkpoint) if is_wanted() else found
+
+    for owner, name in (module.Trainer, "_sorted_checkpoints"), (sys.modules[UTILITIES], "sort_checkpoints"):
+        if hasattr(owner, name):
+            wrap(owner, name)(in_order)
+
     @wrap(module.Trainer, "train")
     def train(usual: Any, trainer: Any, resume_from_checkpoint: Any = None, *given: Any, **named: Any) -> Any:
         callback = None
@@ -228,8 +285,7 @@ def adapt(module: Any) -> None:
             if callback:
                 steps.own.rest()
                 trainer.remove_callback(callback)
-                vars(trainer).pop("get_batch_samples", None) if training.is_over else None
-                vars(trainer).pop("set_initial_training_values", None)
+                training.undo.close()
         if callback:
             with training.optional:
                 return training.note_end(output)

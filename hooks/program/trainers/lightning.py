@@ -12,7 +12,7 @@ from typing import Any
 from .. import ranks, scalars, steps
 from ..frameworks.base import SAVED_AND_STOPPED
 from . import Optional, guarded, say, wrap
-from .checkpoints import lightning_folder
+from .checkpoints import inputs, lightning_folder
 from .checkpoints.calls import OF_A_START, digest
 from .checkpoints.earlier import written_at
 from .checkpoints.saves import Saves, in_full, is_wanted
@@ -83,7 +83,7 @@ class Fit:
             return given
         own, folder = next(iter(self.saves.paths), None), self.saves.record.get("folder")
         places = filter(None, [self.trainer.default_root_dir, *(saver.dirpath for saver in self.savers)])
-        earlier = self.saves.of_an_earlier_program(*map(os.path.abspath, places))
+        earlier = self.saves.of_the_call_before(*map(os.path.abspath, places))
         is_left_behind = own and (self.saves.began_from(given) or (earlier and in_full(given) in earlier.paths))
         self.takes_the_given = given not in (None, "last") and not is_left_behind
         if self.takes_the_given and not own:
@@ -102,6 +102,10 @@ class Fit:
     def restore(self, usual: Any, path: Any = None, *given: Any, **named: Any) -> None:
         """The ranks have met by now, and follow the first."""
         del self.trainer._checkpoint_connector._restore_modules_and_callbacks
+        with self.optional:
+            self.trainer.strategy.barrier()  # each has read its inputs
+            for saver in self.savers if self.trainer.is_global_zero and not self.saves.has_ended else ():
+                inputs.hide(Path(in_full(saver.dirpath)))
         shared = self.trainer.strategy.broadcast((path, self.takes_the_given, self.saves.record))
         chosen, takes_the_given, self.saves.record = shared
         usual(path if takes_the_given else chosen, *given, **named)
@@ -112,11 +116,8 @@ class Fit:
     def make_room(self) -> None:
         """A fit that begins anew saves under new names, unless the script has turned that off."""
         savers = [saver for saver in self.savers if self.trainer.ckpt_path or not saver._enable_version_counter]
-        try:
-            lightning_folder.keep_for_a_rollback(self.saves, [Path(in_full(saver.dirpath)) for saver in savers])
-            lightning_folder.put_back_the_best(self.saves)
-        except OSError as error:
-            say(f"WARNING: this call may write over earlier checkpoints, which cannot be set aside: {error}")
+        resumed = self.trainer.ckpt_path and Path(in_full(self.trainer.ckpt_path))
+        lightning_folder.arrange(self.saves, [Path(in_full(saver.dirpath)) for saver in savers], resumed)
 
     def save(self, usual: Any, filepath: Any, weights_only: Any = None, *given: Any, **named: Any) -> None:
         usual(filepath, weights_only, *given, **named)
@@ -205,6 +206,7 @@ class Fit:
         if trainer.strategy.broadcast(self.saved_at != trainer.global_step and self.has_room_for_another()):
             trainer.save_checkpoint(self.saves.file.with_suffix(".ckpt"), weights_only=False)
         if trainer.is_global_zero:
+            inputs.forget(self.saves)
             self.saves.write(ended_at=trainer.global_step)
 
     def has_room_for_another(self) -> bool:
@@ -236,6 +238,11 @@ def adapt_trainer(module: Any) -> None:
     package, signature = module.__name__.removesuffix(".trainer.trainer"), inspect.signature(module.Trainer.fit)
     in_one_group(module.Trainer)
     note_random_states(sys.modules[f"{package}.loops.fetchers"])
+
+    @wrap(sys.modules[f"{package}.core.module"], "_load_from_checkpoint")
+    def load(usual: Any, kind: type, path: object, *given: Any, **named: Any) -> Any:
+        lightning_folder.LOADED.add(Path(in_full(path)))
+        return usual(kind, path, *given, **named)
 
     @wrap(module.Trainer, "fit")
     def fit(usual: Any, trainer: Any, *given: Any, **named: Any) -> Any:

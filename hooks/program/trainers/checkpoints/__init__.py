@@ -5,6 +5,7 @@ saves.py             records what that call has saved
 earlier.py           keeps checkpoints in `_earlier-N/`, where no trainer writes
 output_folder.py     chooses those for Hugging Face's Trainer
 lightning_folder.py  chooses those for Lightning
+results.py           keeps the checkpoint of a finished call from the next call in its folder
 inputs.py            has a restart read the checkpoint that the first start read
 """
 

@@ -10,6 +10,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 EARLIER = "_earlier-"  # and a number
+HELD = "_held"  # a folder in which a checkpoint waits until training begins, while inputs.py uses its name
 LAST_FILE = "trainer_state.json"  # a folder of Hugging Face's Trainer is whole once it has this
 
 
@@ -38,8 +39,9 @@ def copies_of(path: Path, at: int | None = None) -> list[Path]:
 
 
 def find(path: str, at: int) -> str | None:
-    """Where the checkpoint is that was written there at that time."""
-    return path if written_at(path) == at != -1 else next(map(str, copies_of(Path(path), at)), None)
+    """Where the checkpoint that was written there at that time is, or will be once training begins."""
+    is_in_place = at != -1 and at in (written_at(path), written_at(Path(path).with_name(HELD) / Path(path).name))
+    return path if is_in_place else next(map(str, copies_of(Path(path), at)), None)
 
 
 def copy(source: Path, target: Path) -> None:
@@ -62,7 +64,7 @@ def delete(checkpoint: Path) -> None:
 
 
 def move(source: Path, target: Path) -> None:
-    """A folder. A whole one at the target is from this same move, which was cut short."""
+    """A whole folder at the target is from this same move, which was cut short."""
     if not (target / LAST_FILE).exists():
         try:
             source.rename(target)

@@ -1,7 +1,7 @@
-"""Checkpoints that a script reads from its own output folder, such as a teacher, and that its Trainer will replace.
+"""Checkpoints that a script reads from its own output folder, such as a teacher, and that its trainer will replace.
 
-A restart must train with the same ones. So from its first line until it calls `train`, each is a link to a copy that
-the first start made, and what the Trainer has saved under that name waits in HELD.
+A restart must train with the same ones. So from its first line until training begins, each is a link to a copy that
+the first start made, and what the trainer has saved under that name waits in HELD.
 """
 
 from __future__ import annotations
@@ -16,17 +16,20 @@ from ... import ranks
 from .. import say
 from . import INPUTS
 from .calls import texts_of_the_script
-from .earlier import copies_of, earlier_folders, move
+from .earlier import HELD, copies_of, earlier_folders, move
 from .saves import Saves, read, write
 
-HELD = "_held"
 
-
-def named_by_the_script(folder: Path, source: object) -> set[Path]:
-    """Paths that a restart may read again. `source` is what the model was loaded from."""
-    texts = filter(None, (str(source or ""), *texts_of_the_script()))
-    paths = [Path(os.path.abspath(each)) for text in texts for each in (text, folder / text.lstrip("/"))]
+def with_their_folders(texts: Iterable[object]) -> set[Path]:
+    """A script may name one file of a checkpoint."""
+    paths = [Path(os.path.abspath(str(text))) for text in texts if text]
     return {each for path in paths for each in (path, path.parent)}
+
+
+def named_by_the_script(folder: Path) -> set[Path]:
+    """Paths that a restart may read again."""
+    texts = filter(None, texts_of_the_script())
+    return with_their_folders(each for text in texts for each in (text, folder / text.lstrip("/")))
 
 
 def record_of(saves: Saves) -> Path:
@@ -38,11 +41,12 @@ def copies_in(record: Path) -> dict[Path, Path]:
     return {Path(path): Path(copy) for path, copy in read(record).get("copies", {}).items()}
 
 
-def note(record: Path, checkpoints: Iterable[Path]) -> None:
+def note(record: Path, checkpoints: Iterable[Path], rivals: str = "") -> None:
+    """`rivals` is a pattern for those that a script which searches the folder could find in their place."""
     if copies := {str(each): str(copies_of(each)[0]) for each in checkpoints}:
-        write(record, {"copies": copies})
+        write(record, {"copies": copies, "rivals": rivals})
     for path, copy in copies.items():
-        say(f"the Trainer may replace {path}, which the program names. A restart reads its copy, {copy}")
+        say(f"training may replace {path}, which the program names. A restart reads its copy: {copy}")
 
 
 def show_all(records: str) -> None:
@@ -51,14 +55,20 @@ def show_all(records: str) -> None:
         (wait_for if ranks.workers() and ranks.meeting()[0] else show)(record)
 
 
+def is_a_link_to_a_copy(path: Path) -> bool:
+    return path.is_symlink() and path.parent / path.readlink().parent in earlier_folders(path.parent).values()
+
+
 def show(record: Path) -> None:
+    rivals = read(record).get("rivals")
     try:
         for path, copy in copies_in(record).items():
             copy.stat()
+            for each in {path, *(path.parent.glob(rivals) if rivals else ())}:
+                if os.path.lexists(each) and not is_a_link_to_a_copy(each):
+                    (held := each.with_name(HELD)).mkdir(exist_ok=True)
+                    move(each, held / each.name)
             if not path.is_symlink():
-                if path.exists():
-                    (held := path.with_name(HELD)).mkdir(exist_ok=True)
-                    move(path, held / path.name)
                 path.symlink_to(copy.relative_to(path.parent))
             say(f"until training begins, {path} is a link to {copy}, which is what the first start read there")
     except OSError as error:
@@ -67,22 +77,20 @@ def show(record: Path) -> None:
 
 
 def wait_for(record: Path) -> None:
-    while any(copy.exists() and not path.is_symlink() for path, copy in copies_in(record).items()):
+    while any(copy.exists() and not is_a_link_to_a_copy(path) for path, copy in copies_in(record).items()):
         time.sleep(0.1)
 
 
 def hide(folder: Path) -> None:
     """Undo `show`, also for a version of the program that never got to train."""
-    places = earlier_folders(folder).values()
-    for link in filter(Path.is_symlink, folder.glob("checkpoint-*")):
-        if folder / link.readlink().parent in places:
-            link.unlink()
+    for link in filter(is_a_link_to_a_copy, folder.glob("*")):
+        link.unlink()
     for held in folder.glob(f"{HELD}/*"):
         move(held, folder / held.name)
     with contextlib.suppress(FileNotFoundError):
         (folder / HELD).rmdir()
 
 
-def forget(record: Path) -> None:
+def forget(saves: Saves) -> None:
     """Once the call has ended, a later stage may read what it has saved."""
-    record.unlink(missing_ok=True)
+    record_of(saves).unlink(missing_ok=True)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from .. import say
-from . import inputs
+from . import inputs, results
 from .earlier import LAST_FILE, copies_of, copy, delete, earlier_folders, set_aside, written_at
 from .saves import Saves
 
@@ -30,7 +31,8 @@ def best_of(checkpoint: Path) -> Path | None:
     if not (stated := state_of(checkpoint).get("best_model_checkpoint")):
         return None
     beside = (each.with_name(Path(stated).name) for each in (checkpoint, *copies_of(checkpoint)))
-    return next(filter(step_of, beside), Path(stated).absolute())
+    older = (each for each in beside if step_of(each) and written_at(each) <= written_at(checkpoint))
+    return next(older, Path(stated).absolute())
 
 
 def with_their_best(*checkpoints: str | Path | None) -> set[Path]:
@@ -44,48 +46,69 @@ def checkpoints_in(folder: Path) -> list[Path]:
     return sorted(found, key=written_at)
 
 
+def by_age(found: list[str], best: str | None) -> list[str]:
+    """The order in which the Trainer deletes. By its own, a higher number may outlast what it has just saved."""
+    found = sorted(found, key=written_at)
+    return sorted(found[:-1], key=lambda each: each == str(Path(best or ""))) + found[-1:]
+
+
 class OutputFolder:
     """As the first rank sees it at the start of a call. `limit` is the script's `save_total_limit`, or 0."""
 
     def __init__(self, path: Path, saves: Saves, limit: int) -> None:
         self.path, self.saves, self.limit = path, saves, limit
-        if saves.record.get("ended_at") not in [*map(step_of, saves.paths)]:  # or a later call's input is on show
+        self.has_its_result = any(map(self.is_its_result, saves.paths[:1]))
+        if not self.has_its_result:  # or a later call's input may be on show
             inputs.hide(path)
-        self.earlier, self.own = saves.of_an_earlier_program(path), self.latest()
+        self.earlier, self.own = saves.of_the_call_before(path), self.latest()
+
+    def is_its_result(self, checkpoint: str) -> bool:
+        return self.saves.record.get("ended_at") == step_of(checkpoint) and not self.has_lost_its_best(Path(checkpoint))
 
     def latest(self) -> str | None:
         """A kill may have come after the Trainer saved the next one and deleted those on record."""
         found = self.saves.paths
         for path, _ in () if found else self.saves.record.get("checkpoints", [])[:1]:
             found = [str(each) for each in reversed(checkpoints_in(Path(path).parent)) if self.saves.is_new(each)]
-        return next(filter(step_of, found), None)
+        return next((each for each in found if step_of(each) and not self.has_lost_its_best(Path(each))), None)
 
-    def is_an_earlier_programs(self, checkpoint: Path | None) -> bool:
+    def has_lost_its_best(self, checkpoint: Path) -> bool:
+        """To a later call, whose model this one would then load as its own."""
+        best = best_of(checkpoint) if self.saves.has_ended else None
+        return bool(best and written_at(best) > written_at(checkpoint))
+
+    def is_anothers(self, checkpoint: Path | None) -> bool:
         return bool(self.earlier and str(checkpoint) in self.earlier.paths)
 
-    def arrange(self, chosen: Path | None, source: object) -> None:
-        """For a call that begins from `chosen`, with a model that was loaded from `source`."""
+    def arrange(self, chosen: Path | None, loaded: Callable[[], set[Path]]) -> None:
+        """For a call that begins from `chosen`. `loaded` gives the paths of the program's models, and is slow."""
+        trains = not (self.has_its_result and chosen and str(chosen) == self.own)
+        if not trains and (not self.earlier or self.saves.is_of_this_program(self.earlier)):
+            return
+        begins_at = step_of(chosen) if chosen and not self.limit else 0
+        at_risk = {each for each in checkpoints_in(self.path) if step_of(each) > begins_at}
         try:
-            self.make_room(chosen, inputs.named_by_the_script(self.path, source))
+            if trains:
+                results.keep(self.saves, at_risk.__contains__, with_their_best, self.limit)
+            self.make_room(chosen, at_risk, set() if self.own or not checkpoints_in(self.path) else loaded())
             if chosen:
                 self.put_back_the_best(chosen)
         except OSError as error:
             say(f"WARNING: this call may write over earlier checkpoints, which cannot be set aside: {error}")
 
-    def last_of_the_earlier_program(self) -> Path | None:
+    def last_of_the_call_before(self) -> Path | None:
         """If it is still in place, and this call has saved nothing since."""
         if not self.earlier or (last := Path(self.earlier.last)).parent != self.path:
             return None
         return None if self.own and written_at(self.own) > written_at(last) else last
 
-    def make_room(self, chosen: Path | None, named: set[Path]) -> None:
+    def make_room(self, chosen: Path | None, at_risk: set[Path], loaded: set[Path]) -> None:
         """What a rollback or a restart needs is moved away from the Trainer, or copied if this call uses it."""
-        found, last = checkpoints_in(self.path), self.last_of_the_earlier_program()
-        record, begins_at = inputs.record_of(self.saves), step_of(chosen) if chosen else 0
-        used = with_their_best(self.own, chosen) | named
-        is_left_behind = last and last != chosen
-        theirs = {each for each in found if last and is_left_behind and written_at(each) <= written_at(last)}
-        at_risk = {each for each in found if step_of(each) > (0 if self.limit else begins_at)}
+        last, record = self.last_of_the_call_before(), inputs.record_of(self.saves)
+        named = (spelled_out := inputs.named_by_the_script(self.path)) | loaded
+        used, theirs = with_their_best(self.own, chosen) | named, set()
+        if last and last != chosen:
+            theirs = {each for each in checkpoints_in(self.path) if written_at(each) <= written_at(last)}
         read = set() if self.own or record.exists() else at_risk & named
         moved, for_a_rollback = theirs - used, at_risk & (with_their_best(last) | (theirs & named))
         copied = {each for each in (read | for_a_rollback) - moved if not copies_of(each)}
@@ -93,7 +116,7 @@ class OutputFolder:
             copied |= (at_risk & with_their_best(last)) - moved
         if moved or copied:
             say(f"the earlier checkpoints are kept in {set_aside(copied, moved)}")
-        inputs.note(record, read)
+        inputs.note(record, read, rivals="checkpoint-[0-9]*" if read - spelled_out - {chosen} else "")
         if self.limit and last:
             self.prune(used | {*inputs.copies_in(record).values()})
 

@@ -30,11 +30,20 @@ class StoredSaves:
 
     def __init__(self, file: Path) -> None:
         self.file, self.record = file, read(file)
+        self.result = file.with_suffix("")  # a folder, which results.py may make
 
     @property
     def paths(self) -> list[str]:
         """The newest first. Another call may have written over one, as the folds of one folder do."""
-        return list(filter(None, (find(path, at) for path, at in self.record.get("checkpoints", []))))
+        return list(filter(None, (self.place_of(path, at) for path, at in self.record.get("checkpoints", []))))
+
+    def place_of(self, path: str, at: int) -> str | None:
+        return str(kept) if written_at(kept := self.result / Path(path).name) == at != -1 else find(path, at)
+
+    @property
+    def has_ended(self) -> bool:
+        """With a checkpoint to show for it."""
+        return "ended_at" in self.record and bool(self.paths)
 
     @property
     def last(self) -> str:
@@ -72,7 +81,7 @@ class Saves(StoredSaves):
         """Whether this call may have written it just before it was killed, with no time to take note."""
         records = [file.stat().st_mtime_ns for file in self.file.parent.parent.glob("*/*.json")]  # of every program
         is_last = "ended_at" not in self.record and self.file.stat().st_mtime_ns == max(records)
-        return is_last and written_at(path) > self.record["checkpoints"][0][1]
+        return is_last and written_at(path) > self.record["checkpoints"][0][1] != -1
 
     def began_from(self, given: object) -> bool:
         """A path in the script says where training begins. To go back there at each restart would lose all since."""
@@ -82,19 +91,27 @@ class Saves(StoredSaves):
         """With nothing of its own to resume from."""
         self.record = {"began_from": str(given)} if given else {}
 
-    def of_an_earlier_program(self, *folders: object) -> StoredSaves | None:
-        """The call that last saved under one of these folders, before the program was changed or installed again."""
+    def of_the_other_calls(self) -> list[StoredSaves]:
+        """In this version of the program."""
+        return [StoredSaves(file) for file in self.file.parent.glob("*.json") if file != self.file]
+
+    def of_the_call_before(self, *folders: object) -> StoredSaves | None:
+        """The one that last saved under these folders: of another version of the program, or an unfinished one."""
         files = [file for file in self.file.parent.parent.glob("*/*.json") if file.parent != self.file.parent]
+        files += [call.file for call in self.of_the_other_calls() if "ended_at" not in call.record]
         for earlier in map(StoredSaves, sorted(files, key=os.path.getmtime, reverse=True)):
             if any(Path(path).is_relative_to(str(folder)) for path in earlier.paths[:1] for folder in folders):
                 return earlier
         return None
 
+    def is_of_this_program(self, call: StoredSaves) -> bool:
+        return call.file.parent == self.file.parent
+
     def say_why_it_begins_at_0(self, argument: str, earlier: StoredSaves | None) -> None:
         """If anything was saved before. `argument` is how the trainer takes a checkpoint."""
         if self.record.get("checkpoints"):
             say("this call begins at step 0 again, since its checkpoints have been deleted or written over")
-        elif earlier:
+        elif earlier and not self.is_of_this_program(earlier):
             say(
                 f"training begins at step 0, because {earlier.last} was saved before the program was changed or "
                 f"installed again. To go on from it, give it as {argument}"

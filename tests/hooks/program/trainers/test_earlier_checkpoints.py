@@ -14,10 +14,10 @@ from typing import NamedTuple
 import pytest
 
 from hooks.program import SAVES, STATE
-from hooks.program.trainers import checkpoints
+from hooks.program.trainers import checkpoints, huggingface
 from hooks.program.trainers.checkpoints import calls
 from hooks.program.trainers.checkpoints.earlier import written_at
-from hooks.program.trainers.checkpoints.output_folder import step_of
+from hooks.program.trainers.checkpoints.output_folder import by_age, step_of, with_their_best
 from hooks.program.trainers.huggingface import Training
 
 
@@ -42,12 +42,16 @@ class Programs:
     def run(self, version, *steps, limit=None, source="", given=None, best=None):
         """Start it, and stop it once it has saved at those steps. Return the step that it began from."""
         self.start(version)
+        source = source() if callable(source) else source
         self.loaded = self.author(source)
+        self.monkeypatch.setattr(huggingface, "sources_of_the_models", lambda: {self.out / source})
+        return self.call(version, *steps, limit=limit, given=given, best=best)
+
+    def call(self, version, *steps, limit=None, given=None, best=None):
         trainer = SimpleNamespace(
             args=SimpleNamespace(
                 output_dir=self.out, world_size=1, save_total_limit=limit, load_best_model_at_end=False
             ),
-            model=SimpleNamespace(name_or_path=source and str(self.out / source)),
             is_world_process_zero=lambda: True,
             set_initial_training_values=print,
             state=SimpleNamespace(best_model_checkpoint=None),
@@ -73,8 +77,11 @@ class Programs:
         weights = self.out / checkpoint / "weights"
         return weights.read_text() if weights.exists() else None
 
+    def end(self, step):
+        self.training.note_end(SimpleOutput(global_step=step))
+        self.date(self.training.saves.file)
+
     def succeed(self):
-        self.training.note_end(SimpleOutput(global_step=0))
         shutil.rmtree(self.folder / "saves")
 
     def date(self, file: Path):
@@ -158,7 +165,7 @@ def test_one_that_the_script_names_stays_in_place_and_is_kept_as_a_copy(programs
     monkeypatch.setattr(sys, "argv", ["train.py", word, "elsewhere/checkpoint-10"])
     programs.run("v2", 5)
     assert (programs.kept(), programs.in_place()) == ([10, 20, 30], [5, 20])
-    assert f"A restart reads its copy, {programs.out}/_earlier-1/checkpoint-20" in capsys.readouterr().err
+    assert f"A restart reads its copy: {programs.out}/_earlier-1/checkpoint-20" in capsys.readouterr().err
 
 
 def test_a_last_one_that_was_loaded_is_copied_once_and_a_rollback_finds_the_copy(programs):
@@ -272,7 +279,7 @@ def test_a_python_that_starts_during_training_changes_nothing(programs):
 def test_once_the_call_has_ended_a_later_stage_reads_the_student(programs):
     programs.run("teacher", 20)
     programs.run("student", 20, source="checkpoint-20")
-    programs.training.note_end(SimpleOutput(global_step=20))
+    programs.end(20)
     programs.start("student")
     assert programs.author("checkpoint-20") == "student"
 
@@ -300,6 +307,53 @@ def test_one_that_the_trainer_will_leave_alone_is_not_copied(programs):
     programs.succeed()
     programs.run("v2", 30, source="checkpoint-20", given="checkpoint-20")
     assert programs.kept() == []
+
+
+def test_a_script_that_takes_the_folders_last_for_its_teacher_finds_the_same_at_a_restart(programs):
+    def last():
+        return f"checkpoint-{max(programs.in_place())}"
+
+    programs.run("teacher", 25)
+    for began, steps in (0, [10]), (10, [20, 30]), (30, []):
+        assert (programs.run("student", *steps, source=last), programs.loaded) == (began, "teacher")
+    assert programs.in_place() == [10, 20, 25, 30]
+
+
+@pytest.mark.parametrize("limit", [None, 2])
+def test_two_stages_in_one_folder_each_resume_from_their_own(programs, limit):
+    programs.run("first", 10, 20, limit=limit, best=10)
+    programs.end(20)
+    programs.call("second", 10, 20, 30, 43, limit=limit)
+    before = programs.in_place()
+    assert programs.run("first", limit=limit, given="checkpoint-43") == 20
+    assert {programs.author(each) for each in with_their_best(programs.chosen)} == {"first"}
+    assert (programs.call("second", limit=limit), programs.in_place(), programs.kept()) == (43, before, [])
+
+
+@pytest.mark.parametrize(("limit", "steps"), [(1, (10, 20, 30)), (None, (10, 13))])
+def test_with_no_room_a_first_stage_trains_again_and_spares_the_seconds(programs, monkeypatch, capsys, limit, steps):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    programs.run("first", 10, 20, limit=limit, best=None if limit else 10)
+    programs.end(20)
+    programs.call("second", *steps, limit=limit)
+    assert "no room for a copy of" in capsys.readouterr().err
+    assert programs.run("first", 10, 20, limit=limit) == 0
+    programs.end(20)
+    assert (programs.call("second", limit=limit), programs.author(programs.chosen)) == (steps[-1], "second")
+
+
+def test_a_call_whose_save_was_deleted_at_once_takes_no_other_for_its_own(programs):
+    programs.run("v1", 30)
+    programs.succeed()
+    programs.run("v2")
+    programs.training.saves.add(programs.out / "checkpoint-3")
+    assert programs.run("v2") == 0
+
+
+def test_the_trainer_deletes_the_oldest_first_whatever_its_number_and_the_best_last_but_one(programs):
+    programs.run("v1", 900, 10, 15, 20)
+    paths = {step: str(programs.out / f"checkpoint-{step}") for step in (10, 15, 20, 900)}
+    assert by_age([*paths.values()], paths[10]) == [paths[step] for step in (900, 15, 10, 20)]
 
 
 class Killed(BaseException):

@@ -150,6 +150,38 @@ def test_a_rollback_gets_its_last_and_its_best_from_a_fit_that_went_on_from_them
     assert (steps(training)[before], best.exists()) == (stopped_at + 1, True)
 
 
+def test_a_restart_of_a_fit_loads_the_teacher_that_it_has_since_replaced(training):
+    steps_of(training, "first", "step-13", "fixed last", "with_lightning.py")
+    training.cluster.launch = "edited"
+    training.cluster.configure(request="edited")
+    training.start("python with_lightning.py fixed last taught stop:step-25")
+    training.evict_at("step-25")
+    total = training.result()["step"]
+    assert steps(training) == list(range(1, total + 1))
+    teachers = training.cluster.text("teachers.txt").split()
+    assert (len(teachers), len(set(teachers))) == (4, 1)
+
+
+def test_two_stages_in_one_folder_repeat_no_step_and_end_as_if_undisturbed(training, undisturbed):
+    undisturbed.start("python with_stages.py")
+    training.start("python with_stages.py stop:step-102 stop:step-114 crash:end")
+    training.evict_at("step-102")
+    training.evict_at("step-114")
+    assert training.result() == undisturbed.result()
+    assert steps(training) == [*range(1, 13), *range(101, 121)]
+
+
+def test_the_checkpoint_of_a_stop_lasts_only_until_the_next(training):
+    training.start("python with_trainer.py unlimited stop:step-3 stop:step-13")
+    training.evict_at("step-3")
+    training.evict_at("step-13")
+    training.result()
+    assert sorted(each.name for each in training.cluster.folder.glob("out/check*")) == [
+        "checkpoint-25",
+        "checkpoint-37",
+    ]
+
+
 def test_every_rank_of_a_restart_loads_the_teacher_that_the_trainer_has_since_deleted(training):
     training.start("python with_trainer.py")
     training.result()

@@ -1,6 +1,7 @@
 """A shuffled dataset, dropout, a schedule and gathered gradients. An epoch has 10 steps on two workers."""
 
 import sys
+from pathlib import Path
 
 import lightning
 import places
@@ -53,6 +54,9 @@ if __name__ == "__main__":
         stopper = lightning.pytorch.callbacks.EarlyStopping("val_loss", patience=2, mode="max")
     if "fixed" in sys.argv:
         saver = lightning.pytorch.callbacks.ModelCheckpoint("fixed", monitor="val_loss", save_last=True)
+    if "taught" in sys.argv:
+        with Path("teachers.txt").open("a") as file:
+            print(Regression.load_from_checkpoint(f"{saver.dirpath}/last.ckpt").net[0].weight.sum().item(), file=file)
     trainer = lightning.Trainer(
         max_epochs=4,
         accumulate_grad_batches=2,
