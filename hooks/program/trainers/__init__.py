@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # The library's module, and the file and function here that get it.
 ADAPTERS = {
+    "transformers.modeling_utils": "huggingface.adapt_models",
     "transformers.trainer": "huggingface.adapt",
     "accelerate.state": "accelerate.adapt_state",
     "accelerate.utils.launch": "accelerate.adapt_launcher",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import gc
 import math
 import os
 import sys
@@ -26,13 +25,6 @@ SHORT_EVALUATION = 20  # batches. A stop waits for that many; a longer evaluatio
 def path_of(given: object) -> Path | None:
     """Of `resume_from_checkpoint`, which may also be a bool."""
     return Path(given).absolute() if isinstance(given, (str, Path)) else None
-
-
-def sources_of_the_models() -> set[Path]:
-    """Of all that the program has loaded, such as a teacher, which the Trainer does not know."""
-    model = sys.modules["transformers.modeling_utils"].PreTrainedModel
-    models = (each for each in gc.get_objects() if model in type(each).__mro__)
-    return inputs.with_their_folders(vars(each).get("name_or_path") for each in models)
 
 
 class StepsOfAStream(int):
@@ -91,7 +83,7 @@ class Training:
         if self.trainer.is_world_process_zero():
             folder = OutputFolder(self.folder, self.saves, max(self.trainer.args.save_total_limit or 0, 0))
             chosen = self.choose(given, folder)
-            folder.arrange(path_of(chosen), sources_of_the_models)
+            folder.arrange(path_of(chosen))
             self.say_where_it_begins(chosen, folder)
             shared = [folder.own, chosen, self.saves.record]
         if is_a_group:
@@ -228,7 +220,7 @@ class Training:
     def note_save(self, path: Path) -> None:
         """A checkpoint that the script did not ask for lasts until the next one, or each eviction would leave one."""
         extra = self.saves.record.pop("extra", {})
-        if self.is_only_for_the_stop:
+        if self.is_only_for_the_stop and not self.trainer.args.save_total_limit:
             self.saves.record["extra"] = {str(path): written_at(path)}
         self.saves.add(path)
         for old, at in extra.items():
@@ -251,6 +243,17 @@ class Training:
                 self.saves.add(best)
             self.saves.write(ended_at=(best and step_of(best)) or output.global_step, output=output)
         return output
+
+
+def adapt_models(module: Any) -> None:
+    usual = module.PreTrainedModel.from_pretrained.__func__
+
+    @functools.wraps(usual)
+    def from_pretrained(kind: type, *given: Any, **named: Any) -> Any:
+        inputs.note_load(next(iter(given), named.get("pretrained_model_name_or_path")))
+        return usual(kind, *given, **named)
+
+    module.PreTrainedModel.from_pretrained = classmethod(from_pretrained)
 
 
 def adapt(module: Any) -> None:

@@ -75,7 +75,7 @@ class Fit:
         folders = [trainer.default_root_dir, *(saver.dirpath for saver in self.savers)]
         self.saves, self.position = Saves(type(model).__name__, folders), Position(trainer)
         self.loss_step, self.saved_at, self.epoch = -LOSS_STEPS, -1, 0
-        self.may_stop = self.takes_the_given = False
+        self.may_stop = self.takes_the_given = self.had_ended = False
 
     def choose(self, given: Any) -> Any:
         """The checkpoint to resume from. A script's path stands until it is left behind; "last" is this same choice."""
@@ -110,7 +110,11 @@ class Fit:
         chosen, takes_the_given, self.saves.record = shared
         usual(path if takes_the_given else chosen, *given, **named)
         with self.optional:
-            if self.trainer.is_global_zero:
+            if self.had_ended:  # a later call may have saved under the same name
+                best = lightning_folder.best_of(self.saves)
+                for saver in self.savers:
+                    saver.best_model_path = best.get(in_full(saver.best_model_path), saver.best_model_path)
+            elif self.trainer.is_global_zero:
                 self.make_room()
 
     def make_room(self) -> None:
@@ -225,7 +229,7 @@ class Fit:
     def on_load_checkpoint(self, trainer: Any, _: Any, checkpoint: dict[str, Any]) -> None:
         self.position.load(checkpoint)
         if checkpoint["global_step"] == self.saves.record.get("ended_at"):  # it may have stopped early
-            trainer.should_stop = True
+            trainer.should_stop = self.had_ended = True
 
 
 def cannot_take_a_callback(trainer: Any) -> str:
@@ -241,7 +245,7 @@ def adapt_trainer(module: Any) -> None:
 
     @wrap(sys.modules[f"{package}.core.module"], "_load_from_checkpoint")
     def load(usual: Any, kind: type, path: object, *given: Any, **named: Any) -> Any:
-        lightning_folder.LOADED.add(Path(in_full(path)))
+        inputs.note_load(path)
         return usual(kind, path, *given, **named)
 
     @wrap(module.Trainer, "fit")

@@ -19,17 +19,25 @@ from .calls import texts_of_the_script
 from .earlier import HELD, copies_of, earlier_folders, move
 from .saves import Saves, read, write
 
+LOADED: set[Path] = set()  # by this process, with `from_pretrained` or `load_from_checkpoint`
 
-def with_their_folders(texts: Iterable[object]) -> set[Path]:
+
+def with_their_folders(*texts: object) -> set[Path]:
     """A script may name one file of a checkpoint."""
-    paths = [Path(os.path.abspath(str(text))) for text in texts if text]
+    paths = [Path(os.path.abspath(str(text))) for text in texts]
     return {each for path in paths for each in (path, path.parent)}
+
+
+def note_load(path: object) -> None:
+    if isinstance(path, (str, os.PathLike)):
+        with contextlib.suppress(OSError):  # the working folder is gone
+            LOADED.update(with_their_folders(path))
 
 
 def named_by_the_script(folder: Path) -> set[Path]:
     """Paths that a restart may read again."""
     texts = filter(None, texts_of_the_script())
-    return with_their_folders(each for text in texts for each in (text, folder / text.lstrip("/")))
+    return with_their_folders(*(each for text in texts for each in (text, folder / text.lstrip("/"))))
 
 
 def record_of(saves: Saves) -> Path:
@@ -46,7 +54,7 @@ def note(record: Path, checkpoints: Iterable[Path], rivals: str = "") -> None:
     if copies := {str(each): str(copies_of(each)[0]) for each in checkpoints}:
         write(record, {"copies": copies, "rivals": rivals})
     for path, copy in copies.items():
-        say(f"training may replace {path}, which the program names. A restart reads its copy: {copy}")
+        say(f"training may replace {path}, so until it ends, a restart reads that from its copy: {copy}")
 
 
 def show_all(records: str) -> None:

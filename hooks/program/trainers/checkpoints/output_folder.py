@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from .. import say
 from . import inputs, results
 from .earlier import LAST_FILE, copies_of, copy, delete, earlier_folders, set_aside, written_at
-from .saves import Saves
+from .saves import Saves, StoredSaves
 
 
 def state_of(checkpoint: str | Path) -> dict[str, Any]:
@@ -80,17 +79,22 @@ class OutputFolder:
     def is_anothers(self, checkpoint: Path | None) -> bool:
         return bool(self.earlier and str(checkpoint) in self.earlier.paths)
 
-    def arrange(self, chosen: Path | None, loaded: Callable[[], set[Path]]) -> None:
-        """For a call that begins from `chosen`. `loaded` gives the paths of the program's models, and is slow."""
+    def arrange(self, chosen: Path | None) -> None:
+        """For a call that begins from that checkpoint."""
         trains = not (self.has_its_result and chosen and str(chosen) == self.own)
         if not trains and (not self.earlier or self.saves.is_of_this_program(self.earlier)):
             return
         begins_at = step_of(chosen) if chosen and not self.limit else 0
         at_risk = {each for each in checkpoints_in(self.path) if step_of(each) > begins_at}
+
+        def result_at_risk(call: StoredSaves) -> set[Path]:
+            """Its last and its best stay together."""
+            return both if (both := with_their_best(call.paths[0])) & at_risk else set()
+
         try:
             if trains:
-                results.keep(self.saves, at_risk.__contains__, with_their_best, self.limit)
-            self.make_room(chosen, at_risk, set() if self.own or not checkpoints_in(self.path) else loaded())
+                results.keep(self.saves, result_at_risk, self.limit)
+            self.make_room(chosen, at_risk)
             if chosen:
                 self.put_back_the_best(chosen)
         except OSError as error:
@@ -102,10 +106,10 @@ class OutputFolder:
             return None
         return None if self.own and written_at(self.own) > written_at(last) else last
 
-    def make_room(self, chosen: Path | None, at_risk: set[Path], loaded: set[Path]) -> None:
+    def make_room(self, chosen: Path | None, at_risk: set[Path]) -> None:
         """What a rollback or a restart needs is moved away from the Trainer, or copied if this call uses it."""
         last, record = self.last_of_the_call_before(), inputs.record_of(self.saves)
-        named = (spelled_out := inputs.named_by_the_script(self.path)) | loaded
+        named = (spelled_out := inputs.named_by_the_script(self.path)) | inputs.LOADED
         used, theirs = with_their_best(self.own, chosen) | named, set()
         if last and last != chosen:
             theirs = {each for each in checkpoints_in(self.path) if written_at(each) <= written_at(last)}

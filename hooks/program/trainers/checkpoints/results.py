@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .. import say
 from .earlier import copy, written_at
-from .saves import Saves
+from .saves import Saves, StoredSaves
 
 SPARE = 3  # checkpoints for which room is left, beyond those that the script keeps
 
@@ -20,17 +20,15 @@ def size_of(checkpoint: Path) -> int:
     return sum(each.stat().st_size for each in (checkpoint, *checkpoint.rglob("*")))
 
 
-def keep(saves: Saves, at_risk: Callable[[Path], bool], needs: Callable[[Path], Collection[Path]], limit: int) -> None:
-    """`needs` gives all that a call needs to resume from a checkpoint. The copies take half of the room at most."""
+def keep(saves: Saves, at_risk: Callable[[StoredSaves], Collection[Path]], limit: int) -> None:
+    """`at_risk` gives what to copy of a finished call. The copies take half of the room at most."""
     finished = [call for call in saves.of_the_other_calls() if call.has_ended]
     for call in finished:
-        needed = sorted(filter(Path.exists, needs(Path(call.paths[0]))), key=written_at)
-        if Path(call.paths[0]).parent == call.result or not any(map(at_risk, needed)):
+        if not (needed := sorted(filter(Path.exists, at_risk(call)), key=written_at)):
             continue
-        size = sum(map(size_of, needed))
-        if shutil.disk_usage(call.file.parent).free > size * (len(finished) + limit + SPARE):
+        if shutil.disk_usage(call.file.parent).free > sum(map(size_of, needed)) * (len(finished) + limit + SPARE):
             call.result.mkdir(exist_ok=True)
             for each in needed:
                 copy(each, call.result / each.name)
         else:
-            say(f"WARNING: there is no room for a copy of {call.paths[0]}, so a restart may train its call again")
+            say(f"WARNING: there is no room for a copy of {needed[-1]}, so a restart may train its call again")

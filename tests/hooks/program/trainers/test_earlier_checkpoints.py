@@ -14,8 +14,8 @@ from typing import NamedTuple
 import pytest
 
 from hooks.program import SAVES, STATE
-from hooks.program.trainers import checkpoints, huggingface
-from hooks.program.trainers.checkpoints import calls
+from hooks.program.trainers import checkpoints
+from hooks.program.trainers.checkpoints import calls, inputs
 from hooks.program.trainers.checkpoints.earlier import written_at
 from hooks.program.trainers.checkpoints.output_folder import by_age, step_of, with_their_best
 from hooks.program.trainers.huggingface import Training
@@ -44,7 +44,7 @@ class Programs:
         self.start(version)
         source = source() if callable(source) else source
         self.loaded = self.author(source)
-        self.monkeypatch.setattr(huggingface, "sources_of_the_models", lambda: {self.out / source})
+        self.monkeypatch.setattr(inputs, "LOADED", {self.out / source})
         return self.call(version, *steps, limit=limit, given=given, best=best)
 
     def call(self, version, *steps, limit=None, given=None, best=None):
@@ -165,7 +165,7 @@ def test_one_that_the_script_names_stays_in_place_and_is_kept_as_a_copy(programs
     monkeypatch.setattr(sys, "argv", ["train.py", word, "elsewhere/checkpoint-10"])
     programs.run("v2", 5)
     assert (programs.kept(), programs.in_place()) == ([10, 20, 30], [5, 20])
-    assert f"A restart reads its copy: {programs.out}/_earlier-1/checkpoint-20" in capsys.readouterr().err
+    assert f"a restart reads that from its copy: {programs.out}/_earlier-1/checkpoint-20" in capsys.readouterr().err
 
 
 def test_a_last_one_that_was_loaded_is_copied_once_and_a_rollback_finds_the_copy(programs):

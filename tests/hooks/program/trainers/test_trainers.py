@@ -171,6 +171,15 @@ def test_two_stages_in_one_folder_repeat_no_step_and_end_as_if_undisturbed(train
     assert steps(training) == [*range(1, 13), *range(101, 121)]
 
 
+def test_each_finished_fit_has_its_own_best_after_a_later_one_has_taken_its_name(training, undisturbed):
+    undisturbed.start("python with_lightning_folds.py")
+    training.start("python with_lightning_folds.py stop:step-7 crash:end")
+    training.evict_at("step-7")
+    assert training.result() == undisturbed.result()
+    assert steps(training) == steps(undisturbed)
+    assert "the earlier checkpoints are kept" not in training.logs()
+
+
 def test_the_checkpoint_of_a_stop_lasts_only_until_the_next(training):
     training.start("python with_trainer.py unlimited stop:step-3 stop:step-13")
     training.evict_at("step-3")

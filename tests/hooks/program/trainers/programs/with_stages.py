@@ -22,7 +22,6 @@ def train(model, steps):
 set_seed(0)
 rows = [{"input_ids": row, "labels": row} for row in torch.randint(64, (64, 8))]
 student = GPT2LMHeadModel(GPT2Config(n_layer=1, n_embd=16, n_head=2, vocab_size=64))
-teacher = GPT2LMHeadModel.from_pretrained(train(student, 12))
-taught = teacher.lm_head.weight.sum().item()
+taught = GPT2LMHeadModel.from_pretrained(train(student, 12)).lm_head.weight.sum().item()
 train(student, 20)
 places.write_result(student, teacher=taught)
