@@ -16,7 +16,7 @@ from ... import ranks
 from .. import say
 from . import INPUTS
 from .calls import texts_of_the_script
-from .earlier import HELD, copies_of, earlier_folders, move
+from .earlier import EARLIER, HELD, copies_of, move
 from .saves import Saves, read, write
 
 LOADED: set[Path] = set()  # by this process, with `from_pretrained` or `load_from_checkpoint`
@@ -64,7 +64,7 @@ def show_all(records: str) -> None:
 
 
 def is_a_link_to_a_copy(path: Path) -> bool:
-    return path.is_symlink() and path.parent / path.readlink().parent in earlier_folders(path.parent).values()
+    return path.is_symlink() and str(path.readlink()).startswith(EARLIER)
 
 
 def show(record: Path) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import shutil
 from pathlib import Path
@@ -45,6 +46,11 @@ def checkpoints_in(folder: Path) -> list[Path]:
     return sorted(found, key=written_at)
 
 
+def result_among(at_risk: set[Path], call: StoredSaves) -> set[Path]:
+    """A finished call's last and best checkpoints stay together."""
+    return both if (both := with_their_best(call.paths[0])) & at_risk else set()
+
+
 def by_age(found: list[str], best: str | None) -> list[str]:
     """The order in which the Trainer deletes. By its own, a higher number may outlast what it has just saved."""
     found = sorted(found, key=written_at)
@@ -84,17 +90,14 @@ class OutputFolder:
         trains = not (self.has_its_result and chosen and str(chosen) == self.own)
         if not trains and (not self.earlier or self.saves.is_of_this_program(self.earlier)):
             return
-        begins_at = step_of(chosen) if chosen and not self.limit else 0
-        at_risk = {each for each in checkpoints_in(self.path) if step_of(each) > begins_at}
-
-        def result_at_risk(call: StoredSaves) -> set[Path]:
-            """Its last and its best stay together."""
-            return both if (both := with_their_best(call.paths[0])) & at_risk else set()
-
+        last = self.last_of_the_call_before()
         try:
-            if trains:
-                results.keep(self.saves, result_at_risk, self.limit)
-            self.make_room(chosen, at_risk)
+            if last or not self.own:  # or it is a plain restart
+                begins_at = step_of(chosen) if chosen and not self.limit else 0
+                at_risk = {each for each in checkpoints_in(self.path) if step_of(each) > begins_at}
+                if trains:
+                    results.keep(self.saves, functools.partial(result_among, at_risk), self.limit)
+                self.make_room(chosen, last, at_risk)
             if chosen:
                 self.put_back_the_best(chosen)
         except OSError as error:
@@ -106,9 +109,9 @@ class OutputFolder:
             return None
         return None if self.own and written_at(self.own) > written_at(last) else last
 
-    def make_room(self, chosen: Path | None, at_risk: set[Path]) -> None:
+    def make_room(self, chosen: Path | None, last: Path | None, at_risk: set[Path]) -> None:
         """What a rollback or a restart needs is moved away from the Trainer, or copied if this call uses it."""
-        last, record = self.last_of_the_call_before(), inputs.record_of(self.saves)
+        record = inputs.record_of(self.saves)
         named = (spelled_out := inputs.named_by_the_script(self.path)) | inputs.LOADED
         used, theirs = with_their_best(self.own, chosen) | named, set()
         if last and last != chosen:
