@@ -68,19 +68,26 @@ class OutputFolder:
         self.earlier, self.own = saves.of_the_call_before(path), self.latest()
 
     def is_its_result(self, checkpoint: str) -> bool:
-        return self.saves.record.get("ended_at") == step_of(checkpoint) and not self.has_lost_its_best(Path(checkpoint))
+        return self.saves.record.get("ended_at") == step_of(checkpoint) and not self.is_replaced(Path(checkpoint))
 
     def latest(self) -> str | None:
         """A kill may have come after the Trainer saved the next one and deleted those on record."""
         found = self.saves.paths
         for path, _ in () if found else self.saves.record.get("checkpoints", [])[:1]:
             found = [str(each) for each in reversed(checkpoints_in(Path(path).parent)) if self.saves.is_new(each)]
-        return next((each for each in found if step_of(each) and not self.has_lost_its_best(Path(each))), None)
+        return next((each for each in found if step_of(each) and not self.is_replaced(Path(each))), None)
 
-    def has_lost_its_best(self, checkpoint: Path) -> bool:
-        """To a later call, whose model this one would then load as its own."""
-        best = best_of(checkpoint) if self.saves.has_ended else None
-        return bool(best and written_at(best) > written_at(checkpoint))
+    def is_replaced(self, checkpoint: Path) -> bool:
+        """Whether this finished call must train again, or a later call's checkpoint would be read as its own."""
+        if not self.saves.has_ended:
+            return False
+        if (best := best_of(checkpoint)) and written_at(best) > written_at(checkpoint):
+            return True
+        moved = {self.path / each.name for each in with_their_best(checkpoint) if not self.is_in_place(each)}
+        return bool(moved and moved & inputs.named_by_the_script(self.path))
+
+    def is_in_place(self, checkpoint: Path) -> bool:
+        return written_at(self.path / checkpoint.name) == written_at(checkpoint)
 
     def is_anothers(self, checkpoint: Path | None) -> bool:
         return bool(self.earlier and str(checkpoint) in self.earlier.paths)

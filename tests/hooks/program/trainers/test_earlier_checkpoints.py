@@ -344,6 +344,18 @@ def test_with_no_room_a_first_stage_trains_again_and_spares_the_seconds(programs
     assert (programs.call("second", limit=limit), programs.author(programs.chosen)) == (steps[-1], "second")
 
 
+def test_each_fold_finds_its_own_under_the_name_that_the_script_spells_out(programs, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["train.py", "checkpoint-20"])
+    for last_steps, began in ([10], 0), ([20], 10):
+        programs.start("folds")
+        for fold in "first", "second":
+            for step in (10, 20) if programs.call(fold) < 20 else ():
+                programs.save(fold, step, None)
+            programs.end(20)
+            assert programs.author("checkpoint-20") == fold
+        assert programs.call("third", *last_steps) == began
+
+
 def test_a_call_whose_save_was_deleted_at_once_takes_no_other_for_its_own(programs):
     programs.run("v1", 30)
     programs.succeed()
