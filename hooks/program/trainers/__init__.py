@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 
 # The library's module, and the file and function here that get it.
 ADAPTERS = {
-    "transformers.modeling_utils": "huggingface.adapt_models",
+    "torch.serialization": "loaders.adapt_torch",
+    "safetensors.torch": "loaders.adapt_safetensors",
+    "transformers.modeling_utils": "loaders.adapt_transformers",
+    "lightning.pytorch.core.module": "loaders.adapt_lightning",
+    "pytorch_lightning.core.module": "loaders.adapt_lightning",
     "transformers.trainer": "huggingface.adapt",
     "accelerate.state": "accelerate.adapt_state",
     "accelerate.utils.launch": "accelerate.adapt_launcher",

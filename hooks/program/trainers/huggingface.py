@@ -13,9 +13,9 @@ from typing import Any
 from .. import scalars, steps
 from ..frameworks.base import SAVED_AND_STOPPED
 from . import Optional, guarded, say, wrap
-from .checkpoints import inputs
+from .checkpoints import inputs, results
 from .checkpoints.earlier import delete, written_at
-from .checkpoints.output_folder import OutputFolder, best_of, by_age, state_of, step_of
+from .checkpoints.output_folder import OutputFolder, by_age, state_of, step_of
 from .checkpoints.saves import Saves, is_wanted
 
 UTILITIES = "transformers.trainer_utils"
@@ -57,15 +57,11 @@ class Training:
         self.trainer, self.optional = trainer, Optional("transformers")
         self.folder = Path(os.path.abspath(trainer.args.output_dir))
         self.saves = Saves(str(self.folder))
-        self.is_stopping = self.is_over = False
+        self.is_stopping = self.is_over = self.had_ended = False
         self.evaluated = self.logged_at = 0
         self.checkpoint: Any = None
         self.is_only_for_the_stop = False  # the save that is under way
         self.undo = contextlib.ExitStack()
-
-    @property
-    def had_ended(self) -> bool:
-        return bool(self.is_over and self.checkpoint and "ended_at" in self.saves.record)
 
     def override(self, owner: object, name: str, value: object) -> None:
         """Until the call returns."""
@@ -77,25 +73,47 @@ class Training:
 
     def begin(self, given: Any) -> Any:
         """Return the checkpoint to resume from. All ranks follow the first, which acts once none reads or writes."""
-        shared: list[Any] = [None] * 3
-        if is_a_group := self.trainer.args.world_size > 1:
-            self.trainer.accelerator.wait_for_everyone()
-        if self.trainer.is_world_process_zero():
-            folder = OutputFolder(self.folder, self.saves, max(self.trainer.args.save_total_limit or 0, 0))
-            chosen = self.choose(given, folder)
-            folder.arrange(path_of(chosen))
-            self.say_where_it_begins(chosen, folder)
-            shared = [folder.own, chosen, self.saves.record]
-        if is_a_group:
+        self.wait_for_the_others()
+        shared: list[Any] = self.prepare(given) if self.trainer.is_world_process_zero() else [None] * 5
+        if self.trainer.args.world_size > 1:
             sys.modules["torch.distributed"].broadcast_object_list(shared)
-        own, chosen, self.saves.record = shared
-        self.checkpoint = own
-        if not own:
-            self.saves.begin(chosen)
-        elif chosen == own:
+        self.checkpoint, chosen, self.had_ended, taken, self.saves.record = shared
+        self.override(inputs.loads, "is_the_trainers", True)
+        if self.checkpoint and chosen == self.checkpoint:
             usual = self.trainer.set_initial_training_values
             self.override(self.trainer, "set_initial_training_values", functools.partial(self.count_passes, usual))
+        if taken:
+            usual = self.trainer._save_checkpoint
+            self.override(self.trainer, "_save_checkpoint", functools.partial(self.write_over, taken, usual))
         return chosen
+
+    def wait_for_the_others(self) -> None:
+        if self.trainer.args.world_size > 1:
+            self.trainer.accelerator.wait_for_everyone()
+
+    def prepare(self, given: Any) -> list[Any]:
+        folder = OutputFolder(self.folder, self.saves, max(self.trainer.args.save_total_limit or 0, 0))
+        chosen = self.choose(given, folder)
+        if folder.result and chosen == folder.result:
+            if folder.show_the_result():
+                say(f"resuming from {(result := self.saves.result)}")
+                return [result, result, True, [], self.saves.record]
+            self.saves.begin(None)
+            return self.prepare(given)
+        if not folder.own:
+            self.saves.begin(chosen)
+        folder.arrange(path_of(chosen))
+        self.say_where_it_begins(chosen, folder)
+        return [folder.own, chosen, False, folder.taken, self.saves.record]
+
+    def write_over(self, taken: list[str], usual: Any, *given: Any, **named: Any) -> Any:
+        """Every rank writes in a checkpoint, so none does until the first has kept what is there."""
+        if (name := f"checkpoint-{self.trainer.state.global_step}") in taken:
+            taken.remove(name)
+            if self.trainer.is_world_process_zero():
+                results.before_writing_over(self.saves, self.folder / name)
+            self.wait_for_the_others()
+        return usual(*given, **named)
 
     def choose(self, given: Any, folder: OutputFolder) -> Any:
         """The script's own choice stands, unless it is half-written, left behind, or the folder's last by an edit."""
@@ -104,7 +122,7 @@ class Training:
             last = sys.modules[UTILITIES].get_last_checkpoint(self.trainer.args.output_dir)
             given = last or own or True
         if own and (named := path_of(given)):
-            is_not_its_own = not step_of(named) or folder.is_anothers(named) or folder.has_its_result
+            is_not_its_own = not step_of(named) or folder.is_anothers(named) or folder.result
             is_unfit = named.parent == self.folder and is_not_its_own
             return own if named == Path(own) or is_unfit or self.saves.began_from(given) else given
         return own if given is None else given
@@ -137,7 +155,7 @@ class Training:
             self.override(self.trainer, "get_batch_samples", lambda *_, **__: ([], None))
             control.should_training_stop = True
             if self.had_ended:
-                self.leave_the_folder_alone(args, state)
+                self.leave_the_folder_alone(args)
             return
         has_length = sys.modules[UTILITIES].has_length
         batches = len(train_dataloader) if has_length(train_dataloader) else 0
@@ -147,12 +165,10 @@ class Training:
         if steps.own.step(state.global_step):
             sys.exit(SAVED_AND_STOPPED)
 
-    def leave_the_folder_alone(self, args: Any, state: Any) -> None:
-        """This call had ended before the restart, and the checkpoints there may be a later call's."""
+    def leave_the_folder_alone(self, args: Any) -> None:
+        """This call had ended before the restart, and its checkpoints may be links."""
         self.override(self.trainer, "_save_checkpoint", lambda *_, **__: None)
         self.override(args, "save_total_limit", None)
-        if (best := best_of(Path(self.checkpoint))) and best != path_of(state.best_model_checkpoint):
-            state.best_model_checkpoint = str(best)
 
     def remind_callbacks(self, stored: dict[str, Any]) -> None:
         """Of what they had counted, such as EarlyStoppingCallback's patience. The Trainer's own way replaces them."""
@@ -229,10 +245,8 @@ class Training:
 
     def note_end(self, output: Any) -> Any:
         """A call that had ended before the restart gives what it gave then."""
-        if self.trainer.is_world_process_zero():
-            inputs.forget(self.saves)
-        if self.is_over:
-            output = type(output)(*self.saves.record.get("output", output))
+        if self.had_ended:
+            output = type(output)(*self.saves.record["output"])
             self.trainer.state.global_step = output.global_step
             return output
         if self.trainer.is_world_process_zero():
@@ -241,19 +255,10 @@ class Training:
             needs_the_best = self.trainer.args.load_best_model_at_end and not has_the_last
             if best := needs_the_best and self.trainer.state.best_model_checkpoint:
                 self.saves.add(best)
-            self.saves.write(ended_at=(best and step_of(best)) or output.global_step, output=output)
+            step = (best and step_of(best)) or output.global_step
+            self.saves.end(step, is_saved=any(step_of(path) == step for path in self.saves.paths[:1]), output=output)
+            inputs.note_end(self.saves)
         return output
-
-
-def adapt_models(module: Any) -> None:
-    usual = module.PreTrainedModel.from_pretrained.__func__
-
-    @functools.wraps(usual)
-    def from_pretrained(kind: type, *given: Any, **named: Any) -> Any:
-        inputs.note_load(next(iter(given), named.get("pretrained_model_name_or_path")))
-        return usual(kind, *given, **named)
-
-    module.PreTrainedModel.from_pretrained = classmethod(from_pretrained)
 
 
 def adapt(module: Any) -> None:

@@ -12,10 +12,10 @@ from typing import Any
 from .. import ranks, scalars, steps
 from ..frameworks.base import SAVED_AND_STOPPED
 from . import Optional, guarded, say, wrap
-from .checkpoints import inputs, lightning_folder
-from .checkpoints.calls import OF_A_START, digest
-from .checkpoints.earlier import written_at
-from .checkpoints.saves import Saves, in_full, is_wanted
+from .checkpoints import inputs, lightning_folder, links, results
+from .checkpoints.calls import digest, is_like
+from .checkpoints.earlier import keeping, written_at
+from .checkpoints.saves import Saves, StoredSaves, in_full, is_wanted
 from .lightning_data import Position, note_random_states
 
 SHORT_VALIDATION = 20  # batches. A stop waits for that many; a longer validation is done again after the restart
@@ -76,54 +76,76 @@ class Fit:
         self.saves, self.position = Saves(type(model).__name__, folders), Position(trainer)
         self.loss_step, self.saved_at, self.epoch = -LOSS_STEPS, -1, 0
         self.may_stop = self.takes_the_given = self.had_ended = False
+        self.taken: set[Path] = set()  # the checkpoints that finished calls have left
 
     def choose(self, given: Any) -> Any:
         """The checkpoint to resume from. A script's path stands until it is left behind; "last" is this same choice."""
-        if self.trainer._checkpoint_connector._user_managed:
-            return given
-        own, folder = next(iter(self.saves.paths), None), self.saves.record.get("folder")
+        connector = self.trainer._checkpoint_connector
+        own, folder = next(iter(self.saves.paths), None), self.saves.record.get("folder", "")
         places = filter(None, [self.trainer.default_root_dir, *(saver.dirpath for saver in self.savers)])
-        earlier = self.saves.of_the_call_before(*map(os.path.abspath, places))
-        is_left_behind = own and (self.saves.began_from(given) or (earlier and in_full(given) in earlier.paths))
-        self.takes_the_given = given not in (None, "last") and not is_left_behind
-        if self.takes_the_given and not own:
-            self.saves.begin(given)
+        earlier = self.saves.of_the_call_before(*map(os.path.abspath, places)) if self.trainer.is_global_zero else None
+        is_left_behind = own and self.is_left_behind(given, earlier)
+        self.takes_the_given = connector._user_managed or (given not in (None, "last") and not is_left_behind)
+        if self.trainer.is_global_zero and not (own or given or self.takes_the_given):
+            self.saves.say_why_it_begins_at_0("ckpt_path", earlier)
+        if not own:
+            self.saves.begin(self.takes_the_given and given)
         own = None if self.takes_the_given else own
         for saver in self.savers if own and folder else ():  # or it would take a new folder, and forget its best model
-            if not saver.dirpath or OF_A_START.sub("", str(saver.dirpath)) == OF_A_START.sub("", str(folder)):
+            if not saver.dirpath or is_like(saver.dirpath, [folder]):
                 saver.dirpath = folder
-        if self.trainer.is_global_zero and own:
-            say(f"resuming from {own}")
-        elif self.trainer.is_global_zero and not given:
-            self.saves.say_why_it_begins_at_0("ckpt_path", earlier)
-        wrap(self.trainer._checkpoint_connector, "_restore_modules_and_callbacks")(self.restore)
+        wrap(connector, "_restore_modules_and_callbacks")(self.restore)
         return own or given
+
+    def is_left_behind(self, given: Any, earlier: StoredSaves | None) -> bool:
+        is_anothers = earlier and in_full(given) in earlier.paths
+        is_beside_its_result = self.saves.result and Path(in_full(given)).parent in self.saves.folders
+        return bool(self.saves.began_from(given) or is_anothers or is_beside_its_result)
 
     def restore(self, usual: Any, path: Any = None, *given: Any, **named: Any) -> None:
         """The ranks have met by now, and follow the first."""
         del self.trainer._checkpoint_connector._restore_modules_and_callbacks
+        inputs.loads.is_the_trainers = True
         with self.optional:
             self.trainer.strategy.barrier()  # each has read its inputs
-            for saver in self.savers if self.trainer.is_global_zero and not self.saves.has_ended else ():
-                inputs.hide(Path(in_full(saver.dirpath)))
-        shared = self.trainer.strategy.broadcast((path, self.takes_the_given, self.saves.record))
-        chosen, takes_the_given, self.saves.record = shared
-        usual(path if takes_the_given else chosen, *given, **named)
+            if self.trainer.is_global_zero:
+                path = self.prepare(path)
+        shared = self.trainer.strategy.broadcast((path, self.takes_the_given, self.taken, self.saves.record))
+        chosen, self.takes_the_given, self.taken, self.saves.record = shared
+        usual(path if self.takes_the_given else chosen, *given, **named)
         with self.optional:
-            if self.had_ended:  # a later call may have saved under the same name
-                best = lightning_folder.best_of(self.saves)
-                for saver in self.savers:
-                    saver.best_model_path = best.get(in_full(saver.best_model_path), saver.best_model_path)
-            elif self.trainer.is_global_zero:
+            if self.trainer.is_global_zero and not self.had_ended:
                 self.make_room()
+
+    def prepare(self, path: Any) -> Any:
+        """Have the folders hold what this call is to find there, and return where its checkpoint is then."""
+        if self.saves.result and not self.takes_the_given:
+            self.had_ended = results.show(self.saves)
+            if not self.had_ended:
+                self.saves.begin(path := self.saves.record.get("began_from"))
+        if not self.had_ended:
+            with keeping():
+                links.hide(folders := [Path(in_full(saver.dirpath)) for saver in self.savers])
+                self.saves.use(folders)
+                self.taken = results.in_place(self.saves)
+        if self.saves.paths and not self.takes_the_given:
+            say(f"resuming from {(path := self.saves.paths[0])}")
+        return path
 
     def make_room(self) -> None:
         """A fit that begins anew saves under new names, unless the script has turned that off."""
         savers = [saver for saver in self.savers if self.trainer.ckpt_path or not saver._enable_version_counter]
+        ranked = (saver for saver in savers if saver.save_top_k > 0)
+        taken_over = {Path(in_full(path)) for saver in ranked for path in (*saver.best_k_models, saver.best_model_path)}
         resumed = self.trainer.ckpt_path and Path(in_full(self.trainer.ckpt_path))
-        lightning_folder.arrange(self.saves, [Path(in_full(saver.dirpath)) for saver in savers], resumed)
+        lightning_folder.arrange(self.saves, [Path(in_full(saver.dirpath)) for saver in savers], taken_over, resumed)
 
     def save(self, usual: Any, filepath: Any, weights_only: Any = None, *given: Any, **named: Any) -> None:
+        if (target := Path(in_full(filepath))) in self.taken:
+            self.taken.remove(target)
+            if self.trainer.is_global_zero:
+                results.before_writing_over(self.saves, target)
+            self.trainer.strategy.barrier()
         usual(filepath, weights_only, *given, **named)
         with self.optional:
             if self.trainer.is_global_zero and not weights_only:
@@ -209,9 +231,13 @@ class Fit:
         steps.own.count(trainer.global_step)
         if trainer.strategy.broadcast(self.saved_at != trainer.global_step and self.has_room_for_another()):
             trainer.save_checkpoint(self.saves.file.with_suffix(".ckpt"), weights_only=False)
-        if trainer.is_global_zero:
-            inputs.forget(self.saves)
-            self.saves.write(ended_at=trainer.global_step)
+
+    def note_end(self) -> None:
+        """Also of a fit that was killed after its last save, and so has had nothing left to do."""
+        if self.trainer.is_global_zero and not self.had_ended:
+            step = self.trainer.global_step
+            self.saves.end(step, is_saved=self.saved_at == step and bool(self.saves.paths))
+            inputs.note_end(self.saves)
 
     def has_room_for_another(self) -> bool:
         """With enough left for the script's own last save. One that has saved nothing gets none."""
@@ -228,8 +254,10 @@ class Fit:
 
     def on_load_checkpoint(self, trainer: Any, _: Any, checkpoint: dict[str, Any]) -> None:
         self.position.load(checkpoint)
+        if not self.takes_the_given:
+            self.saved_at = checkpoint["global_step"]
         if checkpoint["global_step"] == self.saves.record.get("ended_at"):  # it may have stopped early
-            trainer.should_stop = self.had_ended = True
+            trainer.should_stop = True
 
 
 def cannot_take_a_callback(trainer: Any) -> str:
@@ -242,11 +270,6 @@ def adapt_trainer(module: Any) -> None:
     package, signature = module.__name__.removesuffix(".trainer.trainer"), inspect.signature(module.Trainer.fit)
     in_one_group(module.Trainer)
     note_random_states(sys.modules[f"{package}.loops.fetchers"])
-
-    @wrap(sys.modules[f"{package}.core.module"], "_load_from_checkpoint")
-    def load(usual: Any, kind: type, path: object, *given: Any, **named: Any) -> Any:
-        inputs.note_load(path)
-        return usual(kind, path, *given, **named)
 
     @wrap(module.Trainer, "fit")
     def fit(usual: Any, trainer: Any, *given: Any, **named: Any) -> Any:
@@ -267,9 +290,14 @@ def adapt_trainer(module: Any) -> None:
                 # Its handler for SIGTERM starts a collective at any moment, which can deadlock the ranks.
                 trainer._signal_connector.register_signal_handlers = lambda: None
         try:
-            return usual(*call.args, **call.kwargs)
+            result = usual(*call.args, **call.kwargs)
+            if callback and not run.optional.has_failed:
+                with run.optional:
+                    run.note_end()
+            return result
         finally:
             if callback:
+                inputs.loads.is_the_trainers = False
                 steps.own.rest()
                 trainer.callbacks[:] = [each for each in trainer.callbacks if each is not callback]
                 vars(trainer).pop("save_checkpoint", None)

@@ -13,7 +13,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import FrameType
 
@@ -29,6 +29,11 @@ LIBRARIES = (os.path.dirname(os.__file__), str(Path(__file__).parents[2]), "<")
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+
+def is_like(folder: Path, folders: Iterable[Path]) -> bool:
+    """Whether it is one of those, but for a date or a version's number. A script that searches may find both."""
+    return any(OF_A_START.sub("", str(folder)) == OF_A_START.sub("", str(each)) for each in folders)
 
 
 def count(call: str) -> int:

@@ -1,16 +1,27 @@
-"""Numbered folders beside a trainer's checkpoints, in which it neither writes, nor deletes, nor sends to a hub.
+"""Places for checkpoints in which a trainer neither writes, nor deletes, nor sends to a hub.
 
-A checkpoint is known by its name and the time at which it was written, which every copy keeps.
+A checkpoint is known by its path and the time at which it was written, which every copy keeps.
 """
 
 from __future__ import annotations
 
+import contextlib
+import os
+import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-EARLIER = "_earlier-"  # and a number
-HELD = "_held"  # a folder in which a checkpoint waits until training begins, while inputs.py uses its name
+from ... import SAVES
+from .. import say
+from .calls import digest
+
+Contents = dict[Path, int]  # when each checkpoint was written
+
+CHECKPOINT = re.compile(r"checkpoint-\d+|^.+\.ckpt")
+EARLIER = "_earlier-"  # and a number. Beside the checkpoints, for a rollback
+HELD = "_held"  # beside them too, for those that links.py hides
+REPLACED = "replaced"  # beside SAVES, and so kept until the run has succeeded
 LAST_FILE = "trainer_state.json"  # a folder of Hugging Face's Trainer is whole once it has this
 
 
@@ -23,6 +34,11 @@ def written_at(path: str | Path) -> int:
         return files[0].stat().st_mtime_ns
     except OSError:
         return -1
+
+
+def contents_of(folders: Iterable[Path]) -> Contents:
+    found = (each for folder in folders for each in folder.glob("*") if CHECKPOINT.fullmatch(each.name))
+    return {each: written_at(each) for each in found}
 
 
 def earlier_folders(folder: Path) -> dict[int, Path]:
@@ -38,10 +54,25 @@ def copies_of(path: Path, at: int | None = None) -> list[Path]:
     return [each for each in places if written_at(each) == at != -1]
 
 
-def find(path: str, at: int) -> str | None:
+def when_held(path: Path) -> Path:
+    return path.with_name(HELD) / path.name
+
+
+def when_replaced(path: Path, at: int) -> Path:
+    """Its folder is made when a later call may replace it, even if there is no room to keep it."""
+    return Path(os.environ[SAVES]).with_name(REPLACED) / digest(f"{path} {at}") / path.name
+
+
+def elsewhere(path: Path, at: int) -> Path | None:
+    places = when_held(path), *copies_of(path, at), when_replaced(path, at)
+    return next((each for each in places if written_at(each) == at != -1), None)
+
+
+def find(path: str | Path, at: int) -> str | None:
     """Where the checkpoint that was written there at that time is, or will be once training begins."""
-    is_in_place = at != -1 and at in (written_at(path), written_at(Path(path).with_name(HELD) / Path(path).name))
-    return path if is_in_place else next(map(str, copies_of(Path(path), at)), None)
+    if written_at(path) == at != -1 or (place := elsewhere(Path(path), at)) == when_held(Path(path)):
+        return str(path)
+    return str(place) if place else None
 
 
 def copy(source: Path, target: Path) -> None:
@@ -59,8 +90,11 @@ def copy(source: Path, target: Path) -> None:
 
 
 def delete(checkpoint: Path) -> None:
-    (checkpoint / LAST_FILE).unlink(missing_ok=True)
-    shutil.rmtree(checkpoint)
+    if checkpoint.is_symlink() or not checkpoint.is_dir():
+        checkpoint.unlink()
+    else:
+        (checkpoint / LAST_FILE).unlink(missing_ok=True)
+        shutil.rmtree(checkpoint)
 
 
 def move(source: Path, target: Path) -> None:
@@ -85,3 +119,12 @@ def set_aside(copied: Collection[Path], moved: Collection[Path] = ()) -> Path:
     for each in in_order:
         (copy if each in copied else move)(each, place / each.name)
     return place
+
+
+@contextlib.contextmanager
+def keeping() -> Iterator[None]:
+    """Training goes on if this block fails."""
+    try:
+        yield
+    except OSError as error:
+        say(f"WARNING: this call may write over earlier checkpoints, which cannot be set aside: {error}")

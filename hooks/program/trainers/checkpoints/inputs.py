@@ -1,104 +1,159 @@
-"""Checkpoints that a script reads from its own output folder, such as a teacher, and that its trainer will replace.
+"""Checkpoints that a script reads from its own output folder, such as a teacher.
 
-A restart must train with the same ones. So from its first line until training begins, each is a link to a copy that
-the first start made, and what the trainer has saved under that name waits in HELD.
+Its trainer may replace them, or save others that a search would find first. A restart must train with the same ones, so
+they are on show from its first line until the call begins.
 """
 
 from __future__ import annotations
 
-import contextlib
 import os
+import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from ... import ranks
+from ... import SAVES, ranks
+from ...frameworks.base import SAVED_AND_STOPPED
 from .. import say
-from . import INPUTS
-from .calls import texts_of_the_script
-from .earlier import EARLIER, HELD, copies_of, move
-from .saves import Saves, read, write
-
-LOADED: set[Path] = set()  # by this process, with `from_pretrained` or `load_from_checkpoint`
+from . import INPUTS, links, results
+from .calls import Call, is_like, texts_of_the_script
+from .earlier import CHECKPOINT, copies_of, find, written_at
+from .saves import Saves, StoredSaves, contents_in, is_wanted, read, write
 
 
-def with_their_folders(*texts: object) -> set[Path]:
+def checkpoints_among(texts: Iterable[str | Path]) -> set[Path]:
     """A script may name one file of a checkpoint."""
-    paths = [Path(os.path.abspath(str(text))) for text in texts]
-    return {each for path in paths for each in (path, path.parent)}
+    paths = [Path(os.path.abspath(text)) for text in texts if CHECKPOINT.search(str(text))]
+    return {each for path in paths for each in (path, path.parent) if CHECKPOINT.fullmatch(each.name)}
 
 
-def note_load(path: object) -> None:
-    if isinstance(path, (str, os.PathLike)):
-        with contextlib.suppress(OSError):  # the working folder is gone
-            LOADED.update(with_their_folders(path))
+class Loads:
+    """What this process has read through a function of trainers/loaders.py."""
+
+    def __init__(self) -> None:
+        self.calls: dict[Path, str] = {}  # the name of the first that read each checkpoint
+        self.models: set[Path] = set()  # those that it has made a model of
+        self.is_the_trainers = False  # a load at this moment
+
+    def note(self, path: str, is_a_model: bool) -> None:
+        for checkpoint in checkpoints_among([path]) if is_wanted() and not self.is_the_trainers else ():
+            if is_a_model:
+                self.models.add(checkpoint)
+            if checkpoint not in self.calls:
+                self.calls[checkpoint] = Call("load").name
+                start_again_if_misled(checkpoint, self.calls[checkpoint])
 
 
-def named_by_the_script(folder: Path) -> set[Path]:
-    """Paths that a restart may read again."""
-    texts = filter(None, texts_of_the_script())
-    return with_their_folders(*(each for text in texts for each in (text, folder / text.lstrip("/"))))
+loads = Loads()
 
 
-def record_of(saves: Saves) -> Path:
-    return saves.file.parent / INPUTS / saves.file.name
+def named_by_the_script(saves: Saves) -> set[Path]:
+    texts = list(filter(CHECKPOINT.search, texts_of_the_script()))
+    return checkpoints_among([*texts, *(folder / text.lstrip("/") for text in texts for folder in saves.folders)])
 
 
-def copies_in(record: Path) -> dict[Path, Path]:
-    """By the path that the script reads."""
-    return {Path(path): Path(copy) for path, copy in read(record).get("copies", {}).items()}
+def in_use(saves: Saves) -> set[Path]:
+    """What the script may read yet, or again after a restart."""
+    copies = {copy for note in notes() for path, at in note.contents.items() for copy in copies_of(path, at)}
+    return named_by_the_script(saves) | loads.calls.keys() | copies
 
 
-def note(record: Path, checkpoints: Iterable[Path], rivals: str = "") -> None:
-    """`rivals` is a pattern for those that a script which searches the folder could find in their place."""
-    if copies := {str(each): str(copies_of(each)[0]) for each in checkpoints}:
-        write(record, {"copies": copies, "rivals": rivals})
-    for path, copy in copies.items():
-        say(f"training may replace {path}, so until it ends, a restart reads that from its copy: {copy}")
+class Note:
+    """The stored inputs of one call."""
+
+    def __init__(self, name: str) -> None:
+        self.file = Path(os.environ[SAVES], INPUTS, name)
+        self.record, self.call = read(self.file), StoredSaves(self.file.parent.with_name(name))
+        self.contents, self.rivals = contents_in(self.record), list(map(Path, self.record.get("rivals", [])))
+        self.owner = f"{INPUTS}/{name}"  # of the folders, while they are on show
+
+    def remove(self) -> None:
+        self.file.unlink(missing_ok=True)
 
 
-def show_all(records: str) -> None:
+def notes() -> list[Note]:
+    """Of this version of the program, in the order of their calls."""
+    found = (Note(file.name) for file in Path(os.environ[SAVES], INPUTS).glob("*.json"))
+    return sorted(found, key=lambda note: note.call.number)
+
+
+class Inputs:
+    """Those of a call that is about to train, and may replace `at_risk`. Only its first start has any."""
+
+    def __init__(self, saves: Saves, at_risk: set[Path], resumed: Path | None) -> None:
+        self.saves, self.file = saves, Note(saves.file.name).file
+        named = named_by_the_script(saves)
+        used = set() if saves.paths or self.file.exists() else named | loads.calls.keys()
+        if resumed and resumed not in loads.models and not resumed.is_dir():
+            used.discard(resumed)  # a script may read its own state from last.ckpt, and then wants the newest
+        self.paths = {each for each in used if is_like(each.parent, saves.folders) and written_at(each) != -1}
+        self.may_have_searched = bool(self.paths - named - {resumed})
+        self.at_risk, self.of_other_programs = self.paths & at_risk, self.paths - results.in_place(saves)
+        self.to_copy = self.at_risk & self.of_other_programs
+
+    def note(self) -> None:
+        if self.at_risk or self.may_have_searched:
+            record = {
+                "contents": {str(each): written_at(each) for each in self.paths},
+                "rivals": list(map(str, self.saves.folders)) if self.may_have_searched else [],
+                "loads": list(loads.calls.values()),
+                "outlasts_the_call": bool(self.of_other_programs),  # or results.py shows them
+            }
+            write(self.file, record)
+        for path in self.to_copy:
+            say(f"training may replace {path}, so a restart reads that from its copy: {copies_of(path)[0]}")
+
+
+def note_end(saves: Saves) -> None:
+    if not (note := Note(saves.file.name)).record.get("outlasts_the_call"):
+        note.remove()
+
+
+def owners() -> dict[str, str]:
+    """Each folder is to be shown for the first call that has inputs there."""
+    found: dict[str, str] = {}
+    for note in notes():
+        if found.keys().isdisjoint(folders := links.folders_of(note.contents, note.rivals)):
+            found |= dict.fromkeys(folders, note.owner)
+    return found
+
+
+def showing_programs() -> list[Path]:
+    """Their records. Each independent worker is a program, and those run at the same time."""
+    return [links.own_record()] if ranks.is_independent() else links.records_in(Path(os.environ[SAVES]).parent)
+
+
+def are_on_show() -> bool:
+    return {*showing_programs()} <= {links.own_record()} and links.shown(links.own_record()) == owners()
+
+
+def show_all() -> None:
     """The first pod does, and the others wait for it."""
-    for record in Path(records).glob("*.json"):
-        (wait_for if ranks.workers() and ranks.meeting()[0] else show)(record)
-
-
-def is_a_link_to_a_copy(path: Path) -> bool:
-    return path.is_symlink() and str(path.readlink()).startswith(EARLIER)
-
-
-def show(record: Path) -> None:
-    rivals = read(record).get("rivals")
+    if ranks.workers() and ranks.meeting()[0]:
+        while not are_on_show():
+            time.sleep(0.1)
+        return
     try:
-        for path, copy in copies_in(record).items():
-            copy.stat()
-            for each in {path, *(path.parent.glob(rivals) if rivals else ())}:
-                if os.path.lexists(each) and not is_a_link_to_a_copy(each):
-                    (held := each.with_name(HELD)).mkdir(exist_ok=True)
-                    move(each, held / each.name)
-            if not path.is_symlink():
-                path.symlink_to(copy.relative_to(path.parent))
-            say(f"until training begins, {path} is a link to {copy}, which is what the first start read there")
+        if lost := [path for note in notes() for path, at in note.contents.items() if not find(path, at)]:
+            raise FileNotFoundError(f"{lost[0]} has gone, and has no copy")
+        if not are_on_show():
+            links.hide_all(showing_programs())
+            for note in (note for note in notes() if note.owner in owners().values()):
+                links.show(note.owner, note.contents, note.rivals)
+                say(f"until training begins, the first start's {', '.join(map(str, note.contents))} is put back")
     except OSError as error:
         say(f"WARNING: the program may read another checkpoint than its first start did: {error}")
-        record.unlink()
+        links.hide_all(showing_programs())
+        for note in notes():
+            note.remove()
 
 
-def wait_for(record: Path) -> None:
-    while any(copy.exists() and not is_a_link_to_a_copy(path) for path, copy in copies_in(record).items()):
-        time.sleep(0.1)
-
-
-def hide(folder: Path) -> None:
-    """Undo `show`, also for a version of the program that never got to train."""
-    for link in filter(is_a_link_to_a_copy, folder.glob("*")):
-        link.unlink()
-    for held in folder.glob(f"{HELD}/*"):
-        move(held, folder / held.name)
-    with contextlib.suppress(FileNotFoundError):
-        (folder / HELD).rmdir()
-
-
-def forget(saves: Saves) -> None:
-    """Once the call has ended, a later stage may read what it has saved."""
-    record_of(saves).unlink(missing_ok=True)
+def start_again_if_misled(checkpoint: Path, load: str) -> None:
+    """A script that has skipped a finished call wants what that call has saved, and not what it has read."""
+    folder, _, name = links.shown(links.own_record()).get(str(checkpoint.parent), "").partition("/")
+    if folder != INPUTS or "ended_at" not in (note := Note(name)).call.record:
+        return
+    if not note.record or (checkpoint in note.contents and load not in note.record["loads"]):  # another rank was first
+        note.remove()
+        say(f"the script has skipped the call that read {checkpoint}, so it starts again with the folder as it is")
+        sys.exit(SAVED_AND_STOPPED)

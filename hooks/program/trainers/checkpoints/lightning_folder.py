@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .. import say
 from . import inputs, results
-from .earlier import copies_of, copy, earlier_folders, set_aside, written_at
+from .earlier import contents_of, copies_of, copy, earlier_folders, find, keeping, set_aside, written_at
 from .saves import Saves, StoredSaves
 
 PROGRAMS_KEPT = 2  # Lightning's own default is one checkpoint, so a day of edits must not fill the disk
@@ -15,7 +15,7 @@ PROGRAMS_KEPT = 2  # Lightning's own default is one checkpoint, so a day of edit
 
 def best_of(call: StoredSaves) -> dict[str, str]:
     """Where each of its best checkpoints is now, by where Lightning saved it."""
-    places = {path: call.place_of(path, at) for path, at in call.record.get("best", {}).items()}
+    places = {path: find(path, at) for path, at in call.record.get("best", {}).items()}
     return {path: place for path, place in places.items() if place}
 
 
@@ -23,16 +23,18 @@ def last_and_best(call: StoredSaves, *folders: Path) -> list[Path]:
     return [path for path in map(Path, {call.last, *best_of(call).values()}) if path.parent in folders]
 
 
-def arrange(saves: Saves, folders: list[Path], resumed: Path | None) -> None:
-    """`folders` are those in which this fit may replace what is there."""
-    try:
-        results.keep(saves, lambda call: last_and_best(call, *folders), limit=1)
+def arrange(saves: Saves, folders: list[Path], taken_over: set[Path], resumed: Path | None) -> None:
+    """In `folders`, this fit may write over what is there. It may delete what it has taken over, and any link."""
+    with keeping():
+        at_risk = set(contents_of(folders))
+        results.keep(results.in_place(saves) & {*taken_over, *filter(Path.is_symlink, at_risk)})
         keep_for_a_rollback(saves, folders)
-        if not (saves.paths or inputs.record_of(saves).exists()):
-            keep_the_inputs(saves, folders, resumed)
+        read = inputs.Inputs(saves, at_risk, resumed)
+        for path in read.to_copy:
+            if not copies_of(path):
+                set_aside([path])
+        read.note()
         put_back_the_best(saves)
-    except OSError as error:
-        say(f"WARNING: this call may write over earlier checkpoints, which cannot be set aside: {error}")
 
 
 def keep_for_a_rollback(saves: Saves, folders: list[Path]) -> None:
@@ -48,22 +50,12 @@ def keep_for_a_rollback(saves: Saves, folders: list[Path]) -> None:
 
 
 def prune(saves: Saves, folder: Path) -> None:
-    read = [*inputs.copies_in(inputs.record_of(saves)).values(), *inputs.LOADED, *inputs.named_by_the_script(folder)]
-    in_use = {path.parent for path in (*map(Path, [*saves.paths[:1], *best_of(saves).values()]), *read)}
+    own = map(Path, [*saves.paths[:1], *best_of(saves).values()])
+    in_use = {path.parent for path in (*own, *inputs.in_use(saves))}
     for spare in [*earlier_folders(folder).values()][:-PROGRAMS_KEPT]:
         if spare not in in_use:
             say(f"deleting {spare}, since the checkpoints of {PROGRAMS_KEPT} later programs are kept")
             shutil.rmtree(spare)
-
-
-def keep_the_inputs(saves: Saves, folders: list[Path], resumed: Path | None) -> None:
-    """Most scripts name the checkpoint that they resume from, and do not read it themselves."""
-    named = {path for folder in folders for path in inputs.named_by_the_script(folder)} - {resumed}
-    read = {path for folder in folders for path in folder.glob("*.ckpt")} & (named | inputs.LOADED)
-    for path in read:
-        if not copies_of(path):
-            set_aside([path])
-    inputs.note(inputs.record_of(saves), read)
 
 
 def put_back_the_best(saves: Saves) -> None:

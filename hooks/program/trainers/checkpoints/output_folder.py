@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import functools
 import json
 import shutil
 from pathlib import Path
 from typing import Any
 
 from .. import say
-from . import inputs, results
-from .earlier import LAST_FILE, copies_of, copy, delete, earlier_folders, set_aside, written_at
-from .saves import Saves, StoredSaves
+from . import inputs, links, results
+from .earlier import LAST_FILE, copies_of, copy, delete, earlier_folders, keeping, set_aside, written_at
+from .saves import Saves
 
 
 def state_of(checkpoint: str | Path) -> dict[str, Any]:
@@ -40,15 +39,14 @@ def with_their_best(*checkpoints: str | Path | None) -> set[Path]:
     return given | set(filter(None, map(best_of, given)))
 
 
+def number_of(checkpoint: Path) -> int:
+    """-1 unless it is the Trainer's own, as for a script's checkpoint-best."""
+    return int(number) if (number := checkpoint.name.removeprefix("checkpoint-")).isdecimal() else -1
+
+
 def checkpoints_in(folder: Path) -> list[Path]:
-    """The Trainer's own, and not such as a script's checkpoint-best. The oldest first."""
-    found = (each for each in folder.glob("checkpoint-*") if each.name.removeprefix("checkpoint-").isdecimal())
-    return sorted(found, key=written_at)
-
-
-def result_among(at_risk: set[Path], call: StoredSaves) -> set[Path]:
-    """A finished call's last and best checkpoints stay together."""
-    return both if (both := with_their_best(call.paths[0])) & at_risk else set()
+    """The oldest first."""
+    return sorted((each for each in folder.glob("checkpoint-*") if number_of(each) != -1), key=written_at)
 
 
 def by_age(found: list[str], best: str | None) -> list[str]:
@@ -62,53 +60,47 @@ class OutputFolder:
 
     def __init__(self, path: Path, saves: Saves, limit: int) -> None:
         self.path, self.saves, self.limit = path, saves, limit
-        self.has_its_result = any(map(self.is_its_result, saves.paths[:1]))
-        if not self.has_its_result:  # or a later call's input may be on show
-            inputs.hide(path)
-        self.earlier, self.own = saves.of_the_call_before(path), self.latest()
-
-    def is_its_result(self, checkpoint: str) -> bool:
-        return self.saves.record.get("ended_at") == step_of(checkpoint) and not self.is_replaced(Path(checkpoint))
+        self.result = saves.result
+        if not self.result:  # or what it shows may stay on show
+            with keeping():
+                links.hide([path])
+        self.earlier, self.own = saves.of_the_call_before(path), self.result or self.latest()
+        self.taken: list[str] = []  # the names of the checkpoints that this call may write over
 
     def latest(self) -> str | None:
         """A kill may have come after the Trainer saved the next one and deleted those on record."""
         found = self.saves.paths
         for path, _ in () if found else self.saves.record.get("checkpoints", [])[:1]:
             found = [str(each) for each in reversed(checkpoints_in(Path(path).parent)) if self.saves.is_new(each)]
-        return next((each for each in found if step_of(each) and not self.is_replaced(Path(each))), None)
-
-    def is_replaced(self, checkpoint: Path) -> bool:
-        """Whether this finished call must train again, or a later call's checkpoint would be read as its own."""
-        if not self.saves.has_ended:
-            return False
-        if (best := best_of(checkpoint)) and written_at(best) > written_at(checkpoint):
-            return True
-        moved = {self.path / each.name for each in with_their_best(checkpoint) if not self.is_in_place(each)}
-        return bool(moved and moved & inputs.named_by_the_script(self.path))
-
-    def is_in_place(self, checkpoint: Path) -> bool:
-        return written_at(self.path / checkpoint.name) == written_at(checkpoint)
+        return next(filter(step_of, found), None)
 
     def is_anothers(self, checkpoint: Path | None) -> bool:
         return bool(self.earlier and str(checkpoint) in self.earlier.paths)
 
+    def show_the_result(self) -> bool:
+        """For a call that has finished. After a rollback, it first takes the folder back."""
+        if self.earlier and not self.saves.is_of_this_program(self.earlier):
+            with keeping():
+                links.hide([self.path])
+                self.take_over(Path(str(self.result)))
+        return results.show(self.saves)
+
     def arrange(self, chosen: Path | None) -> None:
-        """For a call that begins from that checkpoint."""
-        trains = not (self.has_its_result and chosen and str(chosen) == self.own)
-        if not trains and (not self.earlier or self.saves.is_of_this_program(self.earlier)):
-            return
-        last = self.last_of_the_call_before()
-        try:
-            if last or not self.own:  # or it is a plain restart
-                begins_at = step_of(chosen) if chosen and not self.limit else 0
-                at_risk = {each for each in checkpoints_in(self.path) if step_of(each) > begins_at}
-                if trains:
-                    results.keep(self.saves, functools.partial(result_among, at_risk), self.limit)
-                self.make_room(chosen, last, at_risk)
-            if chosen:
-                self.put_back_the_best(chosen)
-        except OSError as error:
-            say(f"WARNING: this call may write over earlier checkpoints, which cannot be set aside: {error}")
+        """For a call that trains on from that checkpoint."""
+        with keeping():
+            links.hide([self.path])
+            self.saves.use([self.path])
+            if self.limit:
+                results.keep({each for each in results.in_place(self.saves) if each.parent == self.path}, self.limit)
+            self.take_over(chosen)
+        begins_at = step_of(chosen) if chosen else 0
+        self.taken = [each.name for each in checkpoints_in(self.path) if number_of(each) > begins_at]
+
+    def take_over(self, chosen: Path | None) -> None:
+        if (last := self.last_of_the_call_before()) or not self.own:  # or it is a plain restart
+            self.make_room(chosen, last)
+        if chosen:
+            self.put_back_the_best(chosen)
 
     def last_of_the_call_before(self) -> Path | None:
         """If it is still in place, and this call has saved nothing since."""
@@ -116,23 +108,23 @@ class OutputFolder:
             return None
         return None if self.own and written_at(self.own) > written_at(last) else last
 
-    def make_room(self, chosen: Path | None, last: Path | None, at_risk: set[Path]) -> None:
+    def make_room(self, chosen: Path | None, last: Path | None) -> None:
         """What a rollback or a restart needs is moved away from the Trainer, or copied if this call uses it."""
-        record = inputs.record_of(self.saves)
-        named = (spelled_out := inputs.named_by_the_script(self.path)) | inputs.LOADED
-        used, theirs = with_their_best(self.own, chosen) | named, set()
-        if last and last != chosen:
-            theirs = {each for each in checkpoints_in(self.path) if written_at(each) <= written_at(last)}
-        read = set() if self.own or record.exists() else at_risk & named
-        moved, for_a_rollback = theirs - used, at_risk & (with_their_best(last) | (theirs & named))
-        copied = {each for each in (read | for_a_rollback) - moved if not copies_of(each)}
+        found, begins_at = checkpoints_in(self.path), step_of(chosen) if chosen and not self.limit else 0
+        at_risk = {each for each in found if step_of(each) > begins_at}
+        theirs = {each for each in found if last and last != chosen and written_at(each) <= written_at(last)}
+        read, used = inputs.Inputs(self.saves, at_risk, chosen), inputs.in_use(self.saves)
+        resumed, for_a_rollback = with_their_best(self.own, chosen), at_risk & with_their_best(last)
+
+        moved = theirs - resumed - used
+        copied = {each for each in read.to_copy | for_a_rollback | (at_risk & theirs & used) if not copies_of(each)}
         if last in moved | copied:  # its best belongs beside it
-            copied |= (at_risk & with_their_best(last)) - moved
+            copied |= for_a_rollback
         if moved or copied:
-            say(f"the earlier checkpoints are kept in {set_aside(copied, moved)}")
-        inputs.note(record, read, rivals="checkpoint-[0-9]*" if read - spelled_out - {chosen} else "")
+            say(f"the earlier checkpoints are kept in {set_aside(copied - moved, moved)}")
+        read.note()
         if self.limit and last:
-            self.prune(used | {*inputs.copies_in(record).values()})
+            self.prune(resumed | inputs.in_use(self.saves))
 
     def put_back_the_best(self, checkpoint: Path) -> None:
         """A Trainer that resumes from one that was set aside looks for its best where that used to be."""

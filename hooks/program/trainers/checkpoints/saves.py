@@ -9,13 +9,15 @@ from __future__ import annotations
 import json
 import os
 import sys
+from collections.abc import Iterable
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 from ... import SAVES
 from .. import say
 from .calls import Call
-from .earlier import find, written_at
+from .earlier import Contents, contents_of, find, when_replaced, written_at
 
 KEPT = 5
 
@@ -30,20 +32,33 @@ class StoredSaves:
 
     def __init__(self, file: Path) -> None:
         self.file, self.record = file, read(file)
-        self.result = file.with_suffix("")  # a folder, which results.py may make
+
+    @property
+    def number(self) -> int:
+        """Its place among the calls of its program."""
+        return int(self.record.get("number", 0))
+
+    @property
+    def folders(self) -> list[Path]:
+        return list(map(Path, self.record.get("folders", [])))
+
+    @property
+    def contents(self) -> Contents:
+        """Of those folders, when it ended."""
+        return contents_in(self.record)
 
     @property
     def paths(self) -> list[str]:
-        """The newest first. Another call may have written over one, as the folds of one folder do."""
-        return list(filter(None, (self.place_of(path, at) for path, at in self.record.get("checkpoints", []))))
-
-    def place_of(self, path: str, at: int) -> str | None:
-        return str(kept) if written_at(kept := self.result / Path(path).name) == at != -1 else find(path, at)
+        """The newest first. There are none if a later call has replaced what a restart cannot do without."""
+        replaced = [(path, at) for path, at in self.contents.items() if when_replaced(path, at).parent.exists()]
+        if replaced and not ("result" in self.record and all(starmap(find, [*replaced, self.record["result"]]))):
+            return []
+        return list(filter(None, starmap(find, self.record.get("checkpoints", []))))
 
     @property
-    def has_ended(self) -> bool:
-        """With a checkpoint to show for it."""
-        return "ended_at" in self.record and bool(self.paths)
+    def result(self) -> str | None:
+        """The checkpoint with which it has ended. From that, a restart gives the same again without training."""
+        return find(*self.record["result"]) if "result" in self.record and self.paths else None
 
     @property
     def last(self) -> str:
@@ -69,6 +84,9 @@ class Saves(StoredSaves):
     def __init__(self, *place: object) -> None:
         self.call = Call(place)
         super().__init__(self.find(Path(os.environ[SAVES])))
+        self.had_saved = "checkpoints" in self.record
+        if not self.record:
+            self.record["number"] = len(list(self.file.parent.glob("*.json")))
 
     def find(self, folder: Path) -> Path:
         """If the only call of its kind was cut short, none can have been skipped, whatever else has changed."""
@@ -89,7 +107,21 @@ class Saves(StoredSaves):
 
     def begin(self, given: object) -> None:
         """With nothing of its own to resume from."""
-        self.record = {"began_from": str(given)} if given else {}
+        self.record = {"number": self.number, **({"began_from": str(given)} if given else {})}
+
+    def use(self, folders: Iterable[Path]) -> None:
+        """It is about to train. A restart of the calls before it must know of that, even if it notes no save."""
+        self.record["folders"] = sorted(set(map(str, folders)))
+        if self.number and not self.paths:
+            self.write()
+
+    def end(self, step: int, is_saved: bool, **fields: object) -> None:
+        """`is_saved` if the first of its checkpoints is of that step."""
+        self.record.pop("result", None)
+        if is_saved:
+            self.record["result"] = self.paths[0], written_at(self.paths[0])
+        contents = {str(path): at for path, at in contents_of(self.folders).items() if at != -1}
+        self.write(ended_at=step, contents=contents, **fields)
 
     def of_the_other_calls(self) -> list[StoredSaves]:
         """In this version of the program."""
@@ -109,13 +141,17 @@ class Saves(StoredSaves):
 
     def say_why_it_begins_at_0(self, argument: str, earlier: StoredSaves | None) -> None:
         """If anything was saved before. `argument` is how the trainer takes a checkpoint."""
-        if self.record.get("checkpoints"):
+        if self.had_saved:
             say("this call begins at step 0 again, since its checkpoints have been deleted or written over")
         elif earlier and not self.is_of_this_program(earlier):
             say(
                 f"training begins at step 0, because {earlier.last} was saved before the program was changed or "
                 f"installed again. To go on from it, give it as {argument}"
             )
+
+
+def contents_in(record: dict[str, Any]) -> Contents:
+    return {Path(path): at for path, at in record.get("contents", {}).items()}
 
 
 def in_full(path: object) -> str:

@@ -1,9 +1,12 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+from hooks.program.trainers.checkpoints import calls
+from tests.hooks.program.trainers.versions import Kills, Programs, refuse
 from tools.kube import wait_for
 from tools.pythons import TRAINERS, with_trainers
 
@@ -64,3 +67,21 @@ def undisturbed(cluster, python, tmp_path_factory):
     other = type(cluster)(tmp_path_factory.mktemp("undisturbed"))
     yield Training(other, python)
     other.close()
+
+
+@pytest.fixture
+def programs(tmp_path, monkeypatch):
+    monkeypatch.setattr(calls, "users_frames", list)  # or the strings of a test would be the script's
+    return Programs(tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def kills(programs, monkeypatch):
+    return Kills(programs.folder, monkeypatch)
+
+
+@pytest.fixture(params=["a disk", "a bucket, which renames no folder"])
+def storage(request, monkeypatch):
+    if request.param != "a disk":
+        usual = os.rename
+        monkeypatch.setattr(os, "rename", lambda path, to: refuse() if Path(path).is_dir() else usual(path, to))

@@ -1,118 +1,14 @@
 """Which checkpoints outlast a series of edits and rollbacks. test_trainers.py has some with the real Trainer."""
 
-import contextlib
-import errno
-import itertools
-import json
-import os
 import shutil
 import sys
 from pathlib import Path
-from types import SimpleNamespace
-from typing import NamedTuple
 
 import pytest
 
-from hooks.program import SAVES, STATE
 from hooks.program.trainers import checkpoints
-from hooks.program.trainers.checkpoints import calls, inputs
-from hooks.program.trainers.checkpoints.earlier import written_at
-from hooks.program.trainers.checkpoints.output_folder import by_age, step_of, with_their_best
-from hooks.program.trainers.huggingface import Training
-
-
-class SimpleOutput(NamedTuple):
-    global_step: int
-
-
-class Programs:
-    """Versions of a script that have one output folder."""
-
-    def __init__(self, folder, monkeypatch):
-        self.folder, self.out, self.monkeypatch = folder, folder / "out", monkeypatch
-        self.clock = itertools.count(1)
-
-    def start(self, version):
-        """As far as its first line."""
-        (state := self.folder / f"round-{next(self.clock)}").mkdir()
-        self.monkeypatch.setenv(STATE, str(state))
-        self.monkeypatch.setenv(SAVES, str(self.folder / "saves" / version))
-        checkpoints.before_the_first_line()
-
-    def run(self, version, *steps, limit=None, source="", given=None, best=None):
-        """Start it, and stop it once it has saved at those steps. Return the step that it began from."""
-        self.start(version)
-        source = source() if callable(source) else source
-        self.loaded = self.author(source)
-        self.monkeypatch.setattr(inputs, "LOADED", {self.out / source})
-        return self.call(version, *steps, limit=limit, given=given, best=best)
-
-    def call(self, version, *steps, limit=None, given=None, best=None):
-        trainer = SimpleNamespace(
-            args=SimpleNamespace(
-                output_dir=self.out, world_size=1, save_total_limit=limit, load_best_model_at_end=False
-            ),
-            is_world_process_zero=lambda: True,
-            set_initial_training_values=print,
-            state=SimpleNamespace(best_model_checkpoint=None),
-        )
-        self.training = Training(trainer)
-        self.chosen = self.training.begin(given and str(self.out / given))
-        began = step_of(self.chosen) if self.chosen else 0
-        for step in steps:
-            self.save(version, step, best and self.out / f"checkpoint-{best}")
-            for rotated in sorted(self.out.glob("checkpoint-*"), key=written_at)[:-limit] if limit else ():
-                shutil.rmtree(rotated) if step_of(rotated) != best else None
-        return began
-
-    def save(self, version, step, best):
-        (file := self.out / f"checkpoint-{step}/trainer_state.json").parent.mkdir(parents=True, exist_ok=True)
-        file.with_name("weights").write_text(version)
-        file.write_text(json.dumps({"global_step": step, "best_model_checkpoint": best and str(best)}))
-        self.date(file)
-        self.training.saves.add(file.parent)
-        self.date(self.training.saves.file)
-
-    def author(self, checkpoint):
-        weights = self.out / checkpoint / "weights"
-        return weights.read_text() if weights.exists() else None
-
-    def end(self, step):
-        self.training.note_end(SimpleOutput(global_step=step))
-        self.date(self.training.saves.file)
-
-    def succeed(self):
-        shutil.rmtree(self.folder / "saves")
-
-    def date(self, file: Path):
-        """Files that are written within a few milliseconds can have one time."""
-        os.utime(file, (next(self.clock),) * 2)
-
-    def edit(self, *steps, limit=None):
-        assert {self.run(f"v{number}", step, limit=limit) for number, step in enumerate(steps, 1)} == {0}
-
-    def kept(self):
-        return sorted(map(step_of, self.out.glob("_earlier-*/checkpoint-*")))
-
-    def in_place(self):
-        return sorted(map(step_of, self.out.glob("checkpoint-*")))
-
-
-@pytest.fixture
-def programs(tmp_path, monkeypatch):
-    monkeypatch.setattr(calls, "users_frames", list)  # or the strings of this file would be the script's
-    return Programs(tmp_path, monkeypatch)
-
-
-def refuse(*_):
-    raise OSError(errno.ENOTSUP, "Operation not supported")
-
-
-@pytest.fixture(params=["a disk", "a bucket, which renames no folder"])
-def storage(request, monkeypatch):
-    if request.param != "a disk":
-        usual = os.rename
-        monkeypatch.setattr(os, "rename", lambda path, to: refuse() if Path(path).is_dir() else usual(path, to))
+from hooks.program.trainers.checkpoints.output_folder import by_age
+from tests.hooks.program.trainers.versions import refuse
 
 
 @pytest.mark.usefixtures("storage")
@@ -263,8 +159,8 @@ def test_each_restart_reads_the_teacher_that_the_first_start_read(programs, has_
 
 def test_a_restart_reads_the_teacher_whole_after_a_kill_in_the_save_that_replaces_it(programs):
     programs.run("teacher", 20)
-    programs.run("student", source="checkpoint-20")
-    (programs.out / "checkpoint-20/weights").write_text("half a stud")
+    programs.write = lambda *_: (programs.out / "checkpoint-20/weights").write_text("half a stud")
+    programs.run("student", 20, source="checkpoint-20")
     programs.run("student", source="checkpoint-20")
     assert programs.loaded == "teacher"
 
@@ -273,14 +169,6 @@ def test_a_python_that_starts_during_training_changes_nothing(programs):
     programs.run("teacher", 20)
     programs.run("student", 20, source="checkpoint-20")
     checkpoints.before_the_first_line()
-    assert programs.author("checkpoint-20") == "student"
-
-
-def test_once_the_call_has_ended_a_later_stage_reads_the_student(programs):
-    programs.run("teacher", 20)
-    programs.run("student", 20, source="checkpoint-20")
-    programs.end(20)
-    programs.start("student")
     assert programs.author("checkpoint-20") == "student"
 
 
@@ -312,48 +200,10 @@ def test_one_that_the_trainer_will_leave_alone_is_not_copied(programs):
 
 
 def test_a_script_that_takes_the_folders_last_for_its_teacher_finds_the_same_at_a_restart(programs):
-    def last():
-        return f"checkpoint-{max(programs.in_place())}"
-
     programs.run("teacher", 25)
     for began, steps in (0, [10]), (10, [20, 30]), (30, []):
-        assert (programs.run("student", *steps, source=last), programs.loaded) == (began, "teacher")
+        assert (programs.run("student", *steps, source=programs.last), programs.loaded) == (began, "teacher")
     assert programs.in_place() == [10, 20, 25, 30]
-
-
-@pytest.mark.parametrize("limit", [None, 2])
-def test_two_stages_in_one_folder_each_resume_from_their_own(programs, limit):
-    programs.run("first", 10, 20, limit=limit, best=10)
-    programs.end(20)
-    programs.call("second", 10, 20, 30, 43, limit=limit)
-    before = programs.in_place()
-    assert programs.run("first", limit=limit, given="checkpoint-43") == 20
-    assert {programs.author(each) for each in with_their_best(programs.chosen)} == {"first"}
-    assert (programs.call("second", limit=limit), programs.in_place(), programs.kept()) == (43, before, [])
-
-
-@pytest.mark.parametrize(("limit", "steps"), [(1, (10, 20, 30)), (None, (10, 13))])
-def test_with_no_room_a_first_stage_trains_again_and_spares_the_seconds(programs, monkeypatch, capsys, limit, steps):
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
-    programs.run("first", 10, 20, limit=limit, best=None if limit else 10)
-    programs.end(20)
-    programs.call("second", *steps, limit=limit)
-    assert "no room for a copy of" in capsys.readouterr().err
-    assert programs.run("first", 10, 20, limit=limit) == 0
-    programs.end(20)
-    assert (programs.call("second", limit=limit), programs.author(programs.chosen)) == (steps[-1], "second")
-
-
-def test_each_fold_finds_its_own_under_the_name_that_the_script_spells_out(programs, monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["train.py", "checkpoint-20"])
-    for last_steps, began in ([10], 0), ([20], 10):
-        programs.start("folds")
-        for fold in "first", "second":
-            for step in (10, 20) if programs.call(fold) < 20 else ():
-                programs.save(fold, step, None)
-            programs.end(20)
-            assert programs.author("checkpoint-20") == fold
-        assert programs.call("third", *last_steps) == began
 
 
 def test_a_call_whose_save_was_deleted_at_once_takes_no_other_for_its_own(programs):
@@ -370,48 +220,19 @@ def test_the_trainer_deletes_the_oldest_first_whatever_its_number_and_the_best_l
     assert by_age([*paths.values()], paths[10]) == [paths[step] for step in (900, 15, 10, 20)]
 
 
-class Killed(BaseException):
-    pass
-
-
 @pytest.mark.usefixtures("storage")
-def test_a_kill_at_any_moment_of_an_edit_or_a_restart_loses_nothing(tmp_path, monkeypatch, programs):
-    """Each turn is killed one change of a file later than the turn before."""
-    left = [0]
-
-    def or_die(usual):
-        def call(*given, **named):
-            left[0] -= 1
-            if left[0] == 0:
-                raise Killed
-            return usual(*given, **named)
-
-        return call
-
-    for name in "mkdir", "rename", "replace", "rmdir", "sendfile", "symlink", "unlink", "utime":
-        monkeypatch.setattr(os, name, or_die(getattr(os, name)))
-
-    def is_killed(programs, changes):
-        left[0] = changes
-        with contextlib.suppress(Killed):
-            programs.run("v2", source="checkpoint-20")
-        was_killed, left[0] = left[0] <= 0, 0
-        return was_killed
-
-    for changes in itertools.count(1):
-        (folder := tmp_path / str(changes)).mkdir()
-        programs = Programs(folder, monkeypatch)
+def test_a_kill_at_any_moment_of_an_edit_or_a_restart_loses_nothing(kills):
+    for programs in kills.turns(at_least=10):
         programs.run("v1", 10, 20, 30, best=10)
-        kills = [is_killed(programs, changes)]
+        with kills:
+            programs.run("v2", source="checkpoint-20")
         assert (programs.run("v2", 10, 20, source="checkpoint-20"), programs.loaded) == (0, "v1")
-        kills.append(is_killed(programs, changes))
+        with kills:
+            programs.run("v2", source="checkpoint-20")
         assert (programs.run("v2", source="checkpoint-20"), programs.loaded) == (20, "v1")
         assert programs.author(programs.chosen) == "v2"
         assert (programs.run("v1"), programs.author(programs.chosen)) == (30, "v1")
         assert programs.author("checkpoint-10") == "v1"
-        if not any(kills):
-            break
-    assert changes > 10
 
 
 def test_storage_that_takes_no_copy_is_warned_of_and_a_restart_still_resumes(programs, monkeypatch, capsys):

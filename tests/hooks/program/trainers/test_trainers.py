@@ -59,12 +59,13 @@ def test_a_call_that_keeps_only_its_best_stops_early_where_it_would_and_trains_n
     assert training.cluster.summary()["warnings"] == []
 
 
-@pytest.mark.parametrize("program", ["with_folds.py", "with_lightning.py stream tuned"])
-def test_folds_in_one_folder_and_a_tuned_fit_on_a_stream_end_with_their_own_weights(training, undisturbed, program):
+@pytest.mark.parametrize(("program", "step"), [("with_folds.py", 210), ("with_lightning.py stream tuned", 14)])
+def test_folds_in_one_folder_and_a_tuned_fit_on_a_stream_end_with_their_own_weights(
+    training, undisturbed, program, step
+):
     undisturbed.start(f"python {program}")
-    training.start(f"python {program} stop:step-14 crash:end")
-    if "tuned" in program:
-        training.evict_at("step-14")
+    training.start(f"python {program} stop:step-{step} crash:end")
+    training.evict_at(f"step-{step}")
     assert training.result() == undisturbed.result()
     assert steps(training) == steps(undisturbed)
 
@@ -150,11 +151,12 @@ def test_a_rollback_gets_its_last_and_its_best_from_a_fit_that_went_on_from_them
     assert (steps(training)[before], best.exists()) == (stopped_at + 1, True)
 
 
-def test_a_restart_of_a_fit_loads_the_teacher_that_it_has_since_replaced(training):
+@pytest.mark.parametrize("how", ["taught", "searching"])
+def test_a_restart_of_a_fit_loads_the_teacher_that_it_has_since_replaced(training, how):
     steps_of(training, "first", "step-13", "fixed last", "with_lightning.py")
     training.cluster.launch = "edited"
     training.cluster.configure(request="edited")
-    training.start("python with_lightning.py fixed last taught stop:step-25")
+    training.start(f"python with_lightning.py fixed last {how} stop:step-25")
     training.evict_at("step-25")
     total = training.result()["step"]
     assert steps(training) == list(range(1, total + 1))

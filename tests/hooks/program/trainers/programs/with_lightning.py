@@ -57,6 +57,10 @@ if __name__ == "__main__":
     if "taught" in sys.argv:
         with Path("teachers.txt").open("a") as file:
             print(Regression.load_from_checkpoint(f"{saver.dirpath}/last.ckpt").net[0].weight.sum().item(), file=file)
+    if "searching" in sys.argv:
+        newest = max(Path(saver.dirpath).glob("epoch*"), key=lambda path: path.stat().st_mtime)
+        with Path("teachers.txt").open("a") as file:
+            print(torch.load(newest, weights_only=False)["state_dict"]["net.0.weight"].sum().item(), file=file)
     trainer = lightning.Trainer(
         max_epochs=4,
         accumulate_grad_batches=2,

@@ -1,5 +1,7 @@
 """Three models, one after the other, whose checkpoints have the same names in one folder."""
 
+from pathlib import Path
+
 import lightning
 import places
 import torch
@@ -14,5 +16,6 @@ for fold in range(3):
     )
     lightning.Trainer(max_epochs=2 + fold, callbacks=[saver]).fit(Regression(), data, data)
     torch.distributed.barrier()
-    models.append(Regression.load_from_checkpoint(saver.best_model_path))
+    for path in saver.best_model_path, *sorted(Path(saver.dirpath).glob("*.ckpt")):
+        models.append(Regression.load_from_checkpoint(path))
 places.write_result(models)

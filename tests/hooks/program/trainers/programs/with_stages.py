@@ -2,7 +2,9 @@
 
 import places
 import torch
+from safetensors.torch import load_file
 from transformers import GPT2Config, GPT2LMHeadModel, Trainer, TrainerCallback, TrainingArguments, set_seed
+from transformers.trainer_utils import get_last_checkpoint
 
 
 class Places(TrainerCallback):
@@ -23,5 +25,6 @@ set_seed(0)
 rows = [{"input_ids": row, "labels": row} for row in torch.randint(64, (64, 8))]
 student = GPT2LMHeadModel(GPT2Config(n_layer=1, n_embd=16, n_head=2, vocab_size=64))
 taught = GPT2LMHeadModel.from_pretrained(train(student, 12)).lm_head.weight.sum().item()
+stored = load_file(f"{get_last_checkpoint('out')}/model.safetensors")
 train(student, 20)
-places.write_result(student, teacher=taught)
+places.write_result(student, teacher=[taught, sum(each.sum().item() for each in stored.values())])

@@ -1,0 +1,153 @@
+"""After a restart, each line of a script finds in the output folder what it found at the first start."""
+
+import os
+import random
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+from hooks.program.frameworks.base import SAVED_AND_STOPPED
+from hooks.program.trainers.checkpoints.output_folder import with_their_best
+from tests.hooks.program.trainers.versions import Programs, refuse
+
+FOLDS = {"first": (10, 20), "second": (10, 20, 30), "third": (5, 10, 20)}
+
+
+def run_folds(programs, folds=FOLDS, stop_in=None, until=0, **options):
+    """One start. Return the step that each fold began from, and whose checkpoints the script saw after it."""
+    programs.start("folds")
+    began, seen = [], []
+    for name, steps in folds.items():
+        began.append(programs.stage(name, *steps, until=until if name == stop_in else 99, **options))
+        if name == stop_in:
+            break
+        seen.append(programs.authors())
+    return began, seen
+
+
+@pytest.fixture
+def undisturbed(programs, monkeypatch):
+    (folder := programs.folder / "undisturbed").mkdir()
+    return Programs(folder, monkeypatch)
+
+
+def tree(programs):
+    return {str(each.relative_to(programs.out)): each.is_symlink() for each in programs.out.rglob("*")}
+
+
+@pytest.mark.usefixtures("storage")
+@pytest.mark.parametrize("options", [{}, {"limit": 1}, {"limit": 2, "best": 10}], ids=str)
+def test_the_script_sees_after_each_fold_what_an_undisturbed_one_does_and_no_step_is_repeated(
+    programs, undisturbed, options
+):
+    _, expected = run_folds(undisturbed, **options)
+    assert run_folds(programs, stop_in="second", until=20, **options) == ([0, 0], expected[:1])
+    assert run_folds(programs, stop_in="third", until=10, **options) == ([20, 20, 0], expected[:2])
+    assert run_folds(programs, **options) == ([20, 30, 10], expected)
+    assert run_folds(programs, **options) == ([20, 30, 20], expected)
+    assert tree(programs) == tree(undisturbed)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_that_holds_for_any_folds_and_any_stops(programs, monkeypatch, undisturbed, seed):
+    chance = random.Random(seed)
+    folds = {f"fold {number}": sorted(chance.sample(range(1, 7), chance.randint(1, 4))) for number in range(4)}
+    options = {"limit": chance.choice([None, 1, 2])}
+    _, expected = run_folds(undisturbed, folds, **options)
+    saved = []
+    for done, (name, steps) in enumerate(folds.items()):
+        saved.append(0)
+        for until in sorted(chance.sample([0, *steps[:-1]], min(2, len(steps)))):
+            assert run_folds(programs, folds, name, until, **options) == (saved, expected[:done])
+            saved = [*(each[-1] for each in [*folds.values()][:done]), until]
+    assert run_folds(programs, folds, **options)[1] == expected
+    assert tree(programs) == tree(undisturbed)
+
+
+@pytest.mark.usefixtures("storage")
+@pytest.mark.parametrize("limit", [None, 1])
+def test_a_kill_at_any_moment_of_a_fold_or_of_a_restart_changes_nothing_that_the_script_sees(kills, undisturbed, limit):
+    folds = {"first": (10, 20), "second": (20, 30)}
+    _, expected = run_folds(undisturbed, folds, limit=limit)
+    for programs in kills.turns(at_least=10):
+        programs.start("folds")
+        programs.stage("first", 10, 20, limit=limit)
+        with kills:
+            programs.stage("second", 20, 30, until=20, limit=limit)
+        with kills:
+            run_folds(programs, folds, "second", 20, limit=limit)
+        began, seen = run_folds(programs, folds, limit=limit)
+        assert (began[0], seen) == (20, expected), kills.changes
+
+
+@pytest.mark.parametrize("limit", [None, 2])
+def test_a_first_stage_that_asks_for_the_folders_last_gets_its_own_with_its_best(programs, limit):
+    programs.start("stages")
+    programs.stage("first", 10, 20, limit=limit, best=10)
+    programs.call("second", 10, 20, 30, 43, limit=limit)
+    before = programs.authors()
+    assert programs.run("stages", limit=limit, given="checkpoint-43") == 20
+    assert {programs.author(each) for each in with_their_best(programs.chosen)} == {"first"}
+    assert (programs.call("second", limit=limit), programs.authors(), programs.kept()) == (43, before, [])
+
+
+@pytest.mark.parametrize("limit", [None, 1])
+def test_a_second_stage_is_taught_by_the_first_at_each_restart_also_after_it_has_ended(programs, limit):
+    for until, began in (10, 0), (20, 10), (99, 20), (99, 30):
+        programs.start("stages")
+        programs.stage("first", 10, 20, limit=limit)
+        assert programs.load(programs.last()) == "first"
+        assert programs.stage("second", 10, 20, 30, until=until, limit=limit) == began
+    assert (programs.load(programs.last()), programs.kept()) == ("second", [])
+
+
+def test_a_teacher_of_another_program_is_read_again_after_the_call_has_ended(programs):
+    programs.run("teacher", 20)
+    for began in 0, 20:
+        programs.start("student")
+        assert (programs.load("checkpoint-20"), programs.stage("student", 20)) == ("teacher", began)
+        assert programs.author("checkpoint-20") == "student"
+
+
+def test_a_script_that_skips_that_call_is_started_again_and_reads_the_student(programs, monkeypatch):
+    programs.run("teacher", 20)
+    programs.run("student", 20, source="checkpoint-20")
+    programs.end(20)
+    programs.start("student")
+    monkeypatch.setattr("sys.argv", ["evaluate.py"])
+    with pytest.raises(SystemExit, match=str(SAVED_AND_STOPPED)):
+        programs.load("checkpoint-20")
+    programs.start("student")
+    assert programs.load("checkpoint-20") == "student"
+
+
+def test_a_run_that_succeeds_while_it_shows_an_earlier_fold_leaves_the_last_ones_checkpoints(programs, undisturbed):
+    run_folds(undisturbed)
+    run_folds(programs)
+    run_folds(programs, {"first": FOLDS["first"]})
+    assert programs.authors() == {10: "first", 20: "first"}
+    programs.succeed()
+    assert (programs.authors(), tree(programs)) == (undisturbed.authors(), tree(undisturbed))
+
+
+def test_an_edit_and_a_rollback_between_two_folds_lose_neither(programs, undisturbed):
+    _, expected = run_folds(undisturbed)
+    run_folds(programs, stop_in="second", until=20)
+    run_folds(programs, {"first": FOLDS["first"]})
+    programs.run("edited", 10, 20)
+    began, seen = run_folds(programs)
+    assert (began, seen[0], seen[1][30], seen[2][20]) == ([20, 20, 0], expected[0], "second", "third")
+
+
+@pytest.mark.parametrize("limit", [None, 1])
+@pytest.mark.parametrize("lack", ["room", "links"])
+def test_with_no_room_or_no_links_a_fold_trains_again_and_spares_the_next(programs, monkeypatch, capsys, lack, limit):
+    if lack == "room":
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    else:
+        monkeypatch.setattr(os, "symlink", refuse)
+    run_folds(programs, stop_in="second", until=20, limit=limit)
+    began, seen = run_folds(programs, stop_in="third", limit=limit)
+    assert (began, seen[0][20], seen[1][30]) == ([0, 20, 0], "first", "second")
+    assert "WARNING" in capsys.readouterr().err
