@@ -34,7 +34,7 @@ from hooks.task.processes.sigterm_check import why_ignored
 from hooks.task.processes.step_channel import StepChannel
 from hooks.task.processes.stop import POLL_SECONDS, Stage
 from hooks.task.program import Program
-from hooks.task.progress import training
+from hooks.task.progress import checkpoints, training
 from hooks.task.progress.kept_log import KeptLog
 from hooks.task.progress.monitor import Monitor, seconds_between_reports
 from hooks.task.warm import Starter
@@ -186,6 +186,7 @@ class Follower:
             await in_background(self.equipment.image_folder.keep)
         if self.equipment.leftovers:
             await in_background(self.equipment.leftovers.remove)
+        exited = await in_background(checkpoints.judge, exited, self.pod.state)
         self.program = None
         self.send(exited)
 

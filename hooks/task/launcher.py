@@ -23,7 +23,6 @@ from hooks.leader.record.writer import Writer
 from hooks.leader.wire import LINE_LIMIT, Wire
 from hooks.pod.folder import Pod
 from hooks.program.frameworks import FRAMEWORKS
-from hooks.program.trainers.checkpoints import links
 from hooks.run.endings import Ending
 from hooks.run.exit_codes import OUT_OF_MEMORY
 from hooks.run.messages import Hello
@@ -40,6 +39,7 @@ from hooks.task.metrics_port import serve_metrics
 from hooks.task.processes.family import adopt_orphans
 from hooks.task.processes.frozen import end_the_launcher_if_it_hangs
 from hooks.task.profiles.port import serve_profiles
+from hooks.task.progress import checkpoints
 from hooks.task.progress.kept_log import KeptLog
 from hooks.task.warm import Starter
 
@@ -168,16 +168,9 @@ async def launch(options: argparse.Namespace, run: Plan, equipment: Equipment) -
         ending = ending or ending_of_the_leader
     if store and ending and ending.outcome is Outcome.FAILED and not was_led:
         await record_without_a_leader(ending, plan, pod, store)
-    if leader and run_dir and ending and ending.outcome is Outcome.SUCCEEDED:  # to run it again is to begin again
-        await in_background(forget_saves, run_dir / SAVES)
+    if leader and run_dir and ending:
+        await in_background(checkpoints.end, run_dir / SAVES, ending.outcome is Outcome.SUCCEEDED)
     return ending
-
-
-def forget_saves(folder: Path) -> None:
-    """A script that has skipped its last call leaves that call's checkpoints hidden."""
-    with contextlib.suppress(OSError):
-        links.hide_all(links.records_in(folder))
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 async def record_without_a_leader(ending: Ending, plan: Plan, pod: Pod, store: Store) -> None:

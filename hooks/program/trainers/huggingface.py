@@ -98,10 +98,10 @@ class Training:
             if folder.show_the_result():
                 say(f"resuming from {(result := self.saves.result)}")
                 return [result, result, True, [], self.saves.record]
-            self.saves.begin(None)
+            self.saves.begin(self.saves.record.get("began_from"))
             return self.prepare(given)
         if not folder.own:
-            self.saves.begin(chosen)
+            chosen = self.saves.begin(chosen)
         folder.arrange(path_of(chosen))
         self.say_where_it_begins(chosen, folder)
         return [folder.own, chosen, False, folder.taken, self.saves.record]
@@ -166,7 +166,7 @@ class Training:
             sys.exit(SAVED_AND_STOPPED)
 
     def leave_the_folder_alone(self, args: Any) -> None:
-        """This call had ended before the restart, and its checkpoints may be links."""
+        """This call had ended before the restart, and later ones may need what it would replace."""
         self.override(self.trainer, "_save_checkpoint", lambda *_, **__: None)
         self.override(args, "save_total_limit", None)
 

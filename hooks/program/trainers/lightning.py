@@ -12,12 +12,13 @@ from typing import Any
 from .. import scalars, steps
 from ..frameworks.base import SAVED_AND_STOPPED
 from . import Optional, guarded, say, wrap
-from .checkpoints import inputs, lightning_folder, links, results
+from .checkpoints import inputs, lightning_folder, results
 from .checkpoints.calls import digest, is_like
 from .checkpoints.earlier import keeping, written_at
 from .checkpoints.saves import Saves, StoredSaves, in_full, is_wanted
 from .lightning_data import Position, note_random_states
 from .lightning_group import in_one_group
+from .trackers import continue_lightnings_log
 
 SHORT_VALIDATION = 20  # batches. A stop waits for that many; a longer validation is done again after the restart
 LOSS_STEPS = 50  # between two readings of the loss, each of which waits for the GPU
@@ -32,12 +33,12 @@ class Fit:
         folders = [trainer.default_root_dir, *(saver.dirpath for saver in self.savers)]
         self.saves, self.position = Saves(type(model).__name__, folders), Position(trainer)
         self.loss_step, self.saved_at, self.epoch = -LOSS_STEPS, -1, 0
-        self.may_stop = self.takes_the_given = self.had_ended = False
+        self.may_stop = self.takes_the_given = self.had_ended = self.resumes = False
         self.taken: set[Path] = set()  # the checkpoints that finished calls have left
 
     def choose(self, given: Any) -> Any:
         """The checkpoint to resume from. A script's path stands until it is left behind; "last" is this same choice."""
-        connector = self.trainer._checkpoint_connector
+        self.given, connector = given, self.trainer._checkpoint_connector
         own, folder = next(iter(self.saves.paths), None), self.saves.record.get("folder", "")
         places = filter(None, [self.trainer.default_root_dir, *(saver.dirpath for saver in self.savers)])
         earlier = self.saves.of_the_call_before(*map(os.path.abspath, places)) if self.trainer.is_global_zero else None
@@ -45,12 +46,12 @@ class Fit:
         self.takes_the_given = connector._user_managed or (given not in (None, "last") and not is_left_behind)
         if self.trainer.is_global_zero and not (own or given or self.takes_the_given):
             self.saves.say_why_it_begins_at_0("ckpt_path", earlier)
-        if not own:
-            self.saves.begin(self.takes_the_given and given)
         own = None if self.takes_the_given else own
         for saver in self.savers if own and folder else ():  # or it would take a new folder, and forget its best model
             if not saver.dirpath or is_like(saver.dirpath, [folder]):
                 saver.dirpath = folder
+        for logger in self.trainer.loggers if own and folder else ():
+            continue_lightnings_log(logger, Path(folder).parent, self.trainer.is_global_zero)
         wrap(connector, "_restore_modules_and_callbacks")(self.restore)
         return own or given
 
@@ -67,8 +68,10 @@ class Fit:
             self.trainer.strategy.barrier()  # each has read its inputs
             if self.trainer.is_global_zero:
                 path = self.prepare(path)
-        shared = self.trainer.strategy.broadcast((path, self.takes_the_given, self.taken, self.saves.record))
-        chosen, self.takes_the_given, self.taken, self.saves.record = shared
+        shared = self.trainer.strategy.broadcast(
+            (path, self.takes_the_given, self.resumes, self.taken, self.saves.record)
+        )
+        chosen, self.takes_the_given, self.resumes, self.taken, self.saves.record = shared
         usual(path if self.takes_the_given else chosen, *given, **named)
         with self.optional:
             if self.trainer.is_global_zero and not self.had_ended:
@@ -76,17 +79,25 @@ class Fit:
 
     def prepare(self, path: Any) -> Any:
         """Have the folders hold what this call is to find there, and return where its checkpoint is then."""
-        if self.saves.result and not self.takes_the_given:
-            self.had_ended = results.show(self.saves)
-            if not self.had_ended:
-                self.saves.begin(path := self.saves.record.get("began_from"))
+        self.had_ended = bool(self.saves.result) and not self.takes_the_given and results.show(self.saves)
         if not self.had_ended:
+            cannot_show = self.saves.result and not self.takes_the_given
+            results.before_training(self.saves, folders := [Path(in_full(saver.dirpath)) for saver in self.savers])
+            if cannot_show or not self.saves.paths:
+                path = self.begin(None if cannot_show else path)
             with keeping():
-                links.hide(folders := [Path(in_full(saver.dirpath)) for saver in self.savers])
                 self.saves.use(folders)
                 self.taken = results.in_place(self.saves)
         if self.saves.paths and not self.takes_the_given:
             say(f"resuming from {(path := self.saves.paths[0])}")
+            self.resumes = True
+        return path
+
+    def begin(self, path: Any) -> Any:
+        """`path` is Lightning's reading of the script's choice."""
+        asked = self.given if self.takes_the_given else None
+        if (given := self.saves.begin(asked)) != asked or (path and written_at(path) == -1 and not asked):
+            self.takes_the_given, path = False, given
         return path
 
     def make_room(self) -> None:
@@ -104,6 +115,8 @@ class Fit:
                 results.before_writing_over(self.saves, target)
             self.trainer.strategy.barrier()
         usual(filepath, weights_only, *given, **named)
+        if self.resumes:  # or Lightning would never delete the one that it has resumed from
+            self.trainer._checkpoint_connector._ckpt_path = None
         with self.optional:
             if self.trainer.is_global_zero and not weights_only:
                 self.saved_at = self.trainer.global_step
@@ -111,6 +124,7 @@ class Fit:
                 self.saves.record["folder"] = next((str(saver.dirpath) for saver in self.savers), None)
                 best = (saver.best_model_path for saver in self.savers if saver.monitor and saver.best_model_path)
                 self.saves.record["best"] = {path: written_at(path) for path in map(in_full, best)}
+                self.saves.record["metrics"] = self.metrics()
                 self.saves.add(filepath)
                 for path in {*before} - {self.saves.paths[0]}:
                     if path.endswith(self.own_name) and os.path.isfile(path):
@@ -191,10 +205,18 @@ class Fit:
 
     def note_end(self) -> None:
         """Also of a fit that was killed after its last save, and so has had nothing left to do."""
+        for name, value in self.saves.record.get("metrics", {}).items() if self.resumes else ():
+            self.trainer.callback_metrics.setdefault(name, sys.modules["torch"].tensor(value))
         if self.trainer.is_global_zero and not self.had_ended:
             step = self.trainer.global_step
-            self.saves.end(step, is_saved=self.saved_at == step and bool(self.saves.paths))
+            self.saves.end(step, is_saved=self.saved_at == step and bool(self.saves.paths), metrics=self.metrics())
             inputs.note_end(self.saves)
+
+    def metrics(self) -> dict[str, Any]:
+        """No checkpoint holds them. The trainer's own property may compute some, which takes every rank."""
+        known = self.trainer._logger_connector._callback_metrics
+        numbers = {name: value.tolist() for name, value in known.items() if hasattr(value, "tolist")}
+        return {**self.saves.record.get("metrics", {}), **numbers}
 
     def has_room_for_another(self) -> bool:
         """With enough left for the script's own last save. One that has saved nothing gets none."""

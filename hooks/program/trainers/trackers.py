@@ -1,4 +1,4 @@
-"""Have a restart continue the program's run in W&B or MLflow.
+"""Have a restart continue the program's run in W&B or MLflow, and Lightning's version_N.
 
 Their variables cannot do that safely. WANDB_RUN_ID would merge the runs of every process, Lightning ignores
 MLFLOW_RUN_ID, and in both a continued run raises an error at a setting that has changed, as a resize changes some.
@@ -6,12 +6,16 @@ MLFLOW_RUN_ID, and in both a continued run raises an error at a setting that has
 
 from __future__ import annotations
 
+import csv
 import functools
 import hashlib
 import json
 import os
+import re
 import sys
+import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from .. import STATE, TRACKERS
@@ -108,3 +112,21 @@ def adapt_mlflow(module: Any) -> None:
         return log_batch(self, run_id, metrics, params, *arguments, **options)
 
     client.create_run, client.log_param, client.log_batch = create_run, log_one, log_many
+
+
+def continue_lightnings_log(logger: Any, folder: Path, writes: bool) -> None:
+    """The script may look for its checkpoints in the logger's folder."""
+    if not hasattr(logger, "root_dir") or Path(logger.root_dir).absolute() != folder.parent.absolute():
+        return
+    if (match := re.fullmatch(r"version_(\d+)", folder.name)) and logger._version is None:
+        logger._version = int(match[1])
+    if writes and Path(logger.log_dir).name == folder.name and (table := folder / "metrics.csv").exists():
+        with table.open(newline="") as file:
+            columns = next(csv.reader(file), [])
+        kept = table.rename(table.with_suffix(".kept"))  # a CSVLogger begins by deleting it
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                logger.experiment.metrics_keys = columns
+        finally:
+            kept.rename(table)

@@ -5,9 +5,10 @@ A restart runs the script from its first line, so at each line the folder must h
 calls.py             names one call of `train` or `fit`
 saves.py             records what that call has saved
 earlier.py           keeps checkpoints where no trainer writes, and finds them again
-links.py             shows a folder as it was, until training goes on
+views.py             shows a folder as it was, until training goes on
 inputs.py            has it show the checkpoints that the script read before the call
 results.py           has it show those that a finished call left
+skips.py             notices a script that has missed what was away meanwhile
 output_folder.py     chooses what to keep for Hugging Face's Trainer
 lightning_folder.py  chooses that for Lightning
 """

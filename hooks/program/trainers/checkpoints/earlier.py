@@ -20,8 +20,7 @@ Contents = dict[Path, int]  # when each checkpoint was written
 
 CHECKPOINT = re.compile(r"checkpoint-\d+|^.+\.ckpt")
 EARLIER = "_earlier-"  # and a number. Beside the checkpoints, for a rollback
-HELD = "_held"  # beside them too, for those that links.py hides
-REPLACED = "replaced"  # beside SAVES, and so kept until the run has succeeded
+AWAY = "away"  # beside SAVES, and so kept until the run has succeeded
 LAST_FILE = "trainer_state.json"  # a folder of Hugging Face's Trainer is whole once it has this
 
 
@@ -38,7 +37,7 @@ def written_at(path: str | Path) -> int:
 
 def contents_of(folders: Iterable[Path]) -> Contents:
     found = (each for folder in folders for each in folder.glob("*") if CHECKPOINT.fullmatch(each.name))
-    return {each: written_at(each) for each in found}
+    return {each: at for each in found if (at := written_at(each)) != -1}
 
 
 def earlier_folders(folder: Path) -> dict[int, Path]:
@@ -54,24 +53,18 @@ def copies_of(path: Path, at: int | None = None) -> list[Path]:
     return [each for each in places if written_at(each) == at != -1]
 
 
-def when_held(path: Path) -> Path:
-    return path.with_name(HELD) / path.name
+def when_away(path: Path, at: int, saves: Path | None = None) -> Path:
+    return (saves or Path(os.environ[SAVES])).with_name(AWAY) / digest(f"{path} {at}") / path.name
 
 
-def when_replaced(path: Path, at: int) -> Path:
-    """Its folder is made when a later call may replace it, even if there is no room to keep it."""
-    return Path(os.environ[SAVES]).with_name(REPLACED) / digest(f"{path} {at}") / path.name
-
-
-def elsewhere(path: Path, at: int) -> Path | None:
-    places = when_held(path), *copies_of(path, at), when_replaced(path, at)
+def elsewhere(path: Path, at: int, saves: Path | None = None) -> Path | None:
+    places = when_away(path, at, saves), *copies_of(path, at)
     return next((each for each in places if written_at(each) == at != -1), None)
 
 
 def find(path: str | Path, at: int) -> str | None:
-    """Where the checkpoint that was written there at that time is, or will be once training begins."""
-    if written_at(path) == at != -1 or (place := elsewhere(Path(path), at)) == when_held(Path(path)):
-        return str(path)
+    """Where the checkpoint that was written there at that time is now."""
+    place = path if written_at(path) == at != -1 else elsewhere(Path(path), at)
     return str(place) if place else None
 
 
@@ -100,11 +93,11 @@ def delete(checkpoint: Path) -> None:
 def move(source: Path, target: Path) -> None:
     """A whole folder at the target is from this same move, which was cut short."""
     if not (target / LAST_FILE).exists():
-        try:
-            source.rename(target)
-            return
-        except OSError:  # a bucket's folders cannot be renamed
-            copy(source, target)
+        with contextlib.suppress(OSError):  # a bucket's folders cannot be renamed
+            if not source.is_symlink():
+                source.rename(target)
+                return
+        copy(source, target)
     delete(source)
 
 

@@ -15,10 +15,11 @@ from pathlib import Path
 from ... import SAVES, ranks
 from ...frameworks.base import SAVED_AND_STOPPED
 from .. import say
-from . import INPUTS, links, results
+from . import INPUTS, results
 from .calls import Call, is_like, texts_of_the_script
-from .earlier import CHECKPOINT, copies_of, find, written_at
+from .earlier import CHECKPOINT, copies_of, copy, find, written_at
 from .saves import Saves, StoredSaves, contents_in, is_wanted, read, write
+from .views import View, folders_of, views_in
 
 
 def checkpoints_among(texts: Iterable[str | Path]) -> set[Path]:
@@ -54,7 +55,7 @@ def named_by_the_script(saves: Saves) -> set[Path]:
 
 def in_use(saves: Saves) -> set[Path]:
     """What the script may read yet, or again after a restart."""
-    copies = {copy for note in notes() for path, at in note.contents.items() for copy in copies_of(path, at)}
+    copies = {each for note in notes() for path, at in note.contents.items() for each in copies_of(path, at)}
     return named_by_the_script(saves) | loads.calls.keys() | copies
 
 
@@ -109,22 +110,27 @@ def note_end(saves: Saves) -> None:
         note.remove()
 
 
-def owners() -> dict[str, str]:
+def owners() -> dict[Path, str]:
     """Each folder is to be shown for the first call that has inputs there."""
-    found: dict[str, str] = {}
+    found: dict[Path, str] = {}
     for note in notes():
-        if found.keys().isdisjoint(folders := links.folders_of(note.contents, note.rivals)):
+        if found.keys().isdisjoint(folders := folders_of(note.contents, note.rivals)):
             found |= dict.fromkeys(folders, note.owner)
     return found
 
 
-def showing_programs() -> list[Path]:
-    """Their records. Each independent worker is a program, and those run at the same time."""
-    return [links.own_record()] if ranks.is_independent() else links.records_in(Path(os.environ[SAVES]).parent)
+def open_views() -> list[View]:
+    """Each independent worker is a program, and those run at the same time."""
+    return [View()] if ranks.is_independent() else views_in(Path(os.environ[SAVES]).parent)
+
+
+def end_the_views() -> None:
+    for view in open_views():
+        view.end(view.owners)
 
 
 def are_on_show() -> bool:
-    return {*showing_programs()} <= {links.own_record()} and links.shown(links.own_record()) == owners()
+    return all(each.file == View().file for each in open_views()) and View().owners == owners()
 
 
 def show_all() -> None:
@@ -137,20 +143,20 @@ def show_all() -> None:
         if lost := [path for note in notes() for path, at in note.contents.items() if not find(path, at)]:
             raise FileNotFoundError(f"{lost[0]} has gone, and has no copy")
         if not are_on_show():
-            links.hide_all(showing_programs())
+            end_the_views()
             for note in (note for note in notes() if note.owner in owners().values()):
-                links.show(note.owner, note.contents, note.rivals)
+                View().show(note.owner, note.contents, note.rivals, how=copy)
                 say(f"until training begins, the first start's {', '.join(map(str, note.contents))} is put back")
     except OSError as error:
         say(f"WARNING: the program may read another checkpoint than its first start did: {error}")
-        links.hide_all(showing_programs())
+        end_the_views()
         for note in notes():
             note.remove()
 
 
 def start_again_if_misled(checkpoint: Path, load: str) -> None:
     """A script that has skipped a finished call wants what that call has saved, and not what it has read."""
-    folder, _, name = links.shown(links.own_record()).get(str(checkpoint.parent), "").partition("/")
+    folder, _, name = View().owners.get(checkpoint.parent, "").partition("/")
     if folder != INPUTS or "ended_at" not in (note := Note(name)).call.record:
         return
     if not note.record or (checkpoint in note.contents and load not in note.record["loads"]):  # another rank was first

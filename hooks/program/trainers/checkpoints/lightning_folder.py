@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from itertools import starmap
 from pathlib import Path
 
 from .. import say
@@ -19,8 +20,12 @@ def best_of(call: StoredSaves) -> dict[str, str]:
     return {path: place for path, place in places.items() if place}
 
 
-def last_and_best(call: StoredSaves, *folders: Path) -> list[Path]:
-    return [path for path in map(Path, {call.last, *best_of(call).values()}) if path.parent in folders]
+def needed_by(call: StoredSaves, *folders: Path) -> list[Path]:
+    return [
+        path
+        for path in map(Path, {call.last, *best_of(call).values(), *filter(None, starmap(find, call.left.items()))})
+        if path.parent in folders
+    ]
 
 
 def arrange(saves: Saves, folders: list[Path], taken_over: set[Path], resumed: Path | None) -> None:
@@ -43,7 +48,7 @@ def keep_for_a_rollback(saves: Saves, folders: list[Path]) -> None:
     if not earlier or any(written_at(path) > written_at(earlier.last) for path in saves.paths[:1]):
         return
     for folder in folders:
-        needed = last_and_best(earlier, folder)
+        needed = needed_by(earlier, folder)
         if not all(map(copies_of, needed)):
             say(f"the earlier checkpoints are kept in {set_aside(needed)}")
             prune(saves, folder)

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import say
-from . import inputs, links, results
+from . import inputs, results
 from .earlier import LAST_FILE, copies_of, copy, delete, earlier_folders, keeping, set_aside, written_at
 from .saves import Saves
+from .views import View
 
 
 def state_of(checkpoint: str | Path) -> dict[str, Any]:
@@ -61,9 +62,8 @@ class OutputFolder:
     def __init__(self, path: Path, saves: Saves, limit: int) -> None:
         self.path, self.saves, self.limit = path, saves, limit
         self.result = saves.result
-        if not self.result:  # or what it shows may stay on show
-            with keeping():
-                links.hide([path])
+        if not self.result:
+            results.before_training(saves, [path])
         self.earlier, self.own = saves.of_the_call_before(path), self.result or self.latest()
         self.taken: list[str] = []  # the names of the checkpoints that this call may write over
 
@@ -81,14 +81,15 @@ class OutputFolder:
         """For a call that has finished. After a rollback, it first takes the folder back."""
         if self.earlier and not self.saves.is_of_this_program(self.earlier):
             with keeping():
-                links.hide([self.path])
+                View().end([self.path])
                 self.take_over(Path(str(self.result)))
         return results.show(self.saves)
 
     def arrange(self, chosen: Path | None) -> None:
         """For a call that trains on from that checkpoint."""
+        if self.result:  # the script has made another choice
+            results.before_training(self.saves, [self.path])
         with keeping():
-            links.hide([self.path])
             self.saves.use([self.path])
             if self.limit:
                 results.keep({each for each in results.in_place(self.saves) if each.parent == self.path}, self.limit)
@@ -114,7 +115,8 @@ class OutputFolder:
         at_risk = {each for each in found if step_of(each) > begins_at}
         theirs = {each for each in found if last and last != chosen and written_at(each) <= written_at(last)}
         read, used = inputs.Inputs(self.saves, at_risk, chosen), inputs.in_use(self.saves)
-        resumed, for_a_rollback = with_their_best(self.own, chosen), at_risk & with_their_best(last)
+        needed = {*with_their_best(last), *(self.earlier.left if self.earlier and last else ())}
+        resumed, for_a_rollback = with_their_best(self.own, chosen), at_risk & needed
 
         moved = theirs - resumed - used
         copied = {each for each in read.to_copy | for_a_rollback | (at_risk & theirs & used) if not copies_of(each)}

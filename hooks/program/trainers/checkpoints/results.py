@@ -1,20 +1,20 @@
 """A restart does not train a finished call again, and the script may then read the checkpoints which that call left.
 
-So a later call keeps those that it replaces, until the run has succeeded. If there is no room, the call trains again.
+So a later call keeps those that it replaces, until the run has succeeded. If any has gone, the call trains again.
 """
 
 from __future__ import annotations
 
-import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from .. import say
-from . import links
+from . import INPUTS, skips
 from .calls import is_like
-from .earlier import HELD, LAST_FILE, copy, elsewhere, keeping, move, set_aside, when_replaced, written_at
-from .saves import Saves
+from .earlier import AWAY, LAST_FILE, contents_of, copy, elsewhere, keeping, move, when_away, written_at
+from .saves import Saves, contents_in
+from .views import View
 
 SPARE = 3  # checkpoints for which room is left, beyond those that the script keeps
 
@@ -24,18 +24,17 @@ def size_of(path: Path) -> int:
 
 
 def in_place(saves: Saves) -> set[Path]:
-    """What the other calls have left, and is still there."""
-    left = {item for call in saves.of_the_other_calls() if call.paths for item in call.contents.items()}
-    return {path for path, at in left if written_at(path) == at}
+    """What the other calls have left in this one's folders, and is still there."""
+    calls = (call for call in saves.of_the_other_calls() if any(is_like(each, saves.folders) for each in call.folders))
+    return {path for call in calls if call.paths for path, at in call.contents.items() if written_at(path) == at}
 
 
 def keep(checkpoints: Iterable[Path], limit: int = 1, how: Callable[[Path, Path], None] = copy) -> None:
     """All that is kept takes half of the room at most."""
     for path in checkpoints:
-        place = when_replaced(path, at := written_at(path))
-        place.parent.mkdir(parents=True, exist_ok=True)
-        if elsewhere(path, at):
+        if elsewhere(path, at := written_at(path)):
             continue
+        (place := when_away(path, at)).parent.mkdir(parents=True, exist_ok=True)
         if shutil.disk_usage(place.parent).free > size_of(place.parents[1]) + size_of(path) * (limit + SPARE):
             how(path, place)
         else:
@@ -50,29 +49,45 @@ def before_writing_over(saves: Saves, checkpoint: Path) -> None:
         (checkpoint / LAST_FILE).unlink(missing_ok=True)
 
 
-def show(saves: Saves) -> bool:
-    """Have the folders hold what this finished call left there, until the next one trains. False if they cannot."""
+def folders_of_later_calls(saves: Saves, folders: Collection[Path]) -> set[Path]:
     calls = [call for call in saves.of_the_other_calls() if call.number > saves.number]
-    later = {folder for call in calls for folder in call.folders if is_like(folder, saves.folders)}
+    return {folder for call in calls for folder in call.folders if is_like(folder, folders)}
+
+
+def shown_like(view: View, folders: Collection[Path]) -> list[Path]:
+    return [each for each in view.owners if is_like(each, folders)]
+
+
+def show(saves: Saves) -> bool:
+    """Have the folders hold what this finished call left there, until the next one. False if they cannot."""
+    view, later = View(), folders_of_later_calls(saves, saves.folders)
+    rivals = {*later, *saves.folders} if later and not skips.follow(saves) else set()
+    skips.start_again_if_any(saves, saves.folders)
     try:
-        links.hide(saves.folders, but=later)
-        for path, at in saves.contents.items():
-            if path.parent not in later:
-                put_back(saves, path, at)
-        if later or any(written_at(path) != at for path, at in saves.contents.items()):
-            links.show(saves.file.name, saves.contents, later)
+        if not rivals:
+            view.end(shown_like(view, saves.folders))
+        if rivals or any(written_at(path) != at for path, at in saves.contents.items()):
+            view.show(saves.file.name, saves.contents, rivals)
+        skips.expect(saves) if later else view.make_permanent(saves.folders)
     except OSError as error:
         say(f"WARNING: this finished call trains again, since its checkpoints cannot be put back: {error}")
         return False
-    if later:
-        say(f"this call has finished before. Until the next one trains, later checkpoints wait in {HELD}/")
+    if rivals:
+        say(f"this call has finished before, and the checkpoints of later ones wait in {view.saves.with_name(AWAY)}")
     return True
 
 
-def put_back(saves: Saves, path: Path, at: int) -> None:
-    """For good: it is the last call in its folder, and one before it has trained again."""
-    if written_at(path) != at == written_at(place := when_replaced(path, at)):
-        keep({path} & in_place(saves), how=move)
-        if os.path.lexists(path):
-            set_aside([], [path])
-        move(place, path)
+def before_training(saves: Saves, folders: Collection[Path]) -> None:
+    """Have them hold what this call is to go on with: nothing of later calls, nor of its own if it begins again."""
+    folders = {*folders, *saves.folders}
+    view, later = View(), folders_of_later_calls(saves, folders)
+    skips.start_again_if_any(saves, folders)
+    with keeping():
+        if skips.follow(saves) or not (later or "ended_at" in saves.record):
+            view.end(shown_like(view, folders))
+            return
+        view.end([each for each in shown_like(view, folders) if view.owners[each].startswith(INPUTS)])
+        of_the_call_before = contents_of(folders & view.owners.keys())
+        at_first = dict(contents_in(saves.record, "found").items() & contents_of(folders).items())
+        view.show(saves.file.name, saves.contents if saves.paths else at_first | of_the_call_before, later | folders)
+        skips.expect(saves) if later else view.make_permanent(shown_like(view, folders))

@@ -17,7 +17,7 @@ from typing import Any
 from ... import SAVES
 from .. import say
 from .calls import Call
-from .earlier import Contents, contents_of, find, when_replaced, written_at
+from .earlier import Contents, contents_of, find, written_at
 
 KEPT = 5
 
@@ -44,14 +44,18 @@ class StoredSaves:
 
     @property
     def contents(self) -> Contents:
-        """Of those folders, when it ended."""
+        """Of those folders, at its last save or its end."""
         return contents_in(self.record)
 
     @property
+    def left(self) -> Contents:
+        """What a finished call cannot do without."""
+        return self.contents if "result" in self.record else {}
+
+    @property
     def paths(self) -> list[str]:
-        """The newest first. There are none if a later call has replaced what a restart cannot do without."""
-        replaced = [(path, at) for path, at in self.contents.items() if when_replaced(path, at).parent.exists()]
-        if replaced and not ("result" in self.record and all(starmap(find, [*replaced, self.record["result"]]))):
+        """The newest first. A finished call has none if anything that it left has gone."""
+        if "result" in self.record and not all(starmap(find, [*self.left.items(), self.record["result"]])):
             return []
         return list(filter(None, starmap(find, self.record.get("checkpoints", []))))
 
@@ -67,7 +71,8 @@ class StoredSaves:
 
     def add(self, path: object) -> None:
         paths = [in_full(path), *(each for each in self.paths if each != in_full(path))][:KEPT]
-        self.write(checkpoints=[(each, written_at(each)) for each in paths])
+        contents = as_text(contents_of(self.folders))
+        self.write(checkpoints=[(each, written_at(each)) for each in paths], contents=contents)
 
     def write(self, **fields: object) -> None:
         """Only the first rank does."""
@@ -105,23 +110,26 @@ class Saves(StoredSaves):
         """A path in the script says where training begins. To go back there at each restart would lose all since."""
         return bool(self.record.get("began_from") == str(given))
 
-    def begin(self, given: object) -> None:
-        """With nothing of its own to resume from."""
+    def begin(self, given: Any) -> Any:
+        """With nothing of its own to resume from. Return `given`, unless that is a later call's, and away by now."""
+        if "found" in self.record and isinstance(given, (str, Path)) and written_at(given) == -1:
+            given = self.record.get("began_from")
         self.record = {"number": self.number, **({"began_from": str(given)} if given else {})}
+        return given
 
     def use(self, folders: Iterable[Path]) -> None:
         """It is about to train. A restart of the calls before it must know of that, even if it notes no save."""
+        self.record.pop("result", None)
         self.record["folders"] = sorted(set(map(str, folders)))
+        self.record.setdefault("found", as_text(contents_of(self.folders)))
         if self.number and not self.paths:
             self.write()
 
     def end(self, step: int, is_saved: bool, **fields: object) -> None:
         """`is_saved` if the first of its checkpoints is of that step."""
-        self.record.pop("result", None)
         if is_saved:
             self.record["result"] = self.paths[0], written_at(self.paths[0])
-        contents = {str(path): at for path, at in contents_of(self.folders).items() if at != -1}
-        self.write(ended_at=step, contents=contents, **fields)
+        self.write(ended_at=step, contents=as_text(contents_of(self.folders)), **fields)
 
     def of_the_other_calls(self) -> list[StoredSaves]:
         """In this version of the program."""
@@ -150,8 +158,12 @@ class Saves(StoredSaves):
             )
 
 
-def contents_in(record: dict[str, Any]) -> Contents:
-    return {Path(path): at for path, at in record.get("contents", {}).items()}
+def contents_in(record: dict[str, Any], field: str = "contents") -> Contents:
+    return {Path(path): at for path, at in record.get(field, {}).items()}
+
+
+def as_text(contents: Contents) -> dict[str, int]:
+    return {str(path): at for path, at in contents.items()}
 
 
 def in_full(path: object) -> str:

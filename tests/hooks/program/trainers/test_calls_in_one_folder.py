@@ -1,20 +1,22 @@
 """After a restart, each line of a script finds in the output folder what it found at the first start."""
 
-import os
 import random
 import shutil
+import sys
 from types import SimpleNamespace
 
 import pytest
 
 from hooks.program.frameworks.base import SAVED_AND_STOPPED
 from hooks.program.trainers.checkpoints.output_folder import with_their_best
-from tests.hooks.program.trainers.versions import Programs, refuse
+from hooks.run.messages import Exited, Failure
+from hooks.task.progress.checkpoints import end, judge
+from tests.hooks.program.trainers.versions import Programs
 
 FOLDS = {"first": (10, 20), "second": (10, 20, 30), "third": (5, 10, 20)}
 
 
-def run_folds(programs, folds=FOLDS, stop_in=None, until=0, **options):
+def run_folds(programs, folds=FOLDS, stop_in=None, until=0, tidy=lambda *_: None, **options):
     """One start. Return the step that each fold began from, and whose checkpoints the script saw after it."""
     programs.start("folds")
     began, seen = [], []
@@ -23,6 +25,7 @@ def run_folds(programs, folds=FOLDS, stop_in=None, until=0, **options):
         if name == stop_in:
             break
         seen.append(programs.authors())
+        tidy(programs.out, name)
     return began, seen
 
 
@@ -33,7 +36,7 @@ def undisturbed(programs, monkeypatch):
 
 
 def tree(programs):
-    return {str(each.relative_to(programs.out)): each.is_symlink() for each in programs.out.rglob("*")}
+    return {str(each.relative_to(programs.out)): each.read_text() for each in programs.out.rglob("weights")}
 
 
 @pytest.mark.usefixtures("storage")
@@ -62,6 +65,33 @@ def test_that_holds_for_any_folds_and_any_stops(programs, monkeypatch, undisturb
             assert run_folds(programs, folds, name, until, **options) == (saved, expected[:done])
             saved = [*(each[-1] for each in [*folds.values()][:done]), until]
     assert run_folds(programs, folds, **options)[1] == expected
+    assert tree(programs) == tree(undisturbed)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_it_holds_too_if_the_script_deletes_or_renames_checkpoints_between_folds(programs, undisturbed, seed):
+    def tidy(out, name):
+        chance = random.Random(f"{seed} {name}")
+        for each in sorted(out.glob("checkpoint-*")):
+            if (fate := chance.random()) < 0.3:
+                shutil.rmtree(export := out / f"{name} {each.name}", ignore_errors=True)
+                each.rename(export) if fate < 0.15 else shutil.rmtree(each)
+
+    chance = random.Random(seed)
+    folds = {f"fold {number}": sorted(chance.sample(range(1, 7), chance.randint(2, 4))) for number in range(4)}
+    options = {"limit": chance.choice([None, 1, 2]), "tidy": tidy}
+    _, expected = run_folds(undisturbed, folds, **options)
+    for done, (name, steps) in enumerate(folds.items()):
+        assert run_folds(programs, folds, name, steps[0], **options)[1] == expected[:done]
+        began, seen = run_folds(programs, folds, name, steps[0], **options)
+        assert (began[-1], seen) == (steps[0], expected[:done])
+        run_folds(programs, folds, chance.choice([*folds][: done + 1]), chance.randint(0, steps[0]), **options)
+    kept = []
+    for _ in range(3):
+        assert run_folds(programs, folds, **options)[1] == expected
+        kept.append(len(list(programs.folder.glob(".run/saves/away/*"))))
+    assert kept[2] <= kept[1]
+    programs.succeed()
     assert tree(programs) == tree(undisturbed)
 
 
@@ -131,6 +161,62 @@ def test_a_run_that_succeeds_while_it_shows_an_earlier_fold_leaves_the_last_ones
     assert (programs.authors(), tree(programs)) == (undisturbed.authors(), tree(undisturbed))
 
 
+def test_what_the_script_writes_after_that_fold_outlasts_the_success(programs):
+    run_folds(programs)
+    run_folds(programs, {"first": FOLDS["first"]})
+    shutil.copytree(programs.out / "checkpoint-10", programs.out / "checkpoint-30", copy_function=shutil.copy)
+    programs.succeed()
+    assert programs.author("checkpoint-30") == "first"
+
+
+@pytest.mark.parametrize(
+    ("code", "error", "judged"),
+    [(0, None, 42), (1, "OSError: no file out/checkpoint-30/weights", 42), (1, "OSError: no network", 1)],
+)
+def test_a_script_that_has_skipped_the_later_folds_and_missed_them_starts_again_once(programs, code, error, judged):
+    exited = Exited(code, "exited", failure=error and Failure(error))
+    run_folds(programs)
+    assert judge(exited, programs.state) == exited
+    run_folds(programs, {"first": FOLDS["first"]})
+    assert judge(exited, programs.state).code == judged
+    _, (seen,) = run_folds(programs, {"first": FOLDS["first"]})
+    assert (seen[20], seen.get(30)) == ("first", "second" if judged == 42 else None)
+    assert judge(exited, programs.state) == exited
+
+
+def test_so_does_one_that_skips_a_fold_on_its_way_to_a_third(programs, monkeypatch):
+    def first_and_third():
+        run_folds(programs, {"first": FOLDS["first"]})
+        teacher = programs.author("checkpoint-30")
+        monkeypatch.setattr(sys, "argv", ["train.py", "third"])
+        return teacher, programs.call("third")
+
+    monkeypatch.setattr(sys, "argv", ["train.py"])
+    run_folds(programs, {name: FOLDS[name] for name in ("first", "second")})
+    monkeypatch.setattr(sys, "argv", ["train.py", "third"])
+    programs.call("third", 5)
+    monkeypatch.setattr(sys, "argv", ["train.py"])
+    with pytest.raises(SystemExit, match=str(SAVED_AND_STOPPED)):
+        first_and_third()
+    monkeypatch.setattr(sys, "argv", ["train.py"])
+    assert first_and_third() == ("second", 5)
+
+
+def test_a_run_that_fails_leaves_no_checkpoint_away(programs):
+    run_folds(programs)
+    before = programs.authors()
+    run_folds(programs, {"first": FOLDS["first"]})
+    end(programs.folder / ".run/saves", has_succeeded=False)
+    assert (programs.authors(), run_folds(programs)[0]) == (before, [20, 30, 20])
+
+
+def test_a_fold_that_trains_again_does_not_go_on_from_a_later_ones_checkpoint(programs):
+    run_folds(programs, stop_in="third", limit=None)
+    shutil.rmtree(programs.folder / ".run/saves/away")
+    programs.start("folds")
+    assert programs.call("first", given=programs.last()) == 0
+
+
 def test_an_edit_and_a_rollback_between_two_folds_lose_neither(programs, undisturbed):
     _, expected = run_folds(undisturbed)
     run_folds(programs, stop_in="second", until=20)
@@ -141,13 +227,9 @@ def test_an_edit_and_a_rollback_between_two_folds_lose_neither(programs, undistu
 
 
 @pytest.mark.parametrize("limit", [None, 1])
-@pytest.mark.parametrize("lack", ["room", "links"])
-def test_with_no_room_or_no_links_a_fold_trains_again_and_spares_the_next(programs, monkeypatch, capsys, lack, limit):
-    if lack == "room":
-        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
-    else:
-        monkeypatch.setattr(os, "symlink", refuse)
+def test_with_no_room_a_fold_trains_again_and_spares_the_next(programs, undisturbed, monkeypatch, capsys, limit):
+    _, expected = run_folds(undisturbed, limit=limit)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
     run_folds(programs, stop_in="second", until=20, limit=limit)
-    began, seen = run_folds(programs, stop_in="third", limit=limit)
-    assert (began, seen[0][20], seen[1][30]) == ([0, 20, 0], "first", "second")
-    assert "WARNING" in capsys.readouterr().err
+    assert "WARNING: there is no room to keep" in capsys.readouterr().err
+    assert run_folds(programs, stop_in="third", limit=limit) == ([0, 20, 0], expected[:2])

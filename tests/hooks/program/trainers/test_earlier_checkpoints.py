@@ -182,11 +182,9 @@ def test_an_edit_before_a_restart_has_begun_to_train_loses_neither_teacher_nor_s
     assert (programs.loaded, programs.author(programs.chosen)) == ("teacher", "student")
 
 
-@pytest.mark.parametrize("is_on_show", [False, True])
-def test_a_restart_whose_teacher_has_lost_its_copy_says_so(programs, capsys, is_on_show):
+def test_a_restart_whose_teacher_has_lost_its_copy_says_so(programs, capsys):
     programs.run("teacher", 20)
     programs.run("student", 20, source="checkpoint-20")
-    programs.start("student") if is_on_show else None
     shutil.rmtree(programs.out / "_earlier-1")
     assert programs.run("student", source="checkpoint-20") == 20
     assert "WARNING: the program may read another checkpoint than its first start did" in capsys.readouterr().err

@@ -16,7 +16,7 @@ from hooks.program.trainers.checkpoints import inputs
 from hooks.program.trainers.checkpoints.earlier import written_at
 from hooks.program.trainers.checkpoints.output_folder import step_of
 from hooks.program.trainers.huggingface import Training
-from hooks.task.launcher import forget_saves
+from hooks.task.progress import checkpoints as of_the_launcher
 
 
 class SimpleOutput(NamedTuple):
@@ -32,9 +32,10 @@ class Programs:
 
     def start(self, version):
         """As far as its first line."""
-        (state := self.folder / f"round-{next(self.clock)}").mkdir()
-        self.monkeypatch.setenv(STATE, str(state))
-        self.monkeypatch.setenv(SAVES, str(self.folder / "saves" / version))
+        self.state = self.folder / f"round-{next(self.clock)}"
+        self.state.mkdir()
+        self.monkeypatch.setenv(STATE, str(self.state))
+        self.monkeypatch.setenv(SAVES, str(self.folder / ".run/saves" / version))
         self.monkeypatch.setattr(inputs, "loads", inputs.Loads())
         checkpoints.before_the_first_line()
 
@@ -98,7 +99,7 @@ class Programs:
         self.date(self.training.saves.file)
 
     def succeed(self):
-        forget_saves(self.folder / "saves")
+        of_the_launcher.end(self.folder / ".run/saves", has_succeeded=True)
 
     def last(self):
         """As `get_last_checkpoint` finds it."""
@@ -134,7 +135,7 @@ class Kills:
 
     def __init__(self, folder, monkeypatch):
         self.folder, self.monkeypatch, self.left = folder, monkeypatch, 0
-        for name in "mkdir", "rename", "replace", "rmdir", "sendfile", "symlink", "unlink", "utime":
+        for name in "mkdir", "rename", "replace", "rmdir", "sendfile", "unlink", "utime":
             monkeypatch.setattr(os, name, self.or_die(getattr(os, name)))
 
     def or_die(self, usual):

@@ -1,0 +1,58 @@
+"""A script may make one finished call again, skip the next, and then read that one's checkpoints, which are away.
+
+That shows only afterwards. It then starts again, and from then on the first call hides none of the later ones.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Collection
+from pathlib import Path
+
+from ... import STATE
+from ...frameworks.base import SAVED_AND_STOPPED
+from .. import say
+from .calls import is_like
+from .saves import Saves, StoredSaves
+from .views import View
+
+EXPECTED = "round.shown"  # in STATE: the record of the last call for which this pod has put checkpoints away
+WHY = "has skipped a finished call while that one's checkpoints were away"
+
+
+def follow(call: StoredSaves) -> bool:
+    return call.file.with_suffix(".skips").exists()
+
+
+def expect(saves: Saves) -> None:
+    Path(os.environ[STATE], EXPECTED).write_text(str(saves.file))
+
+
+def hiding(state: Path) -> tuple[StoredSaves, View] | None:
+    """The call for which checkpoints are away."""
+    if not (state / EXPECTED).exists():
+        return None
+    call = StoredSaves(Path((state / EXPECTED).read_text()))
+    view = View(call.file.parent)
+    return (call, view) if call.file.name in view.owners.values() and view.missing() and not follow(call) else None
+
+
+def start_again_if_any(saves: Saves, folders: Collection[Path]) -> None:
+    """Between that call and this one."""
+    if (found := hiding(Path(os.environ[STATE]))) and any(is_like(each, folders) for each in found[0].folders):
+        between = (call for call in saves.of_the_other_calls() if found[0].number < call.number < saves.number)
+        if any(is_like(each, folders) for call in between for each in call.folders):
+            found[0].file.with_suffix(".skips").touch()
+            say(f"the script {WHY}, so it starts again")
+            sys.exit(SAVED_AND_STOPPED)
+
+
+def has_missed_any(state: Path, error: str | None) -> bool:
+    """For the launcher, when the program has succeeded or raised that error."""
+    if not (found := hiding(state)) or (
+        error is not None and all(each.name not in error for each in found[1].missing())
+    ):
+        return False
+    found[0].file.with_suffix(".skips").touch()
+    return True

@@ -1,0 +1,112 @@
+"""Show a folder as it was: the checkpoints of that time come back, and those since wait beside SAVES.
+
+Each program has a record of the folders that it shows, for whom, and of what they held, so that a kill loses nothing.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from ... import SAVES
+from . import INPUTS, SHOWN
+from .earlier import AWAY, Contents, contents_of, delete, elsewhere, move, when_away, written_at
+from .saves import as_text, contents_in, read, write
+
+
+class View:
+    """`saves` is one program's folder of records."""
+
+    def __init__(self, saves: Path | None = None) -> None:
+        self.saves = saves or Path(os.environ[SAVES])
+        self.file = self.saves.with_name(SHOWN) / self.saves.name
+        record = read(self.file)
+        self.owners = {Path(folder): owner for folder, owner in record.get("owners", {}).items()}  # "" while it changes
+        self.before = contents_in(record)
+
+    def store(self) -> None:
+        owners = {str(folder): owner for folder, owner in self.owners.items()}
+        write(self.file, {"owners": owners, "contents": as_text(self.before)}) if owners else self.file.unlink(True)
+
+    def mark(self, folders: Collection[Path], owner: str) -> None:
+        self.before |= contents_of({*folders} - self.owners.keys())
+        self.owners |= dict.fromkeys(folders, owner)
+        self.store()
+
+    def of_its_calls(self) -> set[tuple[Path, int]]:
+        return {each for file in self.saves.glob("*.json") for each in contents_in(read(file)).items()}
+
+    def new_in(self, folders: Collection[Path]) -> Contents:
+        """What the script itself has put there since they have been on show."""
+        found = contents_of(folders).items() - self.before.items() - self.of_its_calls()
+        return {path: at for path, at in found if not self.elsewhere(path, at)}
+
+    def missing(self) -> list[Path]:
+        return [path for path in self.before if not os.path.lexists(path)]
+
+    def show(self, owner: str, contents: Contents, rivals: Collection[Path], how: Callable[..., None] = move) -> None:
+        """In the folders `rivals`, no other checkpoint is left in sight, unless it is new."""
+        self.mark(folders := folders_of(contents, rivals), "")
+        self.arrange(contents, rivals, how)
+        self.mark(folders, owner)
+
+    def arrange(self, contents: Contents, rivals: Collection[Path], how: Callable[..., None] = move) -> None:
+        due = {path: at for path, at in contents.items() if written_at(path) != at and self.elsewhere(path, at)}
+        others = contents_of(rivals).items() - self.new_in(rivals).items() - contents.items()
+        leaving = {*(path for path, _ in others), *filter(os.path.lexists, due)}
+        for path in sorted(leaving, key=Path.is_symlink, reverse=True):  # a link while it still leads somewhere
+            self.put_away(path)
+        for path, at in due.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            how(self.elsewhere(path, at), path)
+
+    def elsewhere(self, path: Path, at: int) -> Path | None:
+        return elsewhere(path, at, self.saves)
+
+    def put_away(self, path: Path) -> None:
+        if (at := written_at(path)) == -1 or self.elsewhere(path, at):
+            delete(path)
+        else:
+            (place := when_away(path, at, self.saves)).parent.mkdir(parents=True, exist_ok=True)
+            move(path, place)
+
+    def end(self, folders: Collection[Path], is_final: bool = False) -> None:
+        """They hold again what they held. At the run's end, what the script has just written stays."""
+        if folders := {*folders} & self.owners.keys():
+            self.mark(folders, "")
+            new = self.new_in(folders) if is_final else {}
+            self.arrange({path: at for path, at in self.before.items() if path.parent in folders} | new, folders)
+            self.forget(folders)
+
+    def make_permanent(self, folders: Collection[Path]) -> None:
+        """They stay as they are. Of what they held, only that comes back which no call has left."""
+        if folders := {*folders} & self.owners.keys():
+            own = self.before.items() - self.of_its_calls()
+            self.arrange({path: at for path, at in own if path.parent in folders and not os.path.lexists(path)}, ())
+            self.forget(folders)
+
+    def forget(self, folders: Collection[Path]) -> None:
+        self.owners = {folder: owner for folder, owner in self.owners.items() if folder not in folders}
+        self.before = {path: at for path, at in self.before.items() if path.parent not in folders}
+        self.store()
+        self.delete_what_no_record_names()
+
+    def delete_what_no_record_names(self) -> None:
+        """Such as the first checkpoints of a call that has trained again."""
+        places, top = {*self.saves.with_name(AWAY).glob("*")}, self.saves.parent
+        records = (file for kind in ("*/*.json", f"*/{INPUTS}/*.json") for file in top.glob(kind))
+        for file in [*records, *(view.file for view in views_in(top))] if places else ():
+            places -= {when_away(*each, self.saves).parent for each in contents_in(read(file)).items()}
+        for place in places:
+            shutil.rmtree(place)
+
+
+def folders_of(contents: Contents, rivals: Collection[Path]) -> set[Path]:
+    return {*rivals, *(path.parent for path in contents)}
+
+
+def views_in(all_saves: Path) -> list[View]:
+    """Of every version of the program."""
+    return [View(all_saves / each.name) for each in all_saves.glob(f"{SHOWN}/*") if not each.suffix]
