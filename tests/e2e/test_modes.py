@@ -21,10 +21,13 @@ def test_parameter_servers_survive_losses_and_exit_with_the_chief(namespace):
     def step():
         return int(re.findall(r"step (\d+) loss", run.log("chief-0"))[-1])
 
+    before = run.log("chief-0")
     namespace.kubectl("delete", "pod", run.pod_name("worker-1"))
     reached = step()
     wait_for("more steps without a restart", lambda: step() > reached + 10)
-    assert run.summary()["restarts"] == 0
+    since = run.log("chief-0").removeprefix(before)
+    assert "worker-1's pod was deleted or evicted; the others go on" in since
+    assert "stopping all tasks" not in since
 
     with run.recovering("chief-0"):
         namespace.kubectl("delete", "pod", run.pod_name("ps-0"))

@@ -257,6 +257,7 @@ class Training:
                 self.saves.add(best)
             step = (best and step_of(best)) or output.global_step
             self.saves.end(step, is_saved=any(step_of(path) == step for path in self.saves.paths[:1]), output=output)
+            results.link(self.saves)
             inputs.note_end(self.saves)
         return output
 

@@ -14,7 +14,7 @@ from ..frameworks.base import SAVED_AND_STOPPED
 from . import Optional, guarded, say, wrap
 from .checkpoints import inputs, lightning_folder, results
 from .checkpoints.calls import digest, is_like
-from .checkpoints.earlier import keeping, written_at
+from .checkpoints.earlier import contents_of, keeping, written_at
 from .checkpoints.saves import Saves, StoredSaves, in_full, is_wanted
 from .lightning_data import Position, note_random_states
 from .lightning_group import in_one_group
@@ -34,7 +34,7 @@ class Fit:
         self.saves, self.position = Saves(type(model).__name__, folders), Position(trainer)
         self.loss_step, self.saved_at, self.epoch = -LOSS_STEPS, -1, 0
         self.may_stop = self.takes_the_given = self.had_ended = self.resumes = False
-        self.taken: set[Path] = set()  # the checkpoints that finished calls have left
+        self.taken: set[Path] = set()  # the checkpoints that it may write over
 
     def choose(self, given: Any) -> Any:
         """The checkpoint to resume from. A script's path stands until it is left behind; "last" is this same choice."""
@@ -87,7 +87,7 @@ class Fit:
                 path = self.begin(None if cannot_show else path)
             with keeping():
                 self.saves.use(folders)
-                self.taken = results.in_place(self.saves)
+                self.taken = set(contents_of(folders))
         if self.saves.paths and not self.takes_the_given:
             say(f"resuming from {(path := self.saves.paths[0])}")
             self.resumes = True
@@ -210,6 +210,7 @@ class Fit:
         if self.trainer.is_global_zero and not self.had_ended:
             step = self.trainer.global_step
             self.saves.end(step, is_saved=self.saved_at == step and bool(self.saves.paths), metrics=self.metrics())
+            results.link(self.saves)
             inputs.note_end(self.saves)
 
     def metrics(self) -> dict[str, Any]:

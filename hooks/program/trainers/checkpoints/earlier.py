@@ -9,7 +9,7 @@ import contextlib
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from ... import SAVES
@@ -58,7 +58,7 @@ def when_away(path: Path, at: int, saves: Path | None = None) -> Path:
 
 
 def elsewhere(path: Path, at: int, saves: Path | None = None) -> Path | None:
-    places = when_away(path, at, saves), *copies_of(path, at)
+    places = *copies_of(path, at), when_away(path, at, saves)
     return next((each for each in places if written_at(each) == at != -1), None)
 
 
@@ -68,17 +68,22 @@ def find(path: str | Path, at: int) -> str | None:
     return str(place) if place else None
 
 
-def copy(source: Path, target: Path) -> None:
-    """A copy that is cut short never counts as whole."""
+def copy(source: Path, target: Path, how: Callable[..., object] = shutil.copy2) -> None:
+    """A copy that is cut short never counts as whole. `how` copies one file."""
     if not source.is_dir():
-        shutil.copy2(source, partial := target.with_name(f".{target.name}.partial"))
+        (partial := target.with_name(f".{target.name}.partial")).unlink(missing_ok=True)
+        how(source.resolve(), partial)
         partial.replace(target)
         return
     if target.exists():
         delete(target)
-    shutil.copytree(source, target, ignore=shutil.ignore_patterns(LAST_FILE))
+    try:
+        shutil.copytree(source, target, ignore=shutil.ignore_patterns(LAST_FILE), copy_function=how)
+    except OSError:  # it has the source's time all the same
+        shutil.rmtree(target, ignore_errors=True)
+        raise
     if (source / LAST_FILE).exists():
-        copy(source / LAST_FILE, target / LAST_FILE)
+        copy(source / LAST_FILE, target / LAST_FILE, how)
     shutil.copystat(source, target)
 
 

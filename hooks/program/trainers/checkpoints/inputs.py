@@ -98,7 +98,7 @@ class Inputs:
                 "contents": {str(each): written_at(each) for each in self.paths},
                 "rivals": list(map(str, self.saves.folders)) if self.may_have_searched else [],
                 "loads": list(loads.calls.values()),
-                "outlasts_the_call": bool(self.of_other_programs),  # or results.py shows them
+                "outlasts_the_call": bool(self.of_other_programs),
             }
             write(self.file, record)
         for path in self.to_copy:
@@ -106,6 +106,7 @@ class Inputs:
 
 
 def note_end(saves: Saves) -> None:
+    """Its inputs are then shown as what the call before has left, unless they are another program's."""
     if not (note := Note(saves.file.name)).record.get("outlasts_the_call"):
         note.remove()
 

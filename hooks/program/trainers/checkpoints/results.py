@@ -1,10 +1,12 @@
 """A restart does not train a finished call again, and the script may then read the checkpoints which that call left.
 
-So a later call keeps those that it replaces, until the run has succeeded. If any has gone, the call trains again.
+So they are kept until the run has succeeded, whoever deletes or replaces them. If any has gone, the call trains again.
 """
 
 from __future__ import annotations
 
+import contextlib
+import os
 import shutil
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
@@ -12,8 +14,21 @@ from pathlib import Path
 from .. import say
 from . import INPUTS, skips
 from .calls import is_like
-from .earlier import AWAY, LAST_FILE, contents_of, copy, elsewhere, keeping, move, when_away, written_at
-from .saves import Saves, contents_in
+from .earlier import (
+    AWAY,
+    LAST_FILE,
+    Contents,
+    contents_of,
+    copy,
+    delete,
+    elsewhere,
+    find,
+    keeping,
+    move,
+    when_away,
+    written_at,
+)
+from .saves import Saves
 from .views import View
 
 SPARE = 3  # checkpoints for which room is left, beyond those that the script keeps
@@ -29,8 +44,18 @@ def in_place(saves: Saves) -> set[Path]:
     return {path for call in calls if call.paths for path, at in call.contents.items() if written_at(path) == at}
 
 
+def link(saves: Saves) -> None:
+    """Keep what a finished call has left at no cost, if the storage has hard links."""
+    due = {path: at for path, at in saves.left.items() if written_at(path) == at and not elsewhere(path, at)}
+    with contextlib.suppress(OSError):
+        (away := saves.file.parent.with_name(AWAY)).mkdir(exist_ok=True)
+        for path, at in due.items() if shutil.disk_usage(away).free > sum(map(size_of, [away, *due])) else ():
+            (place := when_away(path, at)).parent.mkdir(exist_ok=True)
+            copy(path, place, os.link)
+
+
 def keep(checkpoints: Iterable[Path], limit: int = 1, how: Callable[[Path, Path], None] = copy) -> None:
-    """All that is kept takes half of the room at most."""
+    """Before a later call replaces them. All that is kept takes half of the room at most."""
     for path in checkpoints:
         if elsewhere(path, at := written_at(path)):
             continue
@@ -42,10 +67,12 @@ def keep(checkpoints: Iterable[Path], limit: int = 1, how: Callable[[Path, Path]
 
 
 def before_writing_over(saves: Saves, checkpoint: Path) -> None:
-    """If that save is cut short, what is there must not pass for whole."""
+    """It may share its files with its copy. And if that save is cut short, what is there must not pass for whole."""
     with keeping():
         keep({checkpoint} & in_place(saves), how=move)
-    if checkpoint.is_dir():
+    if elsewhere(checkpoint, written_at(checkpoint)):
+        delete(checkpoint)
+    elif checkpoint.is_dir():
         (checkpoint / LAST_FILE).unlink(missing_ok=True)
 
 
@@ -58,16 +85,23 @@ def shown_like(view: View, folders: Collection[Path]) -> list[Path]:
     return [each for each in view.owners if is_like(each, folders)]
 
 
+def of_the_call_before(view: View, folders: Collection[Path]) -> Contents:
+    """As it has left them in this round, if any later one's are away."""
+    return contents_of(each for each in folders if not view.owners.get(each, INPUTS).startswith(INPUTS))
+
+
 def show(saves: Saves) -> bool:
     """Have the folders hold what this finished call left there, until the next one. False if they cannot."""
     view, later = View(), folders_of_later_calls(saves, saves.folders)
     rivals = {*later, *saves.folders} if later and not skips.follow(saves) else set()
     skips.start_again_if_any(saves, saves.folders)
+    now = of_the_call_before(view, saves.folders)
+    written_again = {path: now[path] for path, at in saves.contents.items() if path in now and not find(path, at)}
     try:
         if not rivals:
             view.end(shown_like(view, saves.folders))
         if rivals or any(written_at(path) != at for path, at in saves.contents.items()):
-            view.show(saves.file.name, saves.contents, rivals)
+            view.show(saves.file.name, saves.contents | written_again, rivals)
         skips.expect(saves) if later else view.make_permanent(saves.folders)
     except OSError as error:
         say(f"WARNING: this finished call trains again, since its checkpoints cannot be put back: {error}")
@@ -87,7 +121,6 @@ def before_training(saves: Saves, folders: Collection[Path]) -> None:
             view.end(shown_like(view, folders))
             return
         view.end([each for each in shown_like(view, folders) if view.owners[each].startswith(INPUTS)])
-        of_the_call_before = contents_of(folders & view.owners.keys())
-        at_first = dict(contents_in(saves.record, "found").items() & contents_of(folders).items())
-        view.show(saves.file.name, saves.contents if saves.paths else at_first | of_the_call_before, later | folders)
+        at_first = dict(saves.found.items() & contents_of(folders).items()) | of_the_call_before(view, folders)
+        view.show(saves.file.name, saves.contents if saves.paths else at_first, later | folders)
         skips.expect(saves) if later else view.make_permanent(shown_like(view, folders))

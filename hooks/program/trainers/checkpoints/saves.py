@@ -48,9 +48,14 @@ class StoredSaves:
         return contents_in(self.record)
 
     @property
+    def found(self) -> Contents:
+        """When it first began."""
+        return contents_in(self.record, "found")
+
+    @property
     def left(self) -> Contents:
-        """What a finished call cannot do without."""
-        return self.contents if "result" in self.record else {}
+        """Those that it has written, if it has finished."""
+        return dict(self.contents.items() - self.found.items()) if "result" in self.record else {}
 
     @property
     def paths(self) -> list[str]:

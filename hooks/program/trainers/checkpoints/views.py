@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ... import SAVES
 from . import INPUTS, SHOWN
-from .earlier import AWAY, Contents, contents_of, delete, elsewhere, move, when_away, written_at
+from .earlier import AWAY, Contents, contents_of, copy, delete, elsewhere, move, when_away, written_at
 from .saves import as_text, contents_in, read, write
 
 
@@ -53,14 +53,15 @@ class View:
         self.mark(folders, owner)
 
     def arrange(self, contents: Contents, rivals: Collection[Path], how: Callable[..., None] = move) -> None:
-        due = {path: at for path, at in contents.items() if written_at(path) != at and self.elsewhere(path, at)}
+        places = {path: self.elsewhere(path, at) for path, at in contents.items() if written_at(path) != at}
+        due = {path: place for path, place in places.items() if place}
         others = contents_of(rivals).items() - self.new_in(rivals).items() - contents.items()
         leaving = {*(path for path, _ in others), *filter(os.path.lexists, due)}
         for path in sorted(leaving, key=Path.is_symlink, reverse=True):  # a link while it still leads somewhere
             self.put_away(path)
-        for path, at in due.items():
+        for path, place in due.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            how(self.elsewhere(path, at), path)
+            bring_back(place, path, how)
 
     def elsewhere(self, path: Path, at: int) -> Path | None:
         return elsewhere(path, at, self.saves)
@@ -101,6 +102,14 @@ class View:
             places -= {when_away(*each, self.saves).parent for each in contents_in(read(file)).items()}
         for place in places:
             shutil.rmtree(place)
+
+
+def bring_back(place: Path, path: Path, how: Callable[..., None]) -> None:
+    """It stays kept if that costs nothing. A script could not rename a link to a name that the file has already."""
+    try:
+        copy(place, path, shutil.copy2 if place.is_file() and place.stat().st_nlink > 1 else os.link)
+    except OSError:
+        how(place, path)
 
 
 def folders_of(contents: Contents, rivals: Collection[Path]) -> set[Path]:

@@ -80,8 +80,10 @@ def kills(programs, monkeypatch):
     return Kills(programs.folder, monkeypatch)
 
 
-@pytest.fixture(params=["a disk", "a bucket, which renames no folder"])
+@pytest.fixture(params=["a disk", "a bucket"])
 def storage(request, monkeypatch):
+    """A bucket renames no folder, and links no file."""
     if request.param != "a disk":
         usual = os.rename
         monkeypatch.setattr(os, "rename", lambda path, to: refuse() if Path(path).is_dir() else usual(path, to))
+        monkeypatch.setattr(os, "link", refuse)

@@ -68,14 +68,15 @@ def test_that_holds_for_any_folds_and_any_stops(programs, monkeypatch, undisturb
     assert tree(programs) == tree(undisturbed)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.usefixtures("storage")
+@pytest.mark.parametrize("seed", range(10))
 def test_it_holds_too_if_the_script_deletes_or_renames_checkpoints_between_folds(programs, undisturbed, seed):
     def tidy(out, name):
         chance = random.Random(f"{seed} {name}")
         for each in sorted(out.glob("checkpoint-*")):
             if (fate := chance.random()) < 0.3:
                 shutil.rmtree(export := out / f"{name} {each.name}", ignore_errors=True)
-                each.rename(export) if fate < 0.15 else shutil.rmtree(each)
+                shutil.move(each, export) if fate < 0.15 else shutil.rmtree(each)
 
     chance = random.Random(seed)
     folds = {f"fold {number}": sorted(chance.sample(range(1, 7), chance.randint(2, 4))) for number in range(4)}
@@ -86,13 +87,30 @@ def test_it_holds_too_if_the_script_deletes_or_renames_checkpoints_between_folds
         began, seen = run_folds(programs, folds, name, steps[0], **options)
         assert (began[-1], seen) == (steps[0], expected[:done])
         run_folds(programs, folds, chance.choice([*folds][: done + 1]), chance.randint(0, steps[0]), **options)
-    kept = []
-    for _ in range(3):
+    for _ in range(4):
         assert run_folds(programs, folds, **options)[1] == expected
-        kept.append(len(list(programs.folder.glob(".run/saves/away/*"))))
-    assert kept[2] <= kept[1]
+    assert len(list(programs.folder.glob(".run/saves/away/*"))) <= 2 * sum(map(len, folds.values()))
     programs.succeed()
     assert tree(programs) == tree(undisturbed)
+
+
+def test_no_fold_trains_again_for_that_and_none_writes_in_what_the_script_has_moved(programs):
+    def export(out, name):
+        shutil.rmtree(out / name, ignore_errors=True)
+        (out / "checkpoint-20").rename(out / name)
+
+    run_folds(programs, stop_in="third", until=10, tidy=export)
+    assert run_folds(programs, tidy=export)[0] == [20, 30, 10]
+    assert run_folds(programs, tidy=export)[0] == [20, 30, 20]
+    assert list(map(programs.author, FOLDS)) == list(FOLDS)
+
+
+def test_a_finished_call_needs_no_checkpoint_that_was_there_before_it(programs):
+    programs.run("another", 5)
+    programs.succeed()
+    run_folds(programs, one := {"first": (10,)})
+    shutil.rmtree(programs.out / "checkpoint-5")
+    assert run_folds(programs, one) == ([10], [{10: "first"}])
 
 
 @pytest.mark.usefixtures("storage")

@@ -158,8 +158,12 @@ def test_each_restart_reads_the_teacher_that_the_first_start_read(programs, has_
 
 
 def test_a_restart_reads_the_teacher_whole_after_a_kill_in_the_save_that_replaces_it(programs):
+    def write_half(*_):
+        (programs.out / "checkpoint-20").mkdir(exist_ok=True)
+        (programs.out / "checkpoint-20/weights").write_text("half a stud")
+
     programs.run("teacher", 20)
-    programs.write = lambda *_: (programs.out / "checkpoint-20/weights").write_text("half a stud")
+    programs.write = write_half
     programs.run("student", 20, source="checkpoint-20")
     programs.run("student", source="checkpoint-20")
     assert programs.loaded == "teacher"

@@ -135,7 +135,7 @@ class Kills:
 
     def __init__(self, folder, monkeypatch):
         self.folder, self.monkeypatch, self.left = folder, monkeypatch, 0
-        for name in "mkdir", "rename", "replace", "rmdir", "sendfile", "unlink", "utime":
+        for name in "link", "mkdir", "rename", "replace", "rmdir", "sendfile", "unlink", "utime":
             monkeypatch.setattr(os, name, self.or_die(getattr(os, name)))
 
     def or_die(self, usual):
