@@ -50,8 +50,8 @@ class Fit:
         for saver in self.savers if own and folder else ():  # or it would take a new folder, and forget its best model
             if not saver.dirpath or is_like(saver.dirpath, [folder]):
                 saver.dirpath = folder
-        for logger in self.trainer.loggers if own and folder else ():
-            continue_lightnings_log(logger, Path(folder).parent, self.trainer.is_global_zero)
+        if own and folder:
+            continue_lightnings_log(self.trainer.logger, Path(folder).parent, self.trainer.is_global_zero)
         wrap(connector, "_restore_modules_and_callbacks")(self.restore)
         return own or given
 
@@ -68,10 +68,8 @@ class Fit:
             self.trainer.strategy.barrier()  # each has read its inputs
             if self.trainer.is_global_zero:
                 path = self.prepare(path)
-        shared = self.trainer.strategy.broadcast(
-            (path, self.takes_the_given, self.resumes, self.taken, self.saves.record)
-        )
-        chosen, self.takes_the_given, self.resumes, self.taken, self.saves.record = shared
+        own = path, self.takes_the_given, self.resumes, self.taken, self.saves.record
+        chosen, self.takes_the_given, self.resumes, self.taken, self.saves.record = self.trainer.strategy.broadcast(own)
         usual(path if self.takes_the_given else chosen, *given, **named)
         with self.optional:
             if self.trainer.is_global_zero and not self.had_ended:

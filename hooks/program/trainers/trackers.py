@@ -116,7 +116,8 @@ def adapt_mlflow(module: Any) -> None:
 
 def continue_lightnings_log(logger: Any, folder: Path, writes: bool) -> None:
     """The script may look for its checkpoints in the logger's folder."""
-    if not hasattr(logger, "root_dir") or Path(logger.root_dir).absolute() != folder.parent.absolute():
+    is_local = hasattr(logger, "_version") and logger.root_dir and folder.is_dir()
+    if not is_local or Path(logger.root_dir).absolute() != folder.parent.absolute():
         return
     if (match := re.fullmatch(r"version_(\d+)", folder.name)) and logger._version is None:
         logger._version = int(match[1])

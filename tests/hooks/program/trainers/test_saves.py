@@ -62,3 +62,31 @@ def test_the_time_of_a_start_in_its_arguments_makes_no_other_call(cluster):
 def test_a_lone_call_resumes_also_from_another_line(cluster):
     program = "if os.path.exists('b'):\n train('b')\nelse:\n train('b')"
     assert found(cluster, program, "$TRAIN") == ["b", "b b"]
+
+
+SKIPS_THE_SECOND = """
+from _tf_distributed.trainers.checkpoints import results
+from _tf_distributed.trainers.checkpoints.saves import Saves
+def train(name):
+    saves, out = Saves("out"), pathlib.Path("out").absolute()
+    if not (saves.result and results.show(saves)):
+        results.before_training(saves, [out])
+        saves.use([out])
+        out.mkdir(exist_ok=True)
+        touch(out / name)
+        saves.add(out / name)
+        saves.end(1, is_saved=True)
+train("a.ckpt")
+if attempt == 1:
+    train("b.ckpt")
+    os._exit(1)
+pathlib.Path("found.txt").write_text(" ".join(sorted(os.listdir("out"))))
+"""
+
+
+def test_a_program_that_has_ended_without_a_skipped_calls_checkpoint_is_started_again(cluster):
+    cluster.configure(framework="pytorch", replicas={"worker": 1}, backoff_limit=1)
+    cluster.start(SKIPS_THE_SECOND)
+    assert cluster.codes() == [0]
+    assert cluster.text("found.txt") == "a.ckpt b.ckpt"
+    assert "has skipped a finished call" in cluster.summary()["events"][-1]["cause"]

@@ -1,5 +1,6 @@
 """A shuffled dataset, dropout, a schedule and gathered gradients. An epoch has 10 steps on two workers."""
 
+import csv
 import sys
 from pathlib import Path
 
@@ -76,4 +77,11 @@ if __name__ == "__main__":
         model.is_tuning = False
     checkpoint = next((word for word in sys.argv if word in ("last", "given")), None)
     trainer.fit(model, data, torch.utils.data.DataLoader(rows[:60]), ckpt_path=checkpoint)
-    places.write_result(model, step=trainer.global_step, best=float(stopper.best_score))
+    logs = Path(trainer.log_dir)
+    places.write_result(
+        model,
+        step=trainer.global_step,
+        losses=[float(stopper.best_score), float(trainer.callback_metrics["val_loss"])],
+        saved=[logs.name, *sorted(each.name for each in logs.glob("checkpoints/*"))],
+        logged=sorted({row["epoch"] for row in csv.DictReader((logs / "metrics.csv").read_text().splitlines())}),
+    )

@@ -1,4 +1,4 @@
-"""Three models, one after the other, whose checkpoints have the same names in one folder."""
+"""Three models, one after the other, whose checkpoints have the same names in one folder. It renames each best one."""
 
 from pathlib import Path
 
@@ -18,4 +18,7 @@ for fold in range(3):
     torch.distributed.barrier()
     for path in saver.best_model_path, *sorted(Path(saver.dirpath).glob("*.ckpt")):
         models.append(Regression.load_from_checkpoint(path))
+    torch.distributed.barrier()
+    if not torch.distributed.get_rank():
+        Path(saver.best_model_path).replace(f"fixed/fold-{fold}.ckpt")
 places.write_result(models)
