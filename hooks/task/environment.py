@@ -94,7 +94,7 @@ def for_trainers(plan: Plan, pod: Pod, task: str) -> dict[str, str]:
     """A trainer resumes by itself only from what the same program has saved in the same install."""
     is_independent = plan.success_rule == "all"
     same = pod.get("install", {}).get("uid"), plan.request, sorted(pod.get("commits", {}).values())
-    name = hashlib.sha256(repr((*same, (is_independent or task == EVALUATOR) and task)).encode()).hexdigest()[:12]
+    name = hashlib.sha256(repr(same).encode()).hexdigest()[:12] + f"-{task}" * (is_independent or task == EVALUATOR)
     return {program.SAVES: f"{plan.run_dir}/{SAVES}/{name}", **({INDEPENDENT: "true"} if is_independent else {})}
 
 

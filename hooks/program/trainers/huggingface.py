@@ -74,9 +74,13 @@ class Training:
     def begin(self, given: Any) -> Any:
         """Return the checkpoint to resume from. All ranks follow the first, which acts once none reads or writes."""
         self.wait_for_the_others()
-        shared: list[Any] = self.prepare(given) if self.trainer.is_world_process_zero() else [None] * 5
+        shared: list[Any] = [None] * 5
+        with self.optional:
+            shared = self.prepare(given) if self.trainer.is_world_process_zero() else shared
         if self.trainer.args.world_size > 1:
             sys.modules["torch.distributed"].broadcast_object_list(shared)
+        if shared[-1] is None:
+            raise RuntimeError("the first rank has not chosen a checkpoint")
         self.checkpoint, chosen, self.had_ended, taken, self.saves.record = shared
         self.override(inputs.loads, "is_the_trainers", True)
         if self.checkpoint and chosen == self.checkpoint:

@@ -137,7 +137,8 @@ class Fit:
         """A script that has Lightning keep a last.ckpt may name that file in order to resume."""
         for saver in self.savers:
             path = saver.last_model_path or saver.format_checkpoint_name({}, saver.CHECKPOINT_NAME_LAST)
-            is_free = self.trainer.strategy.broadcast(bool(saver.last_model_path) or not os.path.lexists(path))
+            is_taken = not saver.last_model_path and (os.path.lexists(path) or saver._fs.exists(path))
+            is_free = self.trainer.strategy.broadcast(not is_taken)
             if saver.save_last and is_free and not saver.save_weights_only:
                 if self.trainer.is_global_zero and os.path.islink(path):
                     os.remove(path)
@@ -158,6 +159,9 @@ class Fit:
         batch = (getattr(trainer.train_dataloader, "batch_size", 0) or 0) * accumulated * trainer.world_size
         steps.own.describe(total=0, batch=batch, epoch=epoch)
         self.epoch = epoch
+        for saver in self.savers if self.resumes else ():
+            if saver.save_last == "link":  # it has forgotten to which one
+                saver._last_checkpoint_saved = saver.best_model_path
         if steps.own.step(trainer.global_step):
             sys.exit(SAVED_AND_STOPPED)
 

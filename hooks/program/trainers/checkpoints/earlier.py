@@ -106,12 +106,13 @@ def move(source: Path, target: Path) -> None:
     delete(source)
 
 
-def set_aside(copied: Collection[Path], moved: Collection[Path] = ()) -> Path:
+def set_aside(copied: Collection[Path], moved: Collection[Path] = (), beside: Path | None = None) -> Path:
     """Checkpoints of one folder. The newest goes last and marks the place, so that a restart can finish the job."""
     *_, newest = in_order = sorted({*copied, *moved}, key=written_at)
-    folders, mark = earlier_folders(newest.parent), f".up-to-{written_at(newest)}"
+    home = (beside or newest).parent
+    folders, mark = earlier_folders(home), f".up-to-{written_at(newest)}"
     begun = (folder for folder in folders.values() if (folder / mark).exists())
-    place = next(begun, newest.with_name(f"{EARLIER}{max(folders, default=0) + 1}"))
+    place = next(begun, home / f"{EARLIER}{max(folders, default=0) + 1}")
     place.mkdir(exist_ok=True)
     (place / mark).touch()
     for each in in_order:

@@ -18,7 +18,7 @@ from .. import say
 from . import INPUTS, results
 from .calls import Call, is_like, texts_of_the_script
 from .earlier import CHECKPOINT, copies_of, copy, find, written_at
-from .saves import Saves, StoredSaves, contents_in, is_wanted, read, write
+from .saves import Saves, StoredSaves, are_of_one_program, contents_in, is_wanted, read, write
 from .views import View, folders_of, views_in
 
 
@@ -121,8 +121,8 @@ def owners() -> dict[Path, str]:
 
 
 def open_views() -> list[View]:
-    """Each independent worker is a program, and those run at the same time."""
-    return [View()] if ranks.is_independent() else views_in(Path(os.environ[SAVES]).parent)
+    own = Path(os.environ[SAVES])
+    return [view for view in views_in(own.parent) if are_of_one_program(view.saves, own)]
 
 
 def end_the_views() -> None:

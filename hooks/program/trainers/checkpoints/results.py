@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from .. import say
@@ -20,11 +20,9 @@ from .earlier import (
     Contents,
     contents_of,
     copy,
-    delete,
     elsewhere,
     find,
     keeping,
-    move,
     when_away,
     written_at,
 )
@@ -54,26 +52,25 @@ def link(saves: Saves) -> None:
             copy(path, place, os.link)
 
 
-def keep(checkpoints: Iterable[Path], limit: int = 1, how: Callable[[Path, Path], None] = copy) -> None:
+def keep(checkpoints: Iterable[Path], limit: int = 1) -> None:
     """Before a later call replaces them. All that is kept takes half of the room at most."""
     for path in checkpoints:
         if elsewhere(path, at := written_at(path)):
             continue
         (place := when_away(path, at)).parent.mkdir(parents=True, exist_ok=True)
         if shutil.disk_usage(place.parent).free > size_of(place.parents[1]) + size_of(path) * (limit + SPARE):
-            how(path, place)
+            copy(path, place)
         else:
             say(f"WARNING: there is no room to keep {path}, so a restart may train its call again")
 
 
 def before_writing_over(saves: Saves, checkpoint: Path) -> None:
-    """It may share its files with its copy. And if that save is cut short, what is there must not pass for whole."""
+    """No save must go through a link into another checkpoint, and one that is cut short must not pass for whole."""
     with keeping():
-        keep({checkpoint} & in_place(saves), how=move)
-    if elsewhere(checkpoint, written_at(checkpoint)):
-        delete(checkpoint)
-    elif checkpoint.is_dir():
-        (checkpoint / LAST_FILE).unlink(missing_ok=True)
+        keep({checkpoint} & in_place(saves))
+    for file in filter(Path.is_file, [checkpoint / LAST_FILE, checkpoint, *checkpoint.rglob("*")]):
+        if file.is_symlink() or file.stat().st_nlink > 1 or file.name == LAST_FILE:
+            file.unlink()
 
 
 def folders_of_later_calls(saves: Saves, folders: Collection[Path]) -> set[Path]:

@@ -14,7 +14,7 @@ from itertools import starmap
 from pathlib import Path
 from typing import Any
 
-from ... import SAVES
+from ... import SAVES, ranks
 from .. import say
 from .calls import Call
 from .earlier import Contents, contents_of, find, written_at
@@ -25,6 +25,23 @@ KEPT = 5
 def is_wanted() -> bool:
     """A program that imports `tf_distributed` sees to its own stops."""
     return SAVES in os.environ and "tf_distributed" not in sys.modules
+
+
+def are_of_one_program(first: Path, second: Path) -> bool:
+    """Of two versions' folders. The evaluator and each independent worker are programs that run beside the others."""
+    return first.name.partition("-")[2] == second.name.partition("-")[2]
+
+
+def left_by_the_calls(folder: Path) -> set[tuple[Path, int]]:
+    return {each for file in folder.glob("*.json") for each in contents_in(read(file)).items()}
+
+
+def own_contents(folders: Iterable[Path], records: Path, *more: Path) -> Contents:
+    """An independent worker may share them with others that save at any time, so only what it has saved counts."""
+    if not ranks.is_independent():
+        return contents_of(folders)
+    own = {*more, *(path for path, _ in left_by_the_calls(records))}
+    return {path: at for path, at in contents_of(folders).items() if path in own}
 
 
 class StoredSaves:
@@ -76,7 +93,7 @@ class StoredSaves:
 
     def add(self, path: object) -> None:
         paths = [in_full(path), *(each for each in self.paths if each != in_full(path))][:KEPT]
-        contents = as_text(contents_of(self.folders))
+        contents = as_text(own_contents(self.folders, self.file.parent, Path(paths[0])))
         self.write(checkpoints=[(each, written_at(each)) for each in paths], contents=contents)
 
     def write(self, **fields: object) -> None:
@@ -134,7 +151,7 @@ class Saves(StoredSaves):
         """`is_saved` if the first of its checkpoints is of that step."""
         if is_saved:
             self.record["result"] = self.paths[0], written_at(self.paths[0])
-        self.write(ended_at=step, contents=as_text(contents_of(self.folders)), **fields)
+        self.write(ended_at=step, contents=as_text(own_contents(self.folders, self.file.parent)), **fields)
 
     def of_the_other_calls(self) -> list[StoredSaves]:
         """In this version of the program."""
@@ -142,7 +159,9 @@ class Saves(StoredSaves):
 
     def of_the_call_before(self, *folders: object) -> StoredSaves | None:
         """The one that last saved under these folders: of another version of the program, or an unfinished one."""
-        files = [file for file in self.file.parent.parent.glob("*/*.json") if file.parent != self.file.parent]
+        own = self.file.parent
+        versions = (each for each in own.parent.glob("*") if each != own and are_of_one_program(each, own))
+        files = [file for version in versions for file in version.glob("*.json")]
         files += [call.file for call in self.of_the_other_calls() if "ended_at" not in call.record]
         for earlier in map(StoredSaves, sorted(files, key=os.path.getmtime, reverse=True)):
             if any(Path(path).is_relative_to(str(folder)) for path in earlier.paths[:1] for folder in folders):
@@ -177,7 +196,9 @@ def in_full(path: object) -> str:
 
 def write(file: Path, record: dict[str, Any]) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
-    (partial := file.with_suffix(".partial")).write_text(json.dumps({"format_version": 1, **record}))
+    with (partial := file.with_suffix(".partial")).open("w") as written:
+        print(json.dumps({"format_version": 1, **record}), file=written, flush=True)
+        os.fsync(written)
     partial.replace(file)
 
 

@@ -12,8 +12,20 @@ from pathlib import Path
 
 from ... import SAVES
 from . import INPUTS, SHOWN
-from .earlier import AWAY, Contents, contents_of, copy, delete, elsewhere, move, when_away, written_at
-from .saves import as_text, contents_in, read, write
+from .earlier import (
+    AWAY,
+    Contents,
+    contents_of,
+    copies_of,
+    copy,
+    delete,
+    elsewhere,
+    move,
+    set_aside,
+    when_away,
+    written_at,
+)
+from .saves import as_text, contents_in, left_by_the_calls, own_contents, read, write
 
 
 class View:
@@ -25,30 +37,32 @@ class View:
         record = read(self.file)
         self.owners = {Path(folder): owner for folder, owner in record.get("owners", {}).items()}  # "" while it changes
         self.before = contents_in(record)
+        self.shown = {(Path(path), at) for path, at in record.get("shown", [])}
 
     def store(self) -> None:
+        if not self.owners:
+            return self.file.unlink(missing_ok=True)
         owners = {str(folder): owner for folder, owner in self.owners.items()}
-        write(self.file, {"owners": owners, "contents": as_text(self.before)}) if owners else self.file.unlink(True)
+        shown = [(str(path), at) for path, at in self.shown]
+        write(self.file, {"owners": owners, "contents": as_text(self.before), "shown": shown})
 
     def mark(self, folders: Collection[Path], owner: str) -> None:
-        self.before |= contents_of({*folders} - self.owners.keys())
         self.owners |= dict.fromkeys(folders, owner)
         self.store()
 
-    def of_its_calls(self) -> set[tuple[Path, int]]:
-        return {each for file in self.saves.glob("*.json") for each in contents_in(read(file)).items()}
-
     def new_in(self, folders: Collection[Path]) -> Contents:
-        """What the script itself has put there since they have been on show."""
-        found = contents_of(folders).items() - self.before.items() - self.of_its_calls()
-        return {path: at for path, at in found if not self.elsewhere(path, at)}
+        """What another has put there since they have been on show, such as the script itself."""
+        return dict(contents_of(folders).items() - self.before.items() - self.shown - left_by_the_calls(self.saves))
 
     def missing(self) -> list[Path]:
         return [path for path in self.before if not os.path.lexists(path)]
 
     def show(self, owner: str, contents: Contents, rivals: Collection[Path], how: Callable[..., None] = move) -> None:
         """In the folders `rivals`, no other checkpoint is left in sight, unless it is new."""
-        self.mark(folders := folders_of(contents, rivals), "")
+        folders = folders_of(contents, rivals)
+        self.before |= own_contents(folders - self.owners.keys(), self.saves, *contents)
+        self.shown |= {(path, at) for path, at in contents.items() if written_at(path) != at}
+        self.mark(folders, "")
         self.arrange(contents, rivals, how)
         self.mark(folders, owner)
 
@@ -67,7 +81,10 @@ class View:
         return elsewhere(path, at, self.saves)
 
     def put_away(self, path: Path) -> None:
-        if (at := written_at(path)) == -1 or self.elsewhere(path, at):
+        if (at := written_at(path)) == -1:
+            delete(path)
+        elif place := self.elsewhere(path, at):
+            bring_up_to_date(place, path)
             delete(path)
         else:
             (place := when_away(path, at, self.saves)).parent.mkdir(parents=True, exist_ok=True)
@@ -82,15 +99,20 @@ class View:
             self.forget(folders)
 
     def make_permanent(self, folders: Collection[Path]) -> None:
-        """They stay as they are. Of what they held, only that comes back which no call has left."""
+        """They stay as they are. What no call has left there comes back, or is set aside if its name is taken."""
         if folders := {*folders} & self.owners.keys():
-            own = self.before.items() - self.of_its_calls()
-            self.arrange({path: at for path, at in own if path.parent in folders and not os.path.lexists(path)}, ())
+            others = self.before.items() - left_by_the_calls(self.saves)
+            for path, at in (each for each in others if each[0].parent in folders and written_at(each[0]) != each[1]):
+                if (place := self.elsewhere(path, at)) and not os.path.lexists(path):
+                    bring_back(place, path, move)
+                elif place and not copies_of(path, at):
+                    set_aside([], [place], beside=path)
             self.forget(folders)
 
     def forget(self, folders: Collection[Path]) -> None:
         self.owners = {folder: owner for folder, owner in self.owners.items() if folder not in folders}
         self.before = {path: at for path, at in self.before.items() if path.parent not in folders}
+        self.shown = {(path, at) for path, at in self.shown if path.parent not in folders}
         self.store()
         self.delete_what_no_record_names()
 
@@ -102,6 +124,14 @@ class View:
             places -= {when_away(*each, self.saves).parent for each in contents_in(read(file)).items()}
         for place in places:
             shutil.rmtree(place)
+
+
+def bring_up_to_date(place: Path, checkpoint: Path) -> None:
+    """The script may have added a file to it since that copy was made."""
+    for file in filter(Path.is_file, checkpoint.rglob("*")):
+        if written_at(file) != written_at(target := place / file.relative_to(checkpoint)):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            copy(file, target)
 
 
 def bring_back(place: Path, path: Path, how: Callable[..., None]) -> None:

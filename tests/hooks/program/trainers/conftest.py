@@ -72,6 +72,7 @@ def undisturbed(cluster, python, tmp_path_factory):
 @pytest.fixture
 def programs(tmp_path, monkeypatch):
     monkeypatch.setattr(calls, "users_frames", list)  # or the strings of a test would be the script's
+    monkeypatch.setattr(os, "fsync", id)  # it would take most of their time
     return Programs(tmp_path, monkeypatch)
 
 

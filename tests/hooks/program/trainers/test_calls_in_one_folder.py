@@ -3,11 +3,14 @@
 import random
 import shutil
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from hooks.program.frameworks.base import SAVED_AND_STOPPED
+from hooks.program.ranks import INDEPENDENT
+from hooks.program.trainers.checkpoints import results
 from hooks.program.trainers.checkpoints.output_folder import with_their_best
 from hooks.run.messages import Exited, Failure
 from hooks.task.progress.checkpoints import end, judge
@@ -233,6 +236,57 @@ def test_a_fold_that_trains_again_does_not_go_on_from_a_later_ones_checkpoint(pr
     shutil.rmtree(programs.folder / ".run/saves/away")
     programs.start("folds")
     assert programs.call("first", given=programs.last()) == 0
+
+
+@pytest.mark.usefixtures("storage")
+@pytest.mark.parametrize("has_succeeded", [False, True])
+def test_a_file_that_was_added_to_a_checkpoint_outlasts_a_restart(programs, has_succeeded):
+    run_folds(programs)
+    (added := programs.out / "checkpoint-5/model.onnx").write_text("exported")
+    run_folds(programs, FOLDS if has_succeeded else {"first": FOLDS["first"]})
+    end(programs.folder / ".run/saves", has_succeeded)
+    assert added.read_text() == "exported"
+
+
+def test_another_run_in_the_same_folder_neither_changes_this_ones_checkpoints_nor_loses_its_own(programs, undisturbed):
+    run_folds(programs, one := {"first": (10, 20)})
+    undisturbed.out, undisturbed.clock = programs.out, programs.clock
+    run_folds(undisturbed, {"another": (10, 20)})
+    undisturbed.succeed()
+    assert run_folds(programs, one) == ([20], [{10: "first", 20: "first"}])
+    programs.succeed()
+    assert [programs.author(each) for each in programs.out.glob("_earlier-*/checkpoint-*")] == ["another"] * 2
+
+
+def test_a_save_goes_through_no_link_into_another_checkpoint(programs):
+    programs.run("v1")
+    programs.out.mkdir()
+    (best := programs.out / "best.ckpt").write_text("best")
+    for link in Path.symlink_to, Path.hardlink_to:
+        link(last := programs.out / "last.ckpt", best)
+        results.before_writing_over(programs.training.saves, last)
+        assert (best.read_text(), last.exists()) == ("best", False)
+
+
+def test_the_evaluator_leaves_the_workers_folder_as_it_is(programs):
+    run_folds(programs)
+    _, (seen,) = run_folds(programs, {"first": FOLDS["first"]})
+    programs.start("folds-evaluator-0")
+    assert programs.authors() == seen
+
+
+def test_an_independent_worker_takes_its_own_folder_back_after_an_edit_and_touches_no_others(programs, monkeypatch):
+    monkeypatch.setenv(INDEPENDENT, "true")
+    programs.start("v1-worker-0")
+    programs.stage("first", *FOLDS["first"])
+    programs.stage("second", *FOLDS["second"])
+    programs.start("v1-worker-1")
+    programs.call("neighbour", 100)
+    programs.start("v1-worker-0")
+    programs.stage("first", *FOLDS["first"])
+    assert programs.authors() == {10: "first", 20: "first", 100: "neighbour"}
+    programs.start("v2-worker-0")
+    assert programs.authors() == {10: "second", 20: "second", 30: "second", 100: "neighbour"}
 
 
 def test_an_edit_and_a_rollback_between_two_folds_lose_neither(programs, undisturbed):

@@ -16,9 +16,10 @@ for fold in range(3):
     )
     lightning.Trainer(max_epochs=2 + fold, callbacks=[saver]).fit(Regression(), data, data)
     torch.distributed.barrier()
-    for path in saver.best_model_path, *sorted(Path(saver.dirpath).glob("*.ckpt")):
-        models.append(Regression.load_from_checkpoint(path))
+    models.extend(map(Regression.load_from_checkpoint, [saver.best_model_path, "fixed/last.ckpt"]))
     torch.distributed.barrier()
     if not torch.distributed.get_rank():
         Path(saver.best_model_path).replace(f"fixed/fold-{fold}.ckpt")
+torch.distributed.barrier()
+models.extend(map(Regression.load_from_checkpoint, sorted(Path("fixed").glob("*.ckpt"))))
 places.write_result(models)
