@@ -93,12 +93,13 @@ def show(saves: Saves) -> bool:
     rivals = {*later, *saves.folders} if later and not skips.follow(saves) else set()
     skips.start_again_if_any(saves, saves.folders)
     now = of_the_call_before(view, saves.folders)
-    written_again = {path: now[path] for path, at in saves.contents.items() if path in now and not find(path, at)}
+    due = {path: at if find(path, at) else now.get(path, at) for path, at in saves.contents.items()}
     try:
         if not rivals:
             view.end(shown_like(view, saves.folders))
-        if rivals or any(written_at(path) != at for path, at in saves.contents.items()):
-            view.show(saves.file.name, saves.contents | written_again, rivals)
+            due = {path: at for path, at in due.items() if not path.exists()} | saves.left
+        if rivals or any(written_at(path) != at for path, at in due.items()):
+            view.show(saves.file.name, due, rivals)
         skips.expect(saves) if later else view.make_permanent(saves.folders)
     except OSError as error:
         say(f"WARNING: this finished call trains again, since its checkpoints cannot be put back: {error}")

@@ -21,7 +21,12 @@ EXPECTED = "round.shown"  # in STATE: the record of the last call for which this
 WHY = "has skipped a finished call while that one's checkpoints were away"
 
 
+def note(call: StoredSaves) -> None:
+    call.file.with_suffix(".skips").touch()
+
+
 def follow(call: StoredSaves) -> bool:
+    """Whether the script is known to skip what comes after that call."""
     return call.file.with_suffix(".skips").exists()
 
 
@@ -43,16 +48,14 @@ def start_again_if_any(saves: Saves, folders: Collection[Path]) -> None:
     if (found := hiding(Path(os.environ[STATE]))) and any(is_like(each, folders) for each in found[0].folders):
         between = (call for call in saves.of_the_other_calls() if found[0].number < call.number < saves.number)
         if any(is_like(each, folders) for call in between for each in call.folders):
-            found[0].file.with_suffix(".skips").touch()
+            note(found[0])
             say(f"the script {WHY}, so it starts again")
             sys.exit(SAVED_AND_STOPPED)
 
 
 def has_missed_any(state: Path, error: str | None) -> bool:
     """For the launcher, when the program has succeeded or raised that error."""
-    if not (found := hiding(state)) or (
-        error is not None and all(each.name not in error for each in found[1].missing())
-    ):
-        return False
-    found[0].file.with_suffix(".skips").touch()
-    return True
+    if (found := hiding(state)) and (error is None or any(each.name in error for each in found[1].missing())):
+        note(found[0])
+        return True
+    return False

@@ -248,6 +248,17 @@ def test_a_file_that_was_added_to_a_checkpoint_outlasts_a_restart(programs, has_
     assert added.read_text() == "exported"
 
 
+def test_a_file_that_the_script_has_written_since_its_last_call_stays(programs):
+    def save_a_state(out, name):
+        (out / "state.ckpt").unlink(missing_ok=True)
+        (out / "state.ckpt").write_text(name)
+        programs.date(out / "state.ckpt")
+
+    run_folds(programs, tidy=save_a_state)
+    run_folds(programs)
+    assert ((programs.out / "state.ckpt").read_text(), list(programs.out.glob("_earlier-*"))) == ("third", [])
+
+
 def test_another_run_in_the_same_folder_neither_changes_this_ones_checkpoints_nor_loses_its_own(programs, undisturbed):
     run_folds(programs, one := {"first": (10, 20)})
     undisturbed.out, undisturbed.clock = programs.out, programs.clock
