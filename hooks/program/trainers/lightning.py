@@ -77,12 +77,12 @@ class Fit:
 
     def prepare(self, path: Any) -> Any:
         """Have the folders hold what this call is to find there, and return where its checkpoint is then."""
-        self.had_ended = bool(self.saves.result) and not self.takes_the_given and results.show(self.saves)
+        has_a_result = bool(self.saves.result) and not self.takes_the_given
+        self.had_ended = has_a_result and results.show(self.saves)
         if not self.had_ended:
-            cannot_show = self.saves.result and not self.takes_the_given
             results.before_training(self.saves, folders := [Path(in_full(saver.dirpath)) for saver in self.savers])
-            if cannot_show or not self.saves.paths:
-                path = self.begin(None if cannot_show else path)
+            if has_a_result or not self.saves.paths:
+                path = self.begin(None if has_a_result else path)
             with keeping():
                 self.saves.use(folders)
                 self.taken = set(contents_of(folders))

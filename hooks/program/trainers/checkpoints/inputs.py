@@ -131,7 +131,8 @@ def end_the_views() -> None:
 
 
 def are_on_show() -> bool:
-    return all(each.file == View().file for each in open_views()) and View().owners == owners()
+    own = View()
+    return all(each.file == own.file for each in open_views()) and own.owners == owners()
 
 
 def show_all() -> None:
@@ -145,7 +146,8 @@ def show_all() -> None:
             raise FileNotFoundError(f"{lost[0]} has gone, and has no copy")
         if not are_on_show():
             end_the_views()
-            for note in (note for note in notes() if note.owner in owners().values()):
+            due = owners().values()
+            for note in (note for note in notes() if note.owner in due):
                 View().show(note.owner, note.contents, note.rivals, how=copy)
                 say(f"until training begins, the first start's {', '.join(map(str, note.contents))} is put back")
     except OSError as error:

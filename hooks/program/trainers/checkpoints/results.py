@@ -38,7 +38,7 @@ def size_of(path: Path) -> int:
 
 def in_place(saves: Saves) -> set[Path]:
     """What the other calls have left in this one's folders, and is still there."""
-    calls = (call for call in saves.of_the_other_calls() if any(is_like(each, saves.folders) for each in call.folders))
+    calls = (call for call in saves.of_the_other_calls() if call.shares(saves.folders))
     return {path for call in calls if call.paths for path, at in call.contents.items() if written_at(path) == at}
 
 
@@ -82,8 +82,8 @@ def shown_like(view: View, folders: Collection[Path]) -> list[Path]:
     return [each for each in view.owners if is_like(each, folders)]
 
 
-def of_the_call_before(view: View, folders: Collection[Path]) -> Contents:
-    """As it has left them in this round, if any later one's are away."""
+def left_in_this_round(view: View, folders: Collection[Path]) -> Contents:
+    """By the call before, if any later one's checkpoints are away."""
     return contents_of(each for each in folders if not view.owners.get(each, INPUTS).startswith(INPUTS))
 
 
@@ -92,7 +92,7 @@ def show(saves: Saves) -> bool:
     view, later = View(), folders_of_later_calls(saves, saves.folders)
     rivals = {*later, *saves.folders} if later and not skips.follow(saves) else set()
     skips.start_again_if_any(saves, saves.folders)
-    now = of_the_call_before(view, saves.folders)
+    now = left_in_this_round(view, saves.folders)
     due = {path: at if find(path, at) else now.get(path, at) for path, at in saves.contents.items()}
     try:
         if not rivals:
@@ -119,6 +119,6 @@ def before_training(saves: Saves, folders: Collection[Path]) -> None:
             view.end(shown_like(view, folders))
             return
         view.end([each for each in shown_like(view, folders) if view.owners[each].startswith(INPUTS)])
-        at_first = dict(saves.found.items() & contents_of(folders).items()) | of_the_call_before(view, folders)
+        at_first = dict(saves.found.items() & contents_of(folders).items()) | left_in_this_round(view, folders)
         view.show(saves.file.name, saves.contents if saves.paths else at_first, later | folders)
         skips.expect(saves) if later else view.make_permanent(shown_like(view, folders))

@@ -9,14 +9,14 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 from ... import SAVES, ranks
 from .. import say
-from .calls import Call
+from .calls import Call, is_like
 from .earlier import Contents, contents_of, find, written_at
 
 KEPT = 5
@@ -91,6 +91,9 @@ class StoredSaves:
         """A call that has ended may have put its best one first."""
         return max(self.paths, key=written_at)
 
+    def shares(self, folders: Collection[Path]) -> bool:
+        return any(is_like(each, folders) for each in self.folders)
+
     def add(self, path: object) -> None:
         paths = [in_full(path), *(each for each in self.paths if each != in_full(path))][:KEPT]
         contents = as_text(own_contents(self.folders, self.file.parent, Path(paths[0])))
@@ -150,7 +153,7 @@ class Saves(StoredSaves):
     def end(self, step: int, is_saved: bool, **fields: object) -> None:
         """`is_saved` if the first of its checkpoints is of that step."""
         if is_saved:
-            self.record["result"] = self.paths[0], written_at(self.paths[0])
+            self.record["result"] = (last := self.paths[0]), written_at(last)
         self.write(ended_at=step, contents=as_text(own_contents(self.folders, self.file.parent)), **fields)
 
     def of_the_other_calls(self) -> list[StoredSaves]:

@@ -13,7 +13,6 @@ from pathlib import Path
 from ... import STATE
 from ...frameworks.base import SAVED_AND_STOPPED
 from .. import say
-from .calls import is_like
 from .saves import Saves, StoredSaves
 from .views import View
 
@@ -45,9 +44,9 @@ def hiding(state: Path) -> tuple[StoredSaves, View] | None:
 
 def start_again_if_any(saves: Saves, folders: Collection[Path]) -> None:
     """Between that call and this one."""
-    if (found := hiding(Path(os.environ[STATE]))) and any(is_like(each, folders) for each in found[0].folders):
+    if (found := hiding(Path(os.environ[STATE]))) and found[0].shares(folders):
         between = (call for call in saves.of_the_other_calls() if found[0].number < call.number < saves.number)
-        if any(is_like(each, folders) for call in between for each in call.folders):
+        if any(call.shares(folders) for call in between):
             note(found[0])
             say(f"the script {WHY}, so it starts again")
             sys.exit(SAVED_AND_STOPPED)
