@@ -14,10 +14,11 @@ from ..frameworks.base import SAVED_AND_STOPPED
 from . import Optional, guarded, say, wrap
 from .checkpoints import inputs, lightning_folder, results
 from .checkpoints.calls import digest, is_like
-from .checkpoints.earlier import contents_of, keeping, written_at
+from .checkpoints.earlier import contents_of, copies_of, delete, keeping, written_at
 from .checkpoints.saves import Saves, StoredSaves, in_full, is_wanted
 from .lightning_data import Position, note_random_states
 from .lightning_group import in_one_group
+from .lightning_last import LastFiles
 from .trackers import continue_lightnings_log
 
 SHORT_VALIDATION = 20  # batches. A stop waits for that many; a longer validation is done again after the restart
@@ -32,17 +33,21 @@ class Fit:
         self.savers = [each for each in trainer.checkpoint_callbacks if hasattr(each, "last_model_path")]
         folders = [trainer.default_root_dir, *(saver.dirpath for saver in self.savers)]
         self.saves, self.position = Saves(type(model).__name__, folders), Position(trainer)
+        self.last_files = LastFiles(trainer, self.savers)
         self.loss_step, self.saved_at, self.epoch = -LOSS_STEPS, -1, 0
         self.may_stop = self.takes_the_given = self.had_ended = self.resumes = False
         self.taken: set[Path] = set()  # the checkpoints that it may write over
+        self.earlier: StoredSaves | None = None  # the call that last saved in its folders
+        self.continued: Path | None = None  # that one's checkpoint of a stop, if it goes on from there
 
     def choose(self, given: Any) -> Any:
         """The checkpoint to resume from. A script's path stands until it is left behind; "last" is this same choice."""
         self.given, connector = given, self.trainer._checkpoint_connector
         own, folder = next(iter(self.saves.paths), None), self.saves.record.get("folder", "")
         places = filter(None, [self.trainer.default_root_dir, *(saver.dirpath for saver in self.savers)])
-        earlier = self.saves.of_the_call_before(*map(os.path.abspath, places)) if self.trainer.is_global_zero else None
-        is_left_behind = own and self.is_left_behind(given, earlier)
+        earlier = self.saves.of_the_call_before(*map(in_full, places)) if self.trainer.is_global_zero else None
+        self.earlier = earlier
+        is_left_behind = own and self.is_left_behind(given)
         self.takes_the_given = connector._user_managed or (given not in (None, "last") and not is_left_behind)
         if self.trainer.is_global_zero and not (own or given or self.takes_the_given):
             self.saves.say_why_it_begins_at_0("ckpt_path", earlier)
@@ -55,10 +60,12 @@ class Fit:
         wrap(connector, "_restore_modules_and_callbacks")(self.restore)
         return own or given
 
-    def is_left_behind(self, given: Any, earlier: StoredSaves | None) -> bool:
-        is_anothers = earlier and in_full(given) in earlier.paths
-        is_beside_its_result = self.saves.result and Path(in_full(given)).parent in self.saves.folders
-        return bool(self.saves.began_from(given) or is_anothers or is_beside_its_result)
+    def is_left_behind(self, given: Any) -> bool:
+        path, earlier = in_full(given), self.earlier
+        is_anothers = earlier and path in (*earlier.paths, *lightning_folder.last_files(earlier))
+        is_its_last = path in lightning_folder.last_files(self.saves) or os.path.realpath(path) == self.saves.paths[0]
+        is_beside_its_result = self.saves.result and Path(path).parent in self.saves.folders
+        return bool(self.saves.began_from(given) or is_anothers or is_its_last or is_beside_its_result)
 
     def restore(self, usual: Any, path: Any = None, *given: Any, **named: Any) -> None:
         """The ranks have met by now, and follow the first."""
@@ -72,6 +79,8 @@ class Fit:
         chosen, self.takes_the_given, self.resumes, self.taken, self.saves.record = self.trainer.strategy.broadcast(own)
         usual(path if self.takes_the_given else chosen, *given, **named)
         with self.optional:
+            if self.resumes:
+                self.last_files.find_the_links()
             if self.trainer.is_global_zero and not self.had_ended:
                 self.make_room()
 
@@ -96,6 +105,10 @@ class Fit:
         asked = self.given if self.takes_the_given else None
         if (given := self.saves.begin(asked)) != asked or (path and written_at(path) == -1 and not asked):
             self.takes_the_given, path = False, given
+        stop = path and self.earlier and lightning_folder.stop_after(in_full(path), self.saves, self.earlier)
+        if stop and stop != in_full(self.given):
+            say(f"going on from {stop}, which the earlier program saved at its stop")
+            self.takes_the_given, self.continued, path = False, Path(stop), stop
         return path
 
     def make_room(self) -> None:
@@ -103,7 +116,8 @@ class Fit:
         savers = [saver for saver in self.savers if self.trainer.ckpt_path or not saver._enable_version_counter]
         ranked = (saver for saver in savers if saver.save_top_k > 0)
         taken_over = {Path(in_full(path)) for saver in ranked for path in (*saver.best_k_models, saver.best_model_path)}
-        resumed = self.trainer.ckpt_path and Path(in_full(self.trainer.ckpt_path))
+        named = self.given if self.continued and self.given != "last" else self.trainer.ckpt_path
+        resumed = named and Path(in_full(named))
         lightning_folder.arrange(self.saves, [Path(in_full(saver.dirpath)) for saver in savers], taken_over, resumed)
 
     def save(self, usual: Any, filepath: Any, weights_only: Any = None, *given: Any, **named: Any) -> None:
@@ -112,43 +126,33 @@ class Fit:
             if self.trainer.is_global_zero:
                 results.before_writing_over(self.saves, target)
             self.trainer.strategy.barrier()
+        self.last_files.saving = str(filepath)
         usual(filepath, weights_only, *given, **named)
         if self.resumes:  # or Lightning would never delete the one that it has resumed from
             self.trainer._checkpoint_connector._ckpt_path = None
         with self.optional:
             if self.trainer.is_global_zero and not weights_only:
-                self.saved_at = self.trainer.global_step
-                before = self.saves.paths
-                self.saves.record["folder"] = next((str(saver.dirpath) for saver in self.savers), None)
-                best = (saver.best_model_path for saver in self.savers if saver.monitor and saver.best_model_path)
-                self.saves.record["best"] = {path: written_at(path) for path in map(in_full, best)}
-                self.saves.record["metrics"] = self.metrics()
-                self.saves.add(filepath)
-                for path in {*before} - {self.saves.paths[0]}:
-                    if path.endswith(self.own_name) and os.path.isfile(path):
-                        os.remove(path)
+                self.note_save(filepath)
+
+    def note_save(self, filepath: Any) -> None:
+        """The checkpoint of a stop lasts only until the next."""
+        self.saved_at, before = self.trainer.global_step, self.saves.paths
+        self.saves.record |= {"metrics": self.metrics(), **lightning_folder.describe(self.savers)}
+        self.saves.add(filepath)
+        for path in {*before} - {self.saves.paths[0]}:
+            if path.endswith(self.own_name):
+                self.trainer.strategy.remove_checkpoint(path)
+        if self.continued and copies_of(self.continued):
+            delete(self.continued)
 
     @property
     def own_name(self) -> str:
-        """Of this call in this version of the program. Lightning's `ckpt_path="last"` finds it by the first word."""
-        return f"last-stop-{digest(f'{self.saves.file.parent.name}/{self.saves.file.stem}')}.ckpt"
-
-    def path_for_a_stop(self) -> str:
-        """A script that has Lightning keep a last.ckpt may name that file in order to resume."""
-        for saver in self.savers:
-            path = saver.last_model_path or saver.format_checkpoint_name({}, saver.CHECKPOINT_NAME_LAST)
-            is_taken = not saver.last_model_path and (os.path.lexists(path) or saver._fs.exists(path))
-            is_free = self.trainer.strategy.broadcast(not is_taken)
-            if saver.save_last and is_free and not saver.save_weights_only:
-                if self.trainer.is_global_zero and os.path.islink(path):
-                    os.remove(path)
-                saver.last_model_path = path
-                return str(path)
-        folder = next((saver.dirpath for saver in self.savers), f"{self.trainer.default_root_dir}/checkpoints")
-        return os.path.join(folder, self.own_name)
+        """For a stop of this call, in this version of the program."""
+        return f"{lightning_folder.STOP}{digest(f'{self.saves.file.parent.name}/{self.saves.file.stem}')}.ckpt"
 
     def save_and_exit(self) -> None:
-        self.trainer.save_checkpoint(path := self.path_for_a_stop(), weights_only=False)
+        folder = next((saver.dirpath for saver in self.savers), f"{self.trainer.default_root_dir}/checkpoints")
+        self.trainer.save_checkpoint(path := os.path.join(folder, self.own_name), weights_only=False)
         if self.trainer.is_global_zero:
             say(f"saved {path}, and stopping")
         sys.exit(SAVED_AND_STOPPED)
@@ -159,9 +163,6 @@ class Fit:
         batch = (getattr(trainer.train_dataloader, "batch_size", 0) or 0) * accumulated * trainer.world_size
         steps.own.describe(total=0, batch=batch, epoch=epoch)
         self.epoch = epoch
-        for saver in self.savers if self.resumes else ():
-            if saver.save_last == "link":  # it has forgotten to which one
-                saver._last_checkpoint_saved = saver.best_model_path
         if steps.own.step(trainer.global_step):
             sys.exit(SAVED_AND_STOPPED)
 
@@ -202,8 +203,13 @@ class Fit:
     def on_train_end(self, trainer: Any, _: Any) -> None:
         """A monitored ModelCheckpoint keeps only the best, from which a restart would train all the rest again."""
         steps.own.count(trainer.global_step)
-        if trainer.strategy.broadcast(self.saved_at != trainer.global_step and self.has_room_for_another()):
+        is_due = self.saved_at != trainer.global_step or any(path.endswith(self.own_name) for path in self.saves.paths)
+        if trainer.strategy.broadcast(is_due and self.has_room_for_another()):
             trainer.save_checkpoint(self.saves.file.with_suffix(".ckpt"), weights_only=False)
+
+    def on_fit_end(self, *_: Any) -> None:
+        if self.resumes and "ended_at" not in self.saves.record:
+            self.last_files.catch_up()
 
     def note_end(self) -> None:
         """Also of a fit that was killed after its last save, and so has had nothing left to do."""
@@ -223,7 +229,7 @@ class Fit:
 
     def has_room_for_another(self) -> bool:
         """With enough left for the script's own last save. One that has saved nothing gets none."""
-        sizes = [os.path.getsize(path) for path in self.saves.paths if os.path.isfile(path)]
+        sizes = lightning_folder.sizes_of(self.saves)
         return bool(sizes) and shutil.disk_usage(self.saves.file.parent).free > 3 * max(sizes)
 
     def on_validation_batch_start(self, trainer: Any, _: Any, __: Any, index: int, *___: Any) -> None:
@@ -233,9 +239,12 @@ class Fit:
 
     def on_save_checkpoint(self, trainer: Any, _: Any, checkpoint: dict[str, Any]) -> None:
         self.position.save(checkpoint)
+        self.last_files.save(checkpoint)
 
     def on_load_checkpoint(self, trainer: Any, _: Any, checkpoint: dict[str, Any]) -> None:
         self.position.load(checkpoint)
+        if self.resumes:
+            self.last_files.load(checkpoint)
         if not self.takes_the_given:
             self.saved_at = checkpoint["global_step"]
         if checkpoint["global_step"] == self.saves.record.get("ended_at"):  # it may have stopped early

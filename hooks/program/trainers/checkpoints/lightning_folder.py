@@ -3,29 +3,68 @@
 from __future__ import annotations
 
 import shutil
+import sys
+from collections.abc import Iterable
 from itertools import starmap
 from pathlib import Path
+from typing import Any
 
 from .. import say
 from . import inputs, results
 from .earlier import contents_of, copies_of, copy, earlier_folders, find, keeping, set_aside, written_at
-from .saves import Saves, StoredSaves
+from .saves import Saves, StoredSaves, in_full
 
 PROGRAMS_KEPT = 2  # Lightning's own default is one checkpoint, so a day of edits must not fill the disk
+STOP = "last-stop-"  # and an id. Lightning's `ckpt_path="last"` finds such a checkpoint by the first word
 
 
-def best_of(call: StoredSaves) -> dict[str, str]:
-    """Where each of its best checkpoints is now, by where Lightning saved it."""
-    places = {path: find(path, at) for path, at in call.record.get("best", {}).items()}
+def storage_of(path: str) -> Any:
+    """Lightning's own way to a disk or a bucket."""
+    return sys.modules["fsspec"].core.url_to_fs(path)[0]
+
+
+def sizes_of(call: StoredSaves) -> list[int]:
+    return [storage.size(path) for path in call.paths if (storage := storage_of(path)).isfile(path)]
+
+
+def describe(savers: list[Any]) -> dict[str, Any]:
+    """For a call's record, at each of its saves."""
+
+    def with_times(paths: Iterable[str]) -> dict[str, int]:
+        return {path: written_at(path) for path in map(in_full, filter(None, paths))}
+
+    return {
+        "folder": next((str(saver.dirpath) for saver in savers), None),
+        "best": with_times(saver.best_model_path for saver in savers if saver.monitor),
+        "last": with_times(saver.last_model_path for saver in savers),
+    }
+
+
+def last_files(call: StoredSaves) -> dict[str, int]:
+    """When each last.ckpt of its savers was written."""
+    return dict(call.record.get("last", {}))
+
+
+def stop_after(path: str, saves: Saves, earlier: StoredSaves) -> str | None:
+    """An edit that resumes from the earlier program's last.ckpt means the checkpoint of its stop, if that followed."""
+    newest, last = earlier.paths[0], last_files(earlier)
+    if saves.is_of_this_program(earlier) or not (last and Path(newest).name.startswith(STOP)):
+        return None
+    if "://" in path and path in last:  # a record has no times of a bucket's files
+        bucket = storage_of(path)
+        return newest if bucket.exists(newest) and bucket.modified(newest) >= bucket.modified(path) else None
+    return newest if path == newest or last.get(path) == written_at(path) else None
+
+
+def best_and_last_of(call: StoredSaves) -> dict[str, str]:
+    """Where each of those checkpoints is now, by where Lightning saved it."""
+    places = {path: find(path, at) for path, at in (call.record.get("best", {}) | last_files(call)).items()}
     return {path: place for path, place in places.items() if place}
 
 
 def needed_by(call: StoredSaves, *folders: Path) -> list[Path]:
-    return [
-        path
-        for path in map(Path, {call.last, *best_of(call).values(), *filter(None, starmap(find, call.left.items()))})
-        if path.parent in folders
-    ]
+    needed = {call.last, *best_and_last_of(call).values(), *filter(None, starmap(find, call.left.items()))}
+    return [path for path in map(Path, needed) if path.parent in folders]
 
 
 def arrange(saves: Saves, folders: list[Path], taken_over: set[Path], resumed: Path | None) -> None:
@@ -39,7 +78,7 @@ def arrange(saves: Saves, folders: list[Path], taken_over: set[Path], resumed: P
             if not copies_of(path):
                 set_aside([path])
         read.note()
-        put_back_the_best(saves)
+        put_back(saves)
 
 
 def keep_for_a_rollback(saves: Saves, folders: list[Path]) -> None:
@@ -55,7 +94,7 @@ def keep_for_a_rollback(saves: Saves, folders: list[Path]) -> None:
 
 
 def prune(saves: Saves, folder: Path) -> None:
-    own = map(Path, [*saves.paths[:1], *best_of(saves).values()])
+    own = map(Path, [*saves.paths[:1], *best_and_last_of(saves).values()])
     in_use = {path.parent for path in (*own, *inputs.in_use(saves))}
     for spare in [*earlier_folders(folder).values()][:-PROGRAMS_KEPT]:
         if spare not in in_use:
@@ -63,8 +102,8 @@ def prune(saves: Saves, folder: Path) -> None:
             shutil.rmtree(spare)
 
 
-def put_back_the_best(saves: Saves) -> None:
-    """After a rollback, Lightning looks for it where it used to be."""
-    for path, place in best_of(saves).items():
+def put_back(saves: Saves) -> None:
+    """After a rollback, Lightning looks for its best and last checkpoints where they used to be."""
+    for path, place in best_and_last_of(saves).items():
         if place != path and (written_at(path) == -1 or copies_of(Path(path))):
             copy(Path(place), Path(path))

@@ -26,6 +26,23 @@ class Training:
         self.line = f"export {variables}; exec {line}"
         self.cluster.start("", *tasks, shell=self.line)
 
+    def start_again(self, line, request):
+        """As after an upgrade to that version of the program."""
+        self.cluster.launch = f"{request} after step {len(self.steps())}"
+        self.cluster.configure(request=request)
+        self.start(line)
+
+    def run_until(self, place, line, request):
+        """Return the steps that this version takes until it is stopped there."""
+        before = len(self.steps())
+        self.start_again(f"{line} stop:{place}", request)
+        self.wait_for(f"{place}.reached")
+        self.cluster.close()
+        return self.steps()[before:]
+
+    def steps(self):
+        return list(map(int, self.cluster.text("steps.txt").split()))
+
     def logs(self):
         return "\n".join(self.cluster.text(f"{task}.log") for task in self.cluster.launchers)
 

@@ -12,10 +12,6 @@ pytestmark = pytest.mark.slow
 TRAINERS = ["with_trainer.py", "with_lightning.py"]
 
 
-def steps(training):
-    return list(map(int, training.cluster.text("steps.txt").split()))
-
-
 @pytest.mark.parametrize(
     ("program", "evaluation", "total"),
     [("with_trainer.py", 16, 37), ("with_lightning.py", 20, 40), ("with_lightning.py last loader", 20, 40)],
@@ -31,7 +27,7 @@ def test_stops_and_a_crash_after_the_end_lose_no_step_and_change_no_weight(
         training.evict_at(place)
     assert training.result() == expected
     assert expected["processes"] == 2
-    assert steps(training) == list(range(1, total + 1))
+    assert training.steps() == list(range(1, total + 1))
     summary = training.cluster.summary()
     assert [event["steps_lost"] for event in summary["events"]][: len(places)] == [0] * len(places)
     assert summary["warnings"] == []
@@ -45,7 +41,7 @@ def test_a_crash_resumes_from_the_trainers_own_checkpoint_to_the_same_weights(tr
     undisturbed.start(f"python {program}")
     training.start(f"python {program} crash:step-28")
     assert training.result() == undisturbed.result()
-    assert steps(training)[28] == (26 if program == "with_trainer.py" else 21)
+    assert training.steps()[28] == (26 if program == "with_trainer.py" else 21)
 
 
 @pytest.mark.parametrize(("program", "place", "last"), [("with_trainer.py", 35, 48), ("with_lightning.py", 23, 30)])
@@ -55,7 +51,7 @@ def test_a_call_that_keeps_only_its_best_stops_early_where_it_would_and_trains_n
     training.start(f"python {program} best stop:step-{place} crash:end")
     training.evict_at(f"step-{place}")
     assert training.result()["step"] == last
-    assert steps(training) == list(range(1, last + 1))
+    assert training.steps() == list(range(1, last + 1))
     assert training.cluster.summary()["warnings"] == []
 
 
@@ -67,7 +63,7 @@ def test_folds_in_one_folder_and_a_tuned_fit_on_a_stream_end_with_their_own_weig
     training.start(f"python {program} stop:step-{step} crash:end")
     training.evict_at(f"step-{step}")
     assert training.result() == undisturbed.result()
-    assert steps(training) == steps(undisturbed)
+    assert training.steps() == undisturbed.steps()
 
 
 def test_a_stream_resumes_in_the_pass_and_at_the_row_where_it_stopped(training, undisturbed):
@@ -77,14 +73,14 @@ def test_a_stream_resumes_in_the_pass_and_at_the_row_where_it_stopped(training, 
     for place in places:
         training.evict_at(place)
     assert training.result() == undisturbed.result()
-    assert steps(training) == steps(undisturbed)
+    assert training.steps() == undisturbed.steps()
 
 
 def test_a_script_that_says_not_to_resume_does_not(training):
     training.start("python with_trainer.py afresh stop:step-3")
     training.evict_at("step-3")
     training.result()
-    assert steps(training).count(1) == 2
+    assert training.steps().count(1) == 2
 
 
 def test_a_changed_program_begins_again_and_so_does_a_run_that_has_succeeded(training):
@@ -96,70 +92,55 @@ def test_a_changed_program_begins_again_and_so_does_a_run_that_has_succeeded(tra
     for cluster.launch in ("second", "third"):
         training.start("python with_trainer.py stop:step-3")
         training.result()
-    assert steps(training).count(1) == 3
+    assert training.steps().count(1) == 3
     assert training.logs().count("was saved before the program was changed") == 1
-
-
-def steps_of(training, request, place, words="", program="with_trainer.py"):
-    """Run a version of a program until it is stopped there."""
-    before, training.cluster.launch = len(steps(training)), place
-    training.cluster.configure(request=request)
-    training.start(f"python {program} {words} stop:{place}")
-    training.wait_for(f"{place}.reached")
-    training.cluster.close()
-    return steps(training)[before:]
 
 
 def test_a_rollback_ends_with_its_own_best_model_and_not_with_the_edits_of_that_step(training, undisturbed):
     undisturbed.start("python with_trainer.py best")
     expected = undisturbed.result()
-    steps_of(training, "first", "step-20", "best")
-    steps_of(training, "edited", "step-18", "best stream")
-    training.cluster.launch = "rolled back"
-    training.cluster.configure(request="first")
-    training.start("python with_trainer.py best stop:step-20")
+    training.run_until("step-20", "python with_trainer.py best", "first")
+    training.run_until("step-18", "python with_trainer.py best stream", "edited")
+    training.start_again("python with_trainer.py best stop:step-20", "first")
     assert training.result() == expected
-    assert steps(training).count(1) == 2
+    assert training.steps().count(1) == 2
     assert (training.cluster.folder / "out/checkpoint-16").exists()
     assert "does not exist anymore" not in training.logs()
 
 
 def test_the_checkpoint_of_a_stop_outlasts_a_changed_program_and_a_rollback_resumes_from_it(training):
-    steps_of(training, "the furthest", "step-18")
-    stopped_at = steps_of(training, "first", "step-13")[-1]
-    assert steps_of(training, "edited", "step-28")[0] == 1  # it saves at step 25, and keeps only one checkpoint
+    training.run_until("step-18", "python with_trainer.py", "the furthest")
+    stopped_at = training.run_until("step-13", "python with_trainer.py", "first")[-1]
+    # The edit saves at step 25, and keeps only one checkpoint.
+    assert training.run_until("step-28", "python with_trainer.py", "edited")[0] == 1
     assert f"out/_earlier-2/checkpoint-{stopped_at} was saved before the program was changed" in training.logs()
-    before, training.cluster.launch = len(steps(training)), "rolled back"
-    training.cluster.configure(request="first")
-    training.start("python with_trainer.py stop:step-13")
+    before = len(training.steps())
+    training.start_again("python with_trainer.py stop:step-13", "first")
     training.result()
-    assert steps(training)[before] == stopped_at + 1
+    assert training.steps()[before] == stopped_at + 1
 
 
 def test_a_rollback_gets_its_last_and_its_best_from_a_fit_that_went_on_from_them(training):
     def fit(request, place, words=""):
-        return steps_of(training, request, place, f"fixed last {words}", "with_lightning.py")
+        return training.run_until(place, f"python with_lightning.py fixed last {words}", request)
 
     best = training.cluster.folder / "fixed/epoch=0-step=10.ckpt"
     stopped_at = fit("first", "step-13", "stop:step-17")[-1]
     assert fit("edited", "step-33")[0] == stopped_at + 1
     assert not best.exists()
-    before, training.cluster.launch = len(steps(training)), "rolled back"
-    training.cluster.configure(request="first")
-    training.start("python with_lightning.py fixed last stop:step-17 stop:step-13")
+    before = len(training.steps())
+    training.start_again("python with_lightning.py fixed last stop:step-17 stop:step-13", "first")
     training.wait_for("step-17.reached")
-    assert (steps(training)[before], best.exists()) == (stopped_at + 1, True)
+    assert (training.steps()[before], best.exists()) == (stopped_at + 1, True)
 
 
 @pytest.mark.parametrize("how", ["taught", "searching"])
 def test_a_restart_of_a_fit_loads_the_teacher_that_it_has_since_replaced(training, how):
-    steps_of(training, "first", "step-13", "fixed last", "with_lightning.py")
-    training.cluster.launch = "edited"
-    training.cluster.configure(request="edited")
-    training.start(f"python with_lightning.py fixed last {how} stop:step-25")
+    training.run_until("step-13", "python with_lightning.py fixed last", "first")
+    training.start_again(f"python with_lightning.py fixed last {how} stop:step-25", "edited")
     training.evict_at("step-25")
     total = training.result()["step"]
-    assert steps(training) == list(range(1, total + 1))
+    assert training.steps() == list(range(1, total + 1))
     teachers = training.cluster.text("teachers.txt").split()
     assert (len(teachers), len(set(teachers))) == (4, 1)
 
@@ -170,7 +151,7 @@ def test_two_stages_in_one_folder_repeat_no_step_and_end_as_if_undisturbed(train
     training.evict_at("step-102")
     training.evict_at("step-114")
     assert training.result() == undisturbed.result()
-    assert steps(training) == [*range(1, 13), *range(101, 121)]
+    assert training.steps() == [*range(1, 13), *range(101, 121)]
 
 
 def test_each_finished_fit_has_its_own_best_after_a_later_one_has_taken_its_name(training, undisturbed):
@@ -178,7 +159,7 @@ def test_each_finished_fit_has_its_own_best_after_a_later_one_has_taken_its_name
     training.start("python with_lightning_folds.py stop:step-7 crash:end")
     training.evict_at("step-7")
     assert training.result() == undisturbed.result()
-    assert steps(training) == steps(undisturbed)
+    assert training.steps() == undisturbed.steps()
     assert "the earlier checkpoints are kept" not in training.logs()
 
 
@@ -203,7 +184,7 @@ def test_every_rank_of_a_restart_loads_the_teacher_that_the_trainer_has_since_de
     training.result()
     teachers = training.cluster.text("teachers.txt").split()
     assert (len(teachers), len(set(teachers))) == (6, 1)
-    assert steps(training) == 2 * list(range(1, 38))
+    assert training.steps() == 2 * list(range(1, 38))
     assert not (training.cluster.folder / "out/checkpoint-37").is_symlink()
 
 
@@ -216,12 +197,10 @@ def test_a_restart_does_not_go_back_to_the_checkpoint_that_the_script_names(trai
     training.cluster.close()
     (checkpoint,) = training.cluster.folder.glob(saved)
     checkpoint.rename(training.cluster.folder / "given")
-    training.cluster.launch = "edited"
-    training.cluster.configure(request="edited")
-    training.start(f"python {program} given stop:step-13")
+    training.start_again(f"python {program} given stop:step-13", "edited")
     training.evict_at("step-13")
     total = training.result()["step"]
-    assert steps(training) == list(range(1, total + 1))
+    assert training.steps() == list(range(1, total + 1))
 
 
 @pytest.mark.parametrize("program", TRAINERS)
