@@ -13,7 +13,7 @@ from .. import scalars, steps
 from ..frameworks.base import SAVED_AND_STOPPED
 from . import Optional, guarded, say, wrap
 from .checkpoints import inputs, lightning_folder, results
-from .checkpoints.calls import digest, is_like
+from .checkpoints.calls import is_like
 from .checkpoints.earlier import contents_of, copies_of, delete, keeping, written_at
 from .checkpoints.saves import Saves, StoredSaves, in_full, is_wanted
 from .lightning_data import Position, note_random_states
@@ -33,7 +33,7 @@ class Fit:
         self.savers = [each for each in trainer.checkpoint_callbacks if hasattr(each, "last_model_path")]
         folders = [trainer.default_root_dir, *(saver.dirpath for saver in self.savers)]
         self.saves, self.position = Saves(type(model).__name__, folders), Position(trainer)
-        self.last_files = LastFiles(trainer, self.savers)
+        self.last_files, self.stop_name = LastFiles(trainer, self.savers), lightning_folder.stop_name(self.saves)
         self.loss_step, self.saved_at, self.epoch = -LOSS_STEPS, -1, 0
         self.may_stop = self.takes_the_given = self.had_ended = self.resumes = False
         self.taken: set[Path] = set()  # the checkpoints that it may write over
@@ -45,12 +45,9 @@ class Fit:
         self.given, connector = given, self.trainer._checkpoint_connector
         own, folder = next(iter(self.saves.paths), None), self.saves.record.get("folder", "")
         places = filter(None, [self.trainer.default_root_dir, *(saver.dirpath for saver in self.savers)])
-        earlier = self.saves.of_the_call_before(*map(in_full, places)) if self.trainer.is_global_zero else None
-        self.earlier = earlier
+        self.earlier = self.saves.of_the_call_before(*map(in_full, places)) if self.trainer.is_global_zero else None
         is_left_behind = own and self.is_left_behind(given)
         self.takes_the_given = connector._user_managed or (given not in (None, "last") and not is_left_behind)
-        if self.trainer.is_global_zero and not (own or given or self.takes_the_given):
-            self.saves.say_why_it_begins_at_0("ckpt_path", earlier)
         own = None if self.takes_the_given else own
         for saver in self.savers if own and folder else ():  # or it would take a new folder, and forget its best model
             if not saver.dirpath or is_like(saver.dirpath, [folder]):
@@ -91,7 +88,7 @@ class Fit:
         if not self.had_ended:
             results.before_training(self.saves, folders := [Path(in_full(saver.dirpath)) for saver in self.savers])
             if has_a_result or not self.saves.paths:
-                path = self.begin(None if has_a_result else path)
+                path = self.begin(None if has_a_result else path, folders)
             with keeping():
                 self.saves.use(folders)
                 self.taken = set(contents_of(folders))
@@ -100,15 +97,16 @@ class Fit:
             self.resumes = True
         return path
 
-    def begin(self, path: Any) -> Any:
+    def begin(self, path: Any, folders: list[Path]) -> Any:
         """`path` is Lightning's reading of the script's choice."""
         asked = self.given if self.takes_the_given else None
         if (given := self.saves.begin(asked)) != asked or (path and written_at(path) == -1 and not asked):
             self.takes_the_given, path = False, given
-        stop = path and self.earlier and lightning_folder.stop_after(in_full(path), self.saves, self.earlier)
-        if stop and stop != in_full(self.given):
+        if self.earlier and (stop := lightning_folder.stop_meant_by(self.given, path, folders, self.earlier)):
             say(f"going on from {stop}, which the earlier program saved at its stop")
             self.takes_the_given, self.continued, path = False, Path(stop), stop
+        elif not (path or self.takes_the_given):
+            self.saves.say_why_it_begins_at_0("ckpt_path", self.earlier)
         return path
 
     def make_room(self) -> None:
@@ -140,19 +138,14 @@ class Fit:
         self.saves.record |= {"metrics": self.metrics(), **lightning_folder.describe(self.savers)}
         self.saves.add(filepath)
         for path in {*before} - {self.saves.paths[0]}:
-            if path.endswith(self.own_name):
+            if path.endswith(self.stop_name):
                 self.trainer.strategy.remove_checkpoint(path)
         if self.continued and copies_of(self.continued):
             delete(self.continued)
 
-    @property
-    def own_name(self) -> str:
-        """For a stop of this call, in this version of the program."""
-        return f"{lightning_folder.STOP}{digest(f'{self.saves.file.parent.name}/{self.saves.file.stem}')}.ckpt"
-
     def save_and_exit(self) -> None:
         folder = next((saver.dirpath for saver in self.savers), f"{self.trainer.default_root_dir}/checkpoints")
-        self.trainer.save_checkpoint(path := os.path.join(folder, self.own_name), weights_only=False)
+        self.trainer.save_checkpoint(path := os.path.join(folder, self.stop_name), weights_only=False)
         if self.trainer.is_global_zero:
             say(f"saved {path}, and stopping")
         sys.exit(SAVED_AND_STOPPED)
@@ -203,12 +196,15 @@ class Fit:
     def on_train_end(self, trainer: Any, _: Any) -> None:
         """A monitored ModelCheckpoint keeps only the best, from which a restart would train all the rest again."""
         steps.own.count(trainer.global_step)
-        is_due = self.saved_at != trainer.global_step or any(path.endswith(self.own_name) for path in self.saves.paths)
+        is_due = self.saved_at != trainer.global_step or any(path.endswith(self.stop_name) for path in self.saves.paths)
         if trainer.strategy.broadcast(is_due and self.has_room_for_another()):
             trainer.save_checkpoint(self.saves.file.with_suffix(".ckpt"), weights_only=False)
+            trainer.strategy.barrier()  # or another rank could still see the stop's
 
     def on_fit_end(self, *_: Any) -> None:
-        if self.resumes and "ended_at" not in self.saves.record:
+        if self.resumes and "ended_at" in self.saves.record:
+            self.last_files.paths = self.saves.record.get("last_at_the_end", [])
+        elif self.resumes:
             self.last_files.catch_up()
 
     def note_end(self) -> None:
@@ -217,6 +213,7 @@ class Fit:
             self.trainer.callback_metrics.setdefault(name, sys.modules["torch"].tensor(value))
         if self.trainer.is_global_zero and not self.had_ended:
             step = self.trainer.global_step
+            self.saves.record |= {"last_at_the_end": self.last_files.paths, **lightning_folder.describe(self.savers)}
             self.saves.end(step, is_saved=self.saved_at == step and bool(self.saves.paths), metrics=self.metrics())
             results.link(self.saves)
             inputs.note_end(self.saves)

@@ -22,6 +22,15 @@ class LastFiles:
         self.trainer, self.savers = trainer, [saver for saver in savers if saver.save_last]
         self.saving = ""  # the path of the checkpoint that is being made
 
+    @property
+    def paths(self) -> list[str]:
+        return [saver.last_model_path for saver in self.savers]
+
+    @paths.setter
+    def paths(self, paths: list[str]) -> None:
+        for saver, path in zip(self.savers, paths):
+            saver.last_model_path = path
+
     def save(self, checkpoint: dict[str, Any]) -> None:
         def newest(saver: Any) -> str:
             is_its = self.saving in (*saver.best_k_models, saver.best_model_path, saver.last_model_path)

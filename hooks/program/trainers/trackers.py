@@ -119,8 +119,9 @@ def continue_lightnings_log(logger: Any, folder: Path, writes: bool) -> None:
     is_local = hasattr(logger, "_version") and logger.root_dir and folder.is_dir()
     if not is_local or Path(logger.root_dir).absolute() != folder.parent.absolute():
         return
-    if (match := re.fullmatch(r"version_(\d+)", folder.name)) and logger._version is None:
-        logger._version = int(match[1])
+    match = re.fullmatch(r"version_(\d+)", folder.name)
+    if match and not isinstance(logger._version, str) and logger._version != int(match[1]):
+        logger._version, logger._experiment = int(match[1]), None  # a `validate` or a Tuner may have begun the next
     if writes and Path(logger.log_dir).name == folder.name and (table := folder / "metrics.csv").exists():
         with table.open(newline="") as file:
             columns = next(csv.reader(file), [])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import shutil
 import sys
 from collections.abc import Iterable
@@ -11,11 +12,11 @@ from typing import Any
 
 from .. import say
 from . import inputs, results
-from .earlier import contents_of, copies_of, copy, earlier_folders, find, keeping, set_aside, written_at
+from .calls import digest
+from .earlier import contents_of, copies_of, copy, delete, earlier_folders, find, keeping, set_aside, written_at
 from .saves import Saves, StoredSaves, in_full
 
 PROGRAMS_KEPT = 2  # Lightning's own default is one checkpoint, so a day of edits must not fill the disk
-STOP = "last-stop-"  # and an id. Lightning's `ckpt_path="last"` finds such a checkpoint by the first word
 
 
 def storage_of(path: str) -> Any:
@@ -45,15 +46,24 @@ def last_files(call: StoredSaves) -> dict[str, int]:
     return dict(call.record.get("last", {}))
 
 
-def stop_after(path: str, saves: Saves, earlier: StoredSaves) -> str | None:
-    """An edit that resumes from the earlier program's last.ckpt means the checkpoint of its stop, if that followed."""
-    newest, last = earlier.paths[0], last_files(earlier)
-    if saves.is_of_this_program(earlier) or not (last and Path(newest).name.startswith(STOP)):
+def stop_name(call: StoredSaves) -> str:
+    """For this call in this version of the program. It must not begin with "last", or `test` could take it for that."""
+    return f"stop-{digest(f'{call.file.parent.name}/{call.file.stem}')}.ckpt"
+
+
+def stop_meant_by(given: object, found: str | None, folders: list[Path], earlier: StoredSaves) -> str | None:
+    """With "last" or the earlier call's last.ckpt, a script means that call's stop, if nothing has followed it.
+
+    `found` is the file that Lightning takes `given` for.
+    """
+    stop, named = earlier.paths[0], in_full(given)
+    is_meant = Path(stop).parent in folders if given == "last" else last_files(earlier).get(named) == written_at(named)
+    if not (is_meant and Path(stop).name == stop_name(earlier)):
         return None
-    if "://" in path and path in last:  # a record has no times of a bucket's files
-        bucket = storage_of(path)
-        return newest if bucket.exists(newest) and bucket.modified(newest) >= bucket.modified(path) else None
-    return newest if path == newest or last.get(path) == written_at(path) else None
+    with contextlib.suppress(FileNotFoundError):
+        times = [storage_of(path).modified(path) for path in (stop, found or stop)]
+        return stop if times[0] >= times[1] else None
+    return None
 
 
 def best_and_last_of(call: StoredSaves) -> dict[str, str]:
@@ -91,6 +101,10 @@ def keep_for_a_rollback(saves: Saves, folders: list[Path]) -> None:
         if not all(map(copies_of, needed)):
             say(f"the earlier checkpoints are kept in {set_aside(needed)}")
             prune(saves, folder)
+    if saves.paths and not saves.is_of_this_program(earlier):  # this is one, and "last" must not find the edit's
+        for path, at in last_files(earlier).items() - last_files(saves).items():
+            if written_at(path) == at and copies_of(Path(path)):
+                delete(Path(path))
 
 
 def prune(saves: Saves, folder: Path) -> None:

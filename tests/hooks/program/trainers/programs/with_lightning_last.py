@@ -34,16 +34,20 @@ class Model(Regression):
 
 fsspec.register_implementation("bucket", Bucket)
 folder = "bucket://fixed" if "bucket" in sys.argv else "fixed"
-lightning.seed_everything(0)
+lightning.seed_everything(int("anew" in sys.argv))
 rows, model = torch.randn(80, 8), Model()
 saver = lightning.pytorch.callbacks.ModelCheckpoint(folder, **OPTIONS[sys.argv[1]])
 trainer = lightning.Trainer(max_epochs=4 if "longer" in sys.argv else 3, callbacks=[saver])
 data, held_out = torch.utils.data.DataLoader(rows, 4, shuffle=True), torch.utils.data.DataLoader(rows[:60])
-trainer.fit(model, data, held_out, ckpt_path=f"{folder}/last.ckpt" if Path("fixed/last.ckpt").exists() else None)
+given = f"{folder}/last.ckpt" if Path("fixed/last.ckpt").exists() and "anew" not in sys.argv else None
+trainer.fit(model, data, held_out, ckpt_path="last" if "keyword" in sys.argv else given)
+last = Path(saver.last_model_path).name
+validated = trainer.validate(Model(), held_out, ckpt_path="last")
 found = {path.name: torch.load(path, weights_only=False) for path in Path("fixed").glob("*.ckpt")}
 places.write_result(
     model,
-    last=Path(saver.last_model_path).name,
+    last=last,
+    validated=validated,
     steps={name: each["global_step"] for name, each in found.items()},
     sums={name: each["state_dict"]["net.0.weight"].sum().item() for name, each in found.items()},
 )
