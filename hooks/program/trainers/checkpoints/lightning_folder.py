@@ -101,7 +101,7 @@ def keep_for_a_rollback(saves: Saves, folders: list[Path]) -> None:
         if not all(map(copies_of, needed)):
             say(f"the earlier checkpoints are kept in {set_aside(needed)}")
             prune(saves, folder)
-    if saves.paths and not saves.is_of_this_program(earlier):  # this is one, and "last" must not find the edit's
+    if saves.paths and not saves.is_of_this_program(earlier):  # in a rollback, "last" must not find the edit's
         for path, at in last_files(earlier).items() - last_files(saves).items():
             if written_at(path) == at and copies_of(Path(path)):
                 delete(Path(path))
